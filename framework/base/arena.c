@@ -1,0 +1,76 @@
+#include "base/arena.h"
+
+#include "base/memory.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLOCK_SIZE (16 * KIB)
+
+struct arena_block {
+    struct arena_block *older;
+    size_t capacity;
+    alignas(max_align_t) char bytes[];
+};
+
+void *arena_array(arena *pool, size_t count, size_t size)
+{
+    size_t total = 0;
+    if (__builtin_mul_overflow(count, size, &total) || total > (size_t)-1 / 2)
+        abort();
+    total = (total + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (!pool->blocks || total > pool->blocks->capacity - pool->used) {
+        const size_t capacity = size_max(total, BLOCK_SIZE);
+        struct arena_block *const block = memory_zeroed(1, sizeof *block + capacity);
+        block->older = pool->blocks;
+        block->capacity = capacity;
+        *pool = (arena){.blocks = block};
+    }
+    pool->used += total;
+    return pool->blocks->bytes + pool->used - total;
+}
+
+char *arena_copy(arena *pool, const void *data, size_t size)
+{
+    char *const copy = arena_array(pool, size + 1, 1);
+    if (size)
+        memcpy(copy, data, size);
+    return copy;
+}
+
+char *arena_text(arena *pool, const char *text)
+{
+    return arena_copy(pool, text, strlen(text));
+}
+
+char *arena_format_list(arena *pool, const char *format, va_list arguments)
+{
+    char *text = NULL;
+    const int size = vasprintf(&text, format, arguments);
+    if (size < 0)
+        abort();
+    char *const copy = arena_copy(pool, text, (size_t)size);
+    free(text);
+    return copy;
+}
+
+char *arena_format(arena *pool, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *const text = arena_format_list(pool, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void arena_free(arena *pool)
+{
+    while (pool->blocks) {
+        struct arena_block *const older = pool->blocks->older;
+        free(pool->blocks);
+        pool->blocks = older;
+    }
+    pool->used = 0;
+}

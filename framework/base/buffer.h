@@ -1,0 +1,35 @@
+/* Bytes that grow. A zeroed buffer is empty. BATCHRUN_PADDING bytes past its capacity exist too. */
+#pragma once
+
+#include <batchrun/plugin.h>
+
+#include <string.h>
+
+typedef struct {
+    char *data;
+    size_t size;
+    size_t capacity;
+} buffer;
+
+void buffer_grow(buffer *bytes, size_t extra);
+void buffer_free(buffer *bytes);
+
+/* Makes room for `extra` more bytes and returns where they go. The caller adds to `size`. */
+static inline char *buffer_reserve(buffer *bytes, size_t extra)
+{
+    if (!bytes->data || extra > bytes->capacity - bytes->size)
+        buffer_grow(bytes, extra);
+    return bytes->data + bytes->size;
+}
+
+static inline void buffer_add(buffer *bytes, const void *data, size_t size)
+{
+    if (size)
+        memcpy(buffer_reserve(bytes, size), data, size);
+    bytes->size += size;
+}
+
+static inline batchrun_slice buffer_slice(const buffer *bytes)
+{
+    return (batchrun_slice){bytes->data, bytes->size};
+}

@@ -1,0 +1,21 @@
+/* What the processor offers. */
+#pragma once
+
+typedef enum { CPU_PORTABLE, CPU_AVX2, CPU_AVX512 } cpu_level;
+
+/* Attributes for the functions of a kernel. CPU_X86 says whether they can be compiled at all. */
+#ifdef __x86_64__
+#define CPU_X86 1
+#define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt,pclmul")))
+#define TARGET_AVX512                                                                              \
+    __attribute__((target("avx2,bmi,bmi2,popcnt,pclmul,avx512f,avx512bw,avx512dq,avx512vl,"        \
+                          "avx512vbmi,avx512vbmi2")))
+#else
+#define CPU_X86 0
+#endif
+
+/* The best kernels that can run here. BATCHRUN_KERNEL=portable or avx2 in the environment lowers
+ * it. Ask once and keep the answer. */
+cpu_level cpu_best_level(void);
+/* The cores that this process may use; at least 1. */
+unsigned cpu_cores(void);

@@ -1,0 +1,34 @@
+/* Errors as values: a class, a message that each layer may prefix with a place, and a hint. */
+#pragma once
+
+#include <stdarg.h>
+#include <stdbool.h>
+
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+
+typedef enum {
+    ERROR_FATAL,      /* the work failed; the same command resumes it */
+    ERROR_TRANSIENT,  /* fatal unless a retry passes */
+    ERROR_BAD_RECORD, /* fatal unless the record may be skipped */
+    ERROR_USAGE,      /* wrong usage or job file, or a refusal; nothing ran */
+    ERROR_BUSY,       /* the instance is running in another process */
+    ERROR_STOPPED,    /* a stop was asked for */
+} error_class;
+
+typedef struct {
+    error_class class;
+    char message[1536];
+    char hint[512]; /* empty if there is none */
+} error;
+
+/* All of these return false, so that `return error_set(...)` ends a function that failed. */
+
+/* Replaces class and message, and clears the hint. */
+bool error_set(error *err, error_class class, const char *format, ...) PRINTF_LIKE(3, 4);
+bool error_set_list(error *err, error_class class, const char *format, va_list arguments)
+    PRINTF_LIKE(3, 0);
+/* A fatal error that ends with the text of the errno value `code`, and has a hint that suits it. */
+bool error_system(error *err, int code, const char *format, ...) PRINTF_LIKE(3, 4);
+bool error_hint(error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Puts a place and ": " before the message. */
+bool error_wrap(error *err, const char *format, ...) PRINTF_LIKE(2, 3);

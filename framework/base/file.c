@@ -1,0 +1,70 @@
+#include "base/file.h"
+
+#include "base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_read_at(int fd, const char *path, void *data, size_t size, uint64_t offset, size_t *got,
+                  error *err)
+{
+    for (*got = 0; *got < size;) {
+        const ssize_t count = pread(fd, (char *)data + *got, size - *got, (off_t)(offset + *got));
+        if (count == 0)
+            break;
+        if (count > 0)
+            *got += (size_t)count;
+        else if (errno != EINTR)
+            return error_system(err, errno, "cannot read %s", path);
+    }
+    return true;
+}
+
+bool file_write(int fd, const char *path, const void *data, size_t size, error *err)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t count = write(fd, (const char *)data + done, size - done);
+        if (count >= 0)
+            done += (size_t)count;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return error_system(err, errno, "cannot write %s", path);
+    }
+    return true;
+}
+
+bool file_sync(int fd, const char *path, error *err)
+{
+    return fsync(fd) == 0 || error_system(err, errno, "cannot sync %s", path);
+}
+
+bool folder_sync(const char *path, error *err)
+{
+    const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) /* A drop folder may be written but not read; nobody can sync its names. */
+        return errno == EACCES || error_system(err, errno, "cannot open the folder %s", path);
+    const bool synced = file_sync(fd, path, err);
+    close(fd);
+    return synced;
+}
+
+bool folder_make(const char *path, mode_t mode, error *err)
+{
+    struct stat found;
+    if (stat(path, &found) == 0)
+        return S_ISDIR(found.st_mode) || error_system(err, ENOTDIR, "cannot use %s", path);
+    if (errno != ENOENT)
+        return error_system(err, errno, "cannot use the folder %s", path);
+    arena pool = {0};
+    const char *const parent = path_folder(&pool, path);
+    const bool made = folder_make(parent, 0777, err) &&
+                      (mkdir(path, mode) == 0 || errno == EEXIST ||
+                       error_system(err, errno, "cannot make the folder %s", path)) &&
+                      folder_sync(parent, err);
+    arena_free(&pool);
+    return made;
+}

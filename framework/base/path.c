@@ -1,0 +1,31 @@
+#include "base/path.h"
+
+#include <string.h>
+
+const char *path_absolute(arena *pool, const char *folder, const char *path)
+{
+    char *const joined = arena_format(pool, "%s/%s", path[0] == '/' ? "" : folder, path);
+    char *end = joined;
+    for (const char *at = joined; *at;) {
+        if (at[0] == '/' && at[1] == '/')
+            at += 1;
+        else if (at[0] == '/' && at[1] == '.' && (at[2] == '/' || !at[2]))
+            at += 2;
+        else
+            *end++ = *at++;
+    }
+    *end = '\0';
+    return joined[0] ? joined : "/";
+}
+
+const char *path_folder(arena *pool, const char *path)
+{
+    const size_t size = (size_t)(path_name(path) - path);
+    return size > 1 ? arena_copy(pool, path, size - 1) : "/";
+}
+
+const char *path_name(const char *path)
+{
+    const char *const slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

@@ -1,0 +1,10 @@
+/* The components that every job file can use. */
+#pragma once
+
+#include <batchrun/plugin.h>
+
+extern const batchrun_component lines_reader;
+extern const batchrun_component lines_writer;
+
+/* For the initializer of a registry. */
+#define FRAMEWORK_COMPONENTS &lines_reader, &lines_writer

@@ -1,0 +1,27 @@
+/* How a running job tells its caller what happens. */
+#pragma once
+
+#include "repository/repository.h"
+
+typedef struct {
+    const char *step;
+    size_t index, step_count;
+    run_status status; /* STARTED until it has ended */
+    step_counters counters;
+    uint64_t bytes_done;   /* with those of earlier executions */
+    uint64_t bytes_total;  /* 0 if not known */
+    uint64_t bytes_before; /* done by earlier executions */
+    int64_t elapsed;       /* in this execution */
+} step_progress;
+
+/* Any function may be NULL. They are called one at a time, but from any thread. */
+typedef struct {
+    void *context;
+    /* Something that the user should know though it is no failure, such as work being redone. */
+    void (*notice)(void *context, const char *text);
+    void (*job_began)(void *context, const claim *held);
+    void (*step_began)(void *context, const step_progress *progress);
+    /* About ten times a second while the step moves. */
+    void (*step_moved)(void *context, const step_progress *progress);
+    void (*step_ended)(void *context, const step_progress *progress);
+} job_listener;

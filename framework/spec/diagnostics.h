@@ -1,0 +1,31 @@
+/* The mistakes found in a job file or on a command line, in the order of their discovery. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct {
+    const char *file; /* NULL for the command line */
+    unsigned line;    /* from 1; 0 for the file as a whole */
+    unsigned column;  /* from 1 */
+} source_place;
+
+typedef struct diagnostic {
+    struct diagnostic *next;
+    source_place place;
+    const char *message;
+    const char *hint; /* or NULL */
+} diagnostic;
+
+/* Start with {.pool = ...}. */
+typedef struct {
+    arena *pool;
+    diagnostic *first;
+    size_t count; /* of calls to diagnostics_add, with those that were not kept */
+} diagnostics;
+
+/* Copies the texts, and returns false. `hint` may be NULL. A repeat of an earlier diagnostic is not
+ * kept, nor is any after the hundredth. */
+bool diagnostics_add(diagnostics *found, source_place place, const char *hint, const char *format,
+                     ...) PRINTF_LIKE(4, 5);
+/* "file:line:column: message", with as much of the place as there is. */
+const char *diagnostic_text(arena *pool, const diagnostic *item);

@@ -1,0 +1,113 @@
+/* A job file, from YAML to checked definitions.
+ *
+ * Loading checks all that holds whatever the parameters are. Resolving turns a command line into
+ * parameter values. Binding replaces ${...} in one step and fills its components' options; it comes
+ * last, because some values exist only once the job runs. Every stage reports all the mistakes that
+ * it finds, and returns false if there were any. All results live in the arena that was passed. */
+#pragma once
+
+#include "base/arena.h"
+#include "spec/diagnostics.h"
+
+#include <batchrun/plugin.h>
+
+/* The components that a job file may name. */
+typedef struct {
+    const batchrun_component *const *items;
+    size_t count;
+} component_registry;
+
+typedef struct {
+    const char *name;
+    batchrun_type type;
+    const char *type_name;
+    const char *help;           /* or NULL */
+    const char *fallback;       /* as written; NULL if the parameter must be given */
+    const char *const *choices; /* ends with NULL; NULL unless it is a choice */
+    bool identifying;
+} param_spec;
+
+typedef struct {
+    const char *name;
+    const struct node *node;
+} step_spec;
+
+typedef struct {
+    const struct spec_file *file;
+    const char *name;
+    const char *description; /* or NULL */
+    const param_spec *params;
+    size_t param_count;
+    const step_spec *steps;
+    size_t step_count;
+    const struct node *node;
+} job_spec;
+
+typedef struct spec_file {
+    const char *shown;  /* its path as the user gave it */
+    const char *name;   /* without its folder; part of each job's identity */
+    const char *folder; /* absolute */
+    const char *state;  /* absolute path of the state file */
+    const component_registry *registry;
+    const job_spec *jobs;
+    size_t job_count;
+} spec_file;
+
+/* `here` is the current folder. The registry must outlive the result. */
+bool spec_load(arena *pool, const char *path, const char *here, const component_registry *registry,
+               const spec_file **file, diagnostics *found);
+/* NULL, with a diagnostic, if there is none of that name. */
+const job_spec *spec_find_job(const spec_file *file, const char *name, diagnostics *found);
+
+/* One value for each of a job's parameters, in their order. Each has one spelling however it was
+ * typed: paths are absolute, a bool is "true" or "false", 16384KiB is "16MiB". The empty text means
+ * that it is not set. NULL means that it is not known, which only `spec_default_params` gives. */
+typedef const char *const *param_values;
+
+/* From `name=value` arguments and the defaults. */
+bool spec_resolve_params(arena *pool, const job_spec *job, batchrun_list arguments,
+                         const char *here, param_values *values, diagnostics *found);
+/* Only the arguments: the other values are NULL. For picking an instance. */
+bool spec_given_params(arena *pool, const job_spec *job, batchrun_list arguments, const char *here,
+                       param_values *values, diagnostics *found);
+/* For checking a job without running it. */
+param_values spec_default_params(arena *pool, const job_spec *job);
+
+/* What ${...} can refer to. */
+typedef struct {
+    param_values params;
+    int64_t instance; /* 0 while not known */
+} bind_scope;
+
+typedef struct {
+    int64_t memory;      /* cap on the process's resident memory; default 1GiB, at least 16MiB */
+    const char *workdir; /* absolute, or NULL */
+} job_settings;
+
+bool spec_bind_job(arena *pool, const job_spec *job, const bind_scope *scope,
+                   job_settings *settings, diagnostics *found);
+
+typedef struct {
+    const batchrun_component *descriptor;
+    void *state;        /* its options, filled in, and zeros */
+    bool complete;      /* false if an option depends on a value that is not known */
+    source_place place; /* in the job file */
+} component_plan;
+
+typedef struct {
+    const char *name;
+    /* The reader, processors and writer in order, or the one tasklet. */
+    component_plan *components;
+    size_t component_count;
+    int64_t threads;             /* 0: the cores */
+    int64_t chunk;               /* records at most; 0: sized by bytes */
+    int64_t checkpoint_interval; /* 0: after every chunk */
+    ptrdiff_t takes_from;        /* the step that a BATCHRUN_STEP option names, or -1 */
+    /* A hash of what shapes the output: the components' types and versions, and the values of their
+     * options, given or default, other than tuning ones. It is stored, so it must stay stable. */
+    uint64_t definition;
+} step_plan;
+
+/* Each call makes new component states. */
+bool spec_bind_step(arena *pool, const job_spec *job, size_t index, const bind_scope *scope,
+                    step_plan *plan, diagnostics *found);

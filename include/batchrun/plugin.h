@@ -1,0 +1,304 @@
+/* The interface between batchrun and a component: a reader, processor, writer or tasklet.
+ *
+ * A component is one descriptor: a table of options and a few functions. Built-in components use
+ * nothing that is not here. Descriptors and the host's table carry their size and only ever grow.
+ *
+ * A chunk step calls its components in this order:
+ *
+ *     check                       once, and also from `batchrun check`; must change nothing
+ *     open                        once, with the last checkpoint
+ *       start                     once for each worker that gets work
+ *         frame or fetch          reader: one chunk at a time, in source order
+ *         parse, process          on all workers at once
+ *         write                   writer: one chunk at a time, in source order
+ *         save                    at a checkpoint
+ *       finish, save              once, when the input has ended
+ *       stop                      once for each worker that was started
+ *     close                       once, if open was called, whatever happened
+ *
+ * A tasklet gets check, open, then call and save in turns, and close.
+ * Every function may be left out except parse, process and call, for the kinds that have them.
+ * A function that returns false has described its failure, or is passing on the host's. */
+#ifndef BATCHRUN_PLUGIN_H
+#define BATCHRUN_PLUGIN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define BATCHRUN_PRINTF(text, first) __attribute__((format(printf, text, first)))
+
+/* This many bytes can be read after the end of any text in a chunk or a batch, so that vector code
+ * needs no tail loop. Their content is arbitrary. Whoever makes such text keeps the same promise.
+ */
+#define BATCHRUN_PADDING 64
+
+typedef struct batchrun_slice {
+    const char *data;
+    size_t size;
+} batchrun_slice;
+
+/* ---- Options ---- */
+
+/* Each type names the C type that the host stores at the option's offset. An option that is not
+ * given and has no fallback stays zero. */
+typedef enum batchrun_type {
+    BATCHRUN_TEXT,     /* const char * */
+    BATCHRUN_INT,      /* int64_t */
+    BATCHRUN_BOOL,     /* bool */
+    BATCHRUN_NUMBER,   /* double */
+    BATCHRUN_SIZE,     /* int64_t, in bytes */
+    BATCHRUN_DURATION, /* int64_t, in nanoseconds */
+    BATCHRUN_PATH,     /* const char *: an absolute path, or "-" */
+    BATCHRUN_CHOICE,   /* int: an index into `choices` */
+    BATCHRUN_STEP,     /* const char *: an earlier step, whose work files this step takes over */
+    BATCHRUN_TEXTS,    /* batchrun_list, from one text or a list */
+    BATCHRUN_PATHS,    /* batchrun_list, from one path or a list */
+    BATCHRUN_PAIRS,    /* batchrun_pairs, from a mapping of names to texts, in the file's order */
+    BATCHRUN_GROUP,    /* a struct, laid out by `members` */
+    BATCHRUN_GROUPS    /* batchrun_groups, from a list of such mappings */
+} batchrun_type;
+
+typedef struct batchrun_list {
+    const char *const *items;
+    size_t count;
+} batchrun_list;
+
+typedef struct batchrun_pairs {
+    const char *const *names;
+    const char *const *values;
+    size_t count;
+} batchrun_pairs;
+
+typedef struct batchrun_groups {
+    void *items; /* `count` structs of `member_size` bytes */
+    size_t count;
+} batchrun_groups;
+
+/* A table of options ends with one that has no name. */
+typedef struct batchrun_option {
+    const char *name;
+    batchrun_type type;
+    size_t offset;        /* of the value in the component's state */
+    const char *help;     /* one line, without a full stop */
+    const char *fallback; /* the default, spelled as in a job file */
+    bool required;
+    bool tuning;                           /* never shapes the output, so may change on a resume */
+    int64_t least;                         /* of an int, number, size or duration */
+    const char *const *choices;            /* ends with NULL */
+    const struct batchrun_option *members; /* of a group */
+    size_t member_size;                    /* of each of several groups */
+} batchrun_option;
+
+/* ---- Records ---- */
+
+typedef enum batchrun_value_kind {
+    BATCHRUN_VALUE_NULL,
+    BATCHRUN_VALUE_TEXT,    /* `text` and `size`: valid UTF-8, with no terminator */
+    BATCHRUN_VALUE_INTEGER, /* `integer` */
+    BATCHRUN_VALUE_REAL     /* `real` */
+} batchrun_value_kind;
+
+typedef struct batchrun_value {
+    union {
+        const char *text;
+        int64_t integer;
+        double real;
+    };
+    uint32_t size;
+    uint32_t kind; /* a batchrun_value_kind */
+} batchrun_value;
+
+/* One field of every record in a batch. */
+typedef struct batchrun_field {
+    const char *name;
+    batchrun_value *values;
+} batchrun_field;
+
+/* Records, stored by field. A batch and all it points to are valid until the call that received it
+ * returns. Keep batches to about a thousand records, so that they stay in the cache. */
+typedef struct batchrun_batch {
+    size_t count;
+    size_t field_count;
+    batchrun_field *fields;
+    /* For a component that takes spans, a reader may send its lines unsplit: then this holds them
+     * all, as valid UTF-8 with their line ends, and there are no fields. */
+    batchrun_slice span;
+} batchrun_batch;
+
+/* Whole records of one input, converted to UTF-8 if it has another encoding, but not validated. */
+typedef struct batchrun_chunk {
+    batchrun_slice text;
+    uint64_t first_line; /* from 1 */
+    uint64_t line_feeds; /* how many the text holds */
+    bool last;           /* the input ends here */
+} batchrun_chunk;
+
+/* What a reader of bytes asks the host to read for it. */
+typedef struct batchrun_input {
+    batchrun_list paths;  /* files, patterns or "-", read one after another */
+    const char *encoding; /* a name that iconv knows, or NULL for UTF-8 */
+    size_t max_record;    /* a longer record is an error */
+} batchrun_input;
+
+/* ---- The host ---- */
+
+typedef enum batchrun_error_class {
+    BATCHRUN_FATAL,      /* fails the step */
+    BATCHRUN_TRANSIENT,  /* may pass if tried again */
+    BATCHRUN_BAD_RECORD, /* one record is at fault */
+    BATCHRUN_BAD_OPTION  /* the job file or a parameter is at fault */
+} batchrun_error_class;
+
+/* A file that the host keeps in step with the checkpoints. It only grows. The host syncs it before
+ * each checkpoint, and on a resume verifies it and cuts it back to what that checkpoint saw. A file
+ * made after the last checkpoint is gone on a resume. */
+typedef struct batchrun_file batchrun_file;
+
+typedef struct batchrun_host batchrun_host;
+
+/* The first argument of every call, in both directions. Each worker has its own. */
+typedef struct batchrun_context {
+    const batchrun_host *host;
+    void *state;           /* `state_size` bytes for all workers: the options, and zeros */
+    void *worker;          /* `worker_size` zeroed bytes for this worker; NULL if there is none */
+    unsigned worker_index; /* below `workers` */
+    unsigned workers;      /* the most that will run at once; known from open on */
+    bool spans_wanted;     /* the next component takes spans */
+} batchrun_context;
+
+typedef bool batchrun_task(batchrun_context *context, void *argument, size_t index);
+
+struct batchrun_host {
+    size_t size;
+
+    /* Describes a failure and returns false. `hint` says what to do about it, or is NULL. */
+    bool (*fail)(batchrun_context *, batchrun_error_class, const char *hint, const char *format,
+                 ...) BATCHRUN_PRINTF(4, 5);
+    /* The same for a fatal fault in the input. If `at` points into the current chunk, the message
+     * names its file, line and byte. */
+    bool (*fail_at)(batchrun_context *, const char *at, const char *hint, const char *format, ...)
+        BATCHRUN_PRINTF(4, 5);
+
+    /* In check: declares the most memory that the component will touch, for all workers together
+     * and for each. The host runs fewer workers if it must, and refuses if one does not fit. */
+    void (*need_memory)(batchrun_context *, size_t shared, size_t per_worker);
+    /* From open on: what is left of the job's memory after every declared need. It belongs to the
+     * step's writer or tasklet. */
+    size_t (*spare_memory)(batchrun_context *);
+
+    /* In a reader's check: has the host read these bytes and call frame and parse. */
+    bool (*read_input)(batchrun_context *, const batchrun_input *);
+    /* In parse and process: passes records to the next component, any number of times. */
+    bool (*emit)(batchrun_context *, batchrun_batch *);
+    /* In save: adds bytes to the component's checkpoint. */
+    void (*save)(batchrun_context *, const void *data, size_t size);
+
+    /* Returns the output for `path`, as the last checkpoint left it. It replaces the file of that
+     * name when the step succeeds. NULL on failure. */
+    batchrun_file *(*output)(batchrun_context *, const char *path);
+    /* Makes an empty work file, from any worker. NULL on failure. */
+    batchrun_file *(*create_work_file)(batchrun_context *);
+    /* The step's work files, oldest first, with those that it took over; NULL past the last. Those
+     * of an earlier execution or step can only be read. */
+    batchrun_file *(*work_file)(batchrun_context *, size_t index);
+    /* A number that names this work file in every execution of the step. */
+    uint64_t (*file_id)(const batchrun_file *);
+    uint64_t (*file_size)(const batchrun_file *);
+    /* Writes at once, with no buffer. One thread at a time may append to a file. */
+    bool (*append)(batchrun_context *, batchrun_file *, const void *data, size_t size);
+    /* Reads exactly `size` bytes of a work file, from any number of threads. */
+    bool (*read_at)(batchrun_context *, batchrun_file *, void *data, size_t size, uint64_t offset);
+    /* Gives up a work file. It is deleted once the next checkpoint is durable. */
+    void (*release)(batchrun_context *, batchrun_file *);
+
+    /* In a tasklet: runs `task` for each index below `count`, on up to `workers` threads, each with
+     * its own context. Tasks start in the order of their indexes, and must not wait for one
+     * another. After all have ended, reports the failure of the lowest index. */
+    bool (*parallel)(batchrun_context *, size_t count, batchrun_task *task, void *argument);
+    /* In a tasklet: whether call should return soon, for a checkpoint or because of a stop. */
+    bool (*checkpoint_due)(batchrun_context *);
+    /* In a tasklet's call: adds to the step's counters, and moves its progress bar. */
+    void (*count)(batchrun_context *, uint64_t read, uint64_t written);
+    void (*progress)(batchrun_context *, uint64_t bytes_done, uint64_t bytes_total);
+};
+
+/* ---- Components ---- */
+
+typedef enum batchrun_kind {
+    BATCHRUN_READER,
+    BATCHRUN_PROCESSOR,
+    BATCHRUN_WRITER,
+    BATCHRUN_TASKLET
+} batchrun_kind;
+
+enum {
+    /* Several workers may use the component at once. Without this its step runs on one thread. */
+    BATCHRUN_THREAD_SAFE = 1U << 0,
+    /* process understands a batch that is a span. */
+    BATCHRUN_TAKES_SPANS = 1U << 1,
+    /* A writer to which order means nothing. It gets flush in place of write. */
+    BATCHRUN_UNORDERED = 1U << 2
+};
+
+typedef struct batchrun_component {
+    size_t size; /* sizeof(batchrun_component) */
+    batchrun_kind kind;
+    const char *type; /* its name in a job file */
+    const char *help;
+    unsigned version; /* of its checkpoint and work files; those of another version are not used */
+    unsigned flags;
+    const batchrun_option *options;
+    size_t state_size;
+    size_t worker_size;
+
+    bool (*check)(batchrun_context *);
+    /* `saved` is what save last gave, valid during this call; it is empty at the step's start. */
+    bool (*open)(batchrun_context *, batchrun_slice saved);
+    bool (*start)(batchrun_context *);
+    bool (*save)(batchrun_context *);
+    bool (*finish)(batchrun_context *);
+    void (*stop)(batchrun_context *);
+    void (*close)(batchrun_context *);
+
+    /* Reader of bytes: `text` starts with a record. Returns the length of the whole records at its
+     * start: all of them, or the first `*limit` if that is not zero, lowering `*limit` by their
+     * number. The bytes left when the input ends form the last chunk. */
+    size_t (*frame)(batchrun_context *, batchrun_slice text, size_t *limit);
+    /* Any other reader: moves its next records (at most `limit`, if that is not zero) into the
+     * worker, and sets `*ended` when no more will follow. save comes straight after each fetch. */
+    bool (*fetch)(batchrun_context *, size_t limit, bool *ended);
+    /* Reader: emits the records of a chunk, or with a NULL chunk those that this worker fetched. */
+    bool (*parse)(batchrun_context *, const batchrun_chunk *);
+    /* Reader: the record with this number, counted from 0 over the whole instance, is durably
+     * written. Called for each record in order, on any one thread at a time. */
+    bool (*acknowledge)(batchrun_context *, uint64_t record);
+
+    /* Processor or writer: takes a batch. A processor emits what is to go on. */
+    bool (*process)(batchrun_context *, batchrun_batch *);
+    /* Processor that takes spans and does not care where lines end: returns a length below
+     * `text.size` at which the text can be split with no effect on the result, or 0 if there is
+     * none. The text may be invalid, and may end inside a character. Lines of any length then pass
+     * in bounded memory, provided that a cut comes every `max_uncut` bytes. */
+    size_t (*cut)(batchrun_context *, batchrun_slice text);
+    size_t max_uncut;
+
+    /* Writer: puts out what process gathered in this worker for one chunk. */
+    bool (*write)(batchrun_context *);
+    /* Unordered writer: moves all that this worker holds into work files, before a checkpoint. */
+    bool (*flush)(batchrun_context *);
+
+    /* Tasklet: does some work, and sets `*finished` when none is left. Its state is saved, durably,
+     * between calls. */
+    bool (*call)(batchrun_context *, bool *finished);
+} batchrun_component;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,4 +1,4 @@
-/* The mistakes found in a job file or on a command line, in the order of their discovery. */
+/* The mistakes found in a job file or on a command line. */
 #pragma once
 
 #include "base/arena.h"
@@ -24,8 +24,14 @@ typedef struct {
 } diagnostics;
 
 /* Copies the texts, and returns false. `hint` may be NULL. A repeat of an earlier diagnostic is not
- * kept, nor is any after the hundredth. */
+ * kept, nor is any after the hundredth call. */
 bool diagnostics_add(diagnostics *found, source_place place, const char *hint, const char *format,
                      ...) PRINTF_LIKE(4, 5);
+/* Whether no more will be kept, so that a costly hint need not be worked out. */
+bool diagnostics_full(const diagnostics *found);
+/* Puts them in the order of their places. */
+void diagnostics_sort(diagnostics *found);
+/* `text` in quotes, cut short and with control characters escaped, for a message. */
+const char *diagnostic_quote(arena *pool, const char *text);
 /* "file:line:column: message", with as much of the place as there is. */
 const char *diagnostic_text(arena *pool, const diagnostic *item);

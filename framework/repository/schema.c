@@ -1,0 +1,59 @@
+/* The tables of the state file. To change them, add a migration at the end.
+ *
+ * Numbers of instances and executions are never used twice, even after history is dropped. Times
+ * are nanoseconds since 1970. Each execution has its own rows in `steps`, copied from the one
+ * before it, so one table is both the current state and the history. Only an unfinished instance's
+ * newest execution keeps checkpoints. */
+
+#include "base/memory.h"
+#include "repository/migration.h"
+
+static const char *const migrations[] = {
+    "CREATE TABLE instances (\n"
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,\n"
+    "  file TEXT NOT NULL,\n"
+    "  job TEXT NOT NULL,\n"
+    "  identity BLOB NOT NULL,\n"
+    "  random_id TEXT NOT NULL,\n"
+    "  workdir TEXT NOT NULL,\n"
+    "  status TEXT NOT NULL,\n"
+    "  last_execution INTEGER NOT NULL DEFAULT 0);\n"
+    "CREATE UNIQUE INDEX unfinished_instances ON instances (file, job, identity)\n"
+    "  WHERE status NOT IN ('COMPLETED', 'ABANDONED');\n"
+
+    "CREATE TABLE executions (\n"
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,\n"
+    "  instance INTEGER NOT NULL REFERENCES instances,\n"
+    "  file TEXT NOT NULL,\n"
+    "  job TEXT NOT NULL,\n"
+    "  params BLOB NOT NULL,\n"
+    "  status TEXT NOT NULL,\n"
+    "  killed INTEGER NOT NULL DEFAULT 0,\n"
+    "  started INTEGER NOT NULL,\n"
+    "  ended INTEGER,\n"
+    "  message TEXT,\n"
+    "  hint TEXT);\n"
+    "CREATE INDEX executions_of_job ON executions (file, job);\n"
+    "CREATE INDEX successes_of_job ON executions (file, job) WHERE status = 'COMPLETED';\n"
+
+    "CREATE TABLE steps (\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  execution INTEGER NOT NULL REFERENCES executions,\n"
+    "  name TEXT NOT NULL,\n"
+    "  part INTEGER NOT NULL,\n"
+    "  status TEXT NOT NULL,\n"
+    "  read INTEGER NOT NULL,\n"
+    "  filtered INTEGER NOT NULL,\n"
+    "  skipped INTEGER NOT NULL,\n"
+    "  written INTEGER NOT NULL,\n"
+    "  started INTEGER,\n"
+    "  ended INTEGER,\n"
+    "  checkpoint BLOB,\n"
+    "  UNIQUE (execution, name, part));\n",
+};
+
+const database_schema state_schema = {
+    .application_id = 0x6272756e, /* "brun" */
+    .migrations = migrations,
+    .count = COUNT_OF(migrations),
+};

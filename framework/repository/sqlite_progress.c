@@ -1,0 +1,155 @@
+/* What the holder of a claim reads and writes: checkpoints, and the execution's end. */
+
+#include "base/clock.h"
+#include "repository/encoding.h"
+#include "repository/sqlite_store.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    arena *pool;
+    buffer records;
+} step_list;
+
+step_counters sqlite_store_counters(sqlite3_stmt *row, int first_column)
+{
+    return (step_counters){
+        .read = (uint64_t)sqlite3_column_int64(row, first_column),
+        .filtered = (uint64_t)sqlite3_column_int64(row, first_column + 1),
+        .skipped = (uint64_t)sqlite3_column_int64(row, first_column + 2),
+        .written = (uint64_t)sqlite3_column_int64(row, first_column + 3),
+    };
+}
+
+static bool take_step(void *context, sqlite3_stmt *row)
+{
+    step_list *const list = context;
+    const step_record record = {
+        .name = sql_column_text(list->pool, row, 0),
+        .partition = sqlite3_column_int64(row, 1),
+        .status = run_status_parse((const char *)sqlite3_column_text(row, 2)),
+        .checkpoint = sql_column_blob(list->pool, row, 3),
+        .counters = sqlite_store_counters(row, 4),
+    };
+    buffer_add(&list->records, &record, sizeof record);
+    return true;
+}
+
+bool sqlite_store_load_steps(repository *base, const claim *held, arena *pool, step_record **steps,
+                             size_t *count, error *err)
+{
+    sqlite_store *const store = sqlite_store_of(base);
+    step_list list = {.pool = pool};
+    const bool loaded =
+        database_query(&store->db,
+                       "SELECT name, part, status, checkpoint, read, filtered, skipped, written"
+                       " FROM steps WHERE execution = ?1 ORDER BY id",
+                       SQL_VALUES(sql_integer(held->token)), take_step, &list, err);
+    *steps = (void *)arena_copy(pool, list.records.data, list.records.size);
+    *count = list.records.size / sizeof **steps;
+    buffer_free(&list.records);
+    return loaded || sqlite_store_refuse(store, err);
+}
+
+/* Within a write transaction. Returns NULL if the token is no longer the instance's. */
+static lease *check_token(sqlite_store *store, const claim *held, error *err)
+{
+    int64_t current = 0;
+    if (!database_integer(
+            &store->db, "SELECT last_execution FROM instances WHERE id = ?1 AND status = 'STARTED'",
+            SQL_VALUES(sql_integer(held->instance)), &current, err))
+        return NULL;
+    for (lease *own = store->leases; own; own = own->next)
+        if (own->token == held->token && current == held->token)
+            return own;
+    error_set(err, ERROR_FATAL, "execution %" PRId64 " no longer holds instance %" PRId64,
+              held->token, held->instance);
+    error_hint(err, "another run took it over; never remove %s while a job runs", store->lock_path);
+    return NULL;
+}
+
+static bool save_step(sqlite_store *store, lease *own, const step_record *step, error *err)
+{
+    static const char forget[] =
+        "DELETE FROM steps WHERE execution = ?1 AND name = ?2 AND part = ?3";
+    /* A completed step that is saved again keeps its times. */
+    static const char save[] =
+        "INSERT INTO steps (execution, name, part, status, read, filtered, skipped, written,"
+        " checkpoint, started, ended) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
+        " ON CONFLICT (execution, name, part) DO UPDATE SET"
+        " status = ?4, read = ?5, filtered = ?6, skipped = ?7, written = ?8, checkpoint = ?9,"
+        " started = iif(status = ?4 AND ?4 = 'COMPLETED', started, ifnull(started, ?10)),"
+        " ended = iif(status = ?4 AND ?4 = 'COMPLETED', ended, ?11)";
+    const int64_t started = own->boundary;
+    const bool ended = step->status != STATUS_STARTED;
+    if (ended)
+        own->boundary = clock_wall();
+    const step_counters *const counters = &step->counters;
+    return database_run(
+        &store->db, step->status == STATUS_PENDING ? forget : save,
+        SQL_VALUES(sql_integer(own->token), sql_text(step->name), sql_integer(step->partition),
+                   sql_text(run_status_name(step->status)), sql_integer((int64_t)counters->read),
+                   sql_integer((int64_t)counters->filtered),
+                   sql_integer((int64_t)counters->skipped), sql_integer((int64_t)counters->written),
+                   sql_blob(step->checkpoint), sql_integer(started),
+                   ended ? sql_integer(own->boundary) : sql_text(NULL)),
+        err);
+}
+
+bool sqlite_store_checkpoint(repository *base, const claim *held, const step_record *steps,
+                             size_t count, error *err)
+{
+    sqlite_store *const store = sqlite_store_of(base);
+    if (!database_begin_write(&store->db, err))
+        return false;
+    lease *const own = check_token(store, held, err);
+    bool saved = own != NULL;
+    for (size_t i = 0; saved && i < count; i++)
+        saved = save_step(store, own, &steps[i], err);
+    return database_end(&store->db, saved, err);
+}
+
+bool sqlite_store_end_execution(sqlite_store *store, int64_t execution, run_status status,
+                                int64_t ended, const error *cause, error *err)
+{
+    const sql_values values = SQL_VALUES(sql_integer(execution), sql_text(run_status_name(status)),
+                                         ended ? sql_integer(ended) : sql_text(NULL),
+                                         sql_text(cause ? cause->message : NULL),
+                                         sql_text(cause && cause->hint[0] ? cause->hint : NULL));
+    return database_run(&store->db,
+                        "UPDATE executions SET status = ?2, ended = ?3, killed = ?3 IS NULL,"
+                        " message = ?4, hint = ?5 WHERE id = ?1",
+                        values, err) &&
+           database_run(&store->db,
+                        "UPDATE steps SET status = ?2, ended = ?3"
+                        " WHERE execution = ?1 AND status = 'STARTED'",
+                        values, err);
+}
+
+bool sqlite_store_drop_checkpoints(sqlite_store *store, int64_t execution, error *err)
+{
+    return database_run(&store->db, "UPDATE steps SET checkpoint = NULL WHERE execution = ?1",
+                        SQL_VALUES(sql_integer(execution)), err);
+}
+
+static bool settle_instance(sqlite_store *store, const claim *held, run_status status, error *err)
+{
+    const bool finished = status == STATUS_COMPLETED || status == STATUS_ABANDONED;
+    return database_run(&store->db, "UPDATE instances SET status = ?2 WHERE id = ?1",
+                        SQL_VALUES(sql_integer(held->instance), sql_text(run_status_name(status))),
+                        err) &&
+           (!finished || sqlite_store_drop_checkpoints(store, held->token, err));
+}
+
+bool sqlite_store_complete(repository *base, const claim *held, run_status status, bool abandon,
+                           const error *cause, error *err)
+{
+    sqlite_store *const store = sqlite_store_of(base);
+    const bool recorded =
+        database_begin_write(&store->db, err) && check_token(store, held, err) &&
+        sqlite_store_end_execution(store, held->token, status, clock_wall(), cause, err) &&
+        settle_instance(store, held, abandon ? STATUS_ABANDONED : status, err);
+    const bool committed = database_end(&store->db, recorded, err);
+    sqlite_store_release(store, held->token);
+    return committed;
+}

@@ -1,0 +1,58 @@
+/* The job repository on SQLite: what its files share. Nothing outside this folder includes this. */
+#pragma once
+
+#include "repository/database.h"
+#include "repository/repository.h"
+
+/* The condition of the index `unfinished_instances`, on `instances AS i`. */
+#define SQL_UNFINISHED "i.status NOT IN ('COMPLETED', 'ABANDONED')"
+
+/* What stands behind a claim. */
+typedef struct lease {
+    struct lease *next;
+    int64_t token;
+    int lock;
+    int64_t boundary; /* wall clock of the claim or of the last step's end: the next step's start */
+} lease;
+
+typedef struct {
+    repository base;
+    arena pool;
+    database db;
+    const char *lock_path;
+    bool empty; /* opened for reading, and there are no tables to read */
+    lease *leases;
+} sqlite_store;
+
+static inline sqlite_store *sqlite_store_of(repository *base)
+{
+    return (sqlite_store *)base;
+}
+
+/* Returns false. If the failure in `err` came from a damaged file, makes it a refusal with a cure.
+ * For operations that come before any work. */
+bool sqlite_store_refuse(const sqlite_store *store, error *err);
+
+/* Within a write transaction: ends an execution and its open steps. An `ended` of 0 means that it
+ * was killed. `cause` may be NULL. */
+bool sqlite_store_end_execution(sqlite_store *store, int64_t execution, run_status status,
+                                int64_t ended, const error *cause, error *err);
+/* Within a write transaction. */
+bool sqlite_store_drop_checkpoints(sqlite_store *store, int64_t execution, error *err);
+/* Unlocks the instance, if this token has a lease. */
+void sqlite_store_release(sqlite_store *store, int64_t token);
+
+/* The operations of repository.h. */
+bool sqlite_store_claim(repository *base, const claim_request *request, arena *pool, claim *held,
+                        error *err);
+bool sqlite_store_load_steps(repository *base, const claim *held, arena *pool, step_record **steps,
+                             size_t *count, error *err);
+bool sqlite_store_checkpoint(repository *base, const claim *held, const step_record *steps,
+                             size_t count, error *err);
+bool sqlite_store_complete(repository *base, const claim *held, run_status status, bool abandon,
+                           const error *cause, error *err);
+bool sqlite_store_executions(repository *base, const execution_filter *filter,
+                             execution_visitor *visit, void *context, error *err);
+
+/* Reads read, filtered, skipped and written from four columns in a row. */
+step_counters sqlite_store_counters(sqlite3_stmt *row, int first_column);

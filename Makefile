@@ -1,9 +1,12 @@
-# `make` builds build/batchrun. The other targets: deps, demo, test, lint, bench, conformance, clean.
+# `make` builds build/batchrun. docs/development.md describes the other targets:
+# deps, demo, test, lint, sanitize, bench, conformance, test-large, format and clean.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PACKAGES := sqlite3 yaml-0.1 libxxhash libutf8proc jansson
-TEST_PACKAGES := cmocka libpcre2-8
+
+DEBIAN_PACKAGES := gcc libc6-dev pkgconf libsqlite3-dev libyaml-dev libxxhash-dev \
+	libutf8proc-dev libjansson-dev libcmocka-dev libpcre2-dev time
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-qual \
 	-Wwrite-strings -Wstrict-prototypes -Wmissing-prototypes
@@ -13,24 +16,55 @@ PROJECT_FLAGS = -std=gnu17 -D_GNU_SOURCE -pthread -Iinclude -Iframework -Ijobs $
 LIBRARIES = -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lm
 
 SOURCES := $(sort $(shell find framework jobs -name '*.c'))
-CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter framework/cli/%,$(SOURCES)))
-CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out framework/cli/%,$(SOURCES)))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+MAIN_OBJECT := $(filter %/framework/cli/main.o,$(OBJECTS))
 
-.PHONY: all clean
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+# Goals run side by side, so whatever is built waits for these two if they were asked for.
+FIRST := $(filter deps clean,$(MAKECMDGOALS))
+
+.PHONY: all deps demo clean
+.DELETE_ON_ERROR:
 all: $(BUILD)/batchrun
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c $(filter clean,$(FIRST)) | $(FIRST)
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@echo "CC $<"
+	@$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/core.a: $(CORE_OBJECTS)
-	rm -f $@
-	$(AR) rcs $@ $^
+$(BUILD)/core.a: $(filter-out $(MAIN_OBJECT),$(OBJECTS))
 
-$(BUILD)/batchrun: $(CLI_OBJECTS) $(BUILD)/core.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+$(BUILD)/%.a:
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/batchrun: $(MAIN_OBJECT) $(BUILD)/core.a
+	@echo "LINK $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+deps:
+	@command -v dpkg-query >/dev/null || { \
+		echo "This is not Debian or Ubuntu: docs/development.md names the packages." >&2; exit 1; }
+	@missing=; for package in $(DEBIAN_PACKAGES); do \
+		dpkg-query -W -f '$${Status}\n' $$package 2>/dev/null | grep -q 'ok installed' || \
+			missing="$$missing $$package"; \
+	done; \
+	[ -n "$$missing" ] || exit 0; \
+	[ "$$(id -u)" = 0 ] || sudo=sudo; \
+	echo "Installing$$missing"; \
+	$$sudo apt-get update -q && \
+	$$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $$missing
+
+demo: $(BUILD)/batchrun
+	$(BUILD)/batchrun jobs.yaml wordsort
+	@head -n 10 out/words.txt
+	@echo "... $$(wc -l <out/words.txt) words in out/words.txt"
 
 clean:
 	rm -rf $(BUILD)
 
--include $(CLI_OBJECTS:.o=.d) $(CORE_OBJECTS:.o=.d)
+include tests/tests.mk tests/lint/lint.mk
+-include $(OBJECTS:.o=.d)

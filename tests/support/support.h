@@ -1,0 +1,9 @@
+/* All that a usual test needs. */
+#pragma once
+
+#include "support/files.h"
+#include "support/process.h"
+#include "support/prose.h"
+#include "support/random.h"
+#include "support/report.h"
+#include "support/test.h"

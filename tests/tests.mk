@@ -1,0 +1,57 @@
+# Each tests/{unit,e2e,crash}/NAME.c is one program.
+
+TEST_PACKAGES := cmocka libpcre2-8
+TEST_FLAGS = -Itests -DPROJECT_FOLDER='"$(CURDIR)"' $(shell pkg-config --cflags $(TEST_PACKAGES))
+TEST_LIBRARIES = $(LIBRARIES) $(shell pkg-config --libs $(TEST_PACKAGES))
+DATA ?= ../shared/data
+
+programs = $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/$1/*.c)))
+UNIT_TESTS := $(call programs,unit)
+# The slowest come first, so that the cores finish together.
+PROCESS_TESTS := $(call programs,crash) $(call programs,e2e)
+TESTS := $(PROCESS_TESTS) $(UNIT_TESTS)
+SUPPORT_OBJECTS := $(addsuffix .o,$(call programs,support))
+FAULT_SHIM := $(BUILD)/tests/crash/shim/faults.so
+GENERATOR := $(BUILD)/tests/bench/gen
+
+.PHONY: test sanitize sanitize-address sanitize-thread conformance test-large bench
+
+$(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
+$(BUILD)/support.a: $(SUPPORT_OBJECTS)
+
+$(TESTS): %: %.o $(BUILD)/support.a $(BUILD)/core.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LIBRARIES)
+
+$(PROCESS_TESTS): | $(BUILD)/batchrun $(FAULT_SHIM)
+
+# Built without CFLAGS: it is loaded before a sanitizer's runtime is ready.
+$(FAULT_SHIM): tests/crash/shim/faults.c $(filter clean,$(FIRST)) | $(FIRST)
+	@mkdir -p $(@D)
+	@$(CC) $(PROJECT_FLAGS) -O2 -g -shared -fPIC -o $@ $< -ldl
+
+$(GENERATOR): %: %.o $(BUILD)/support.a $(BUILD)/core.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LIBRARIES)
+
+test: $(TESTS)
+	@tests/run $(TESTS)
+
+sanitize:
+	@$(MAKE) sanitize-address
+	@$(MAKE) sanitize-thread
+
+sanitize-address: SANITIZERS := address,undefined
+sanitize-thread: SANITIZERS := thread
+sanitize-address sanitize-thread: | $(FIRST)
+	@$(MAKE) BUILD=$(BUILD)/$@ test \
+		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all'
+
+conformance: $(BUILD)/batchrun
+	@tests/conformance/books $(BUILD)/batchrun '$(DATA)'
+
+test-large: $(BUILD)/batchrun $(GENERATOR)
+	@tests/conformance/large $(BUILD)
+
+bench: $(BUILD)/batchrun $(GENERATOR)
+	@DATA='$(DATA)' tests/bench/bench $(BUILD)
+
+-include $(TESTS:=.d) $(SUPPORT_OBJECTS:.o=.d) $(GENERATOR).d

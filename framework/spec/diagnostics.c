@@ -5,7 +5,7 @@
 
 enum { MOST_KEPT = 100, LONGEST_QUOTED = 60 };
 
-static bool comes_before(source_place a, source_place b)
+bool source_place_before(source_place a, source_place b)
 {
     return a.line != b.line ? a.line < b.line : a.column < b.column;
 }
@@ -53,7 +53,7 @@ void diagnostics_sort(diagnostics *found)
         diagnostic *item = rest;
         rest = item->next;
         diagnostic **slot = &found->first;
-        while (*slot && !comes_before(item->place, (*slot)->place))
+        while (*slot && !source_place_before(item->place, (*slot)->place))
             slot = &(*slot)->next;
         item->next = *slot;
         *slot = item;

@@ -9,6 +9,8 @@ typedef struct {
     unsigned column;  /* from 1 */
 } source_place;
 
+bool source_place_before(source_place a, source_place b);
+
 typedef struct diagnostic {
     struct diagnostic *next;
     source_place place;

@@ -25,6 +25,7 @@ typedef struct {
     const char *fallback;       /* as written; NULL if the parameter must be given */
     const char *const *choices; /* ends with NULL; NULL unless it is a choice */
     bool identifying;
+    const struct node *fallback_node;
 } param_spec;
 
 typedef struct {
@@ -40,13 +41,15 @@ typedef struct {
     size_t param_count;
     const step_spec *steps;
     size_t step_count;
+    const struct name_table *param_names; /* to indexes */
+    const struct name_table *step_names;
     const struct node *node;
 } job_spec;
 
 typedef struct spec_file {
     const char *shown;  /* its path as the user gave it */
     const char *name;   /* without its folder; part of each job's identity */
-    const char *folder; /* absolute */
+    const char *folder; /* absolute, with symbolic links resolved */
     const char *state;  /* absolute path of the state file */
     const component_registry *registry;
     const job_spec *jobs;
@@ -104,7 +107,8 @@ typedef struct {
     int64_t checkpoint_interval; /* 0: after every chunk */
     ptrdiff_t takes_from;        /* the step that a BATCHRUN_STEP option names, or -1 */
     /* A hash of what shapes the output: the components' types and versions, and the values of their
-     * options, given or default, other than tuning ones. It is stored, so it must stay stable. */
+     * options, other than tuning ones and those at their defaults, so that a release may add an
+     * option. It is stored, so it must stay stable. */
     uint64_t definition;
 } step_plan;
 

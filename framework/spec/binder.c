@@ -1,0 +1,164 @@
+#include "spec/binder.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "spec/name_table.h"
+#include "spec/nearest.h"
+#include "spec/scalar.h"
+
+#include <stdlib.h>
+
+#define ENVIRONMENT_PREFIX "env."
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define NAME_SIGNS "0123456789_"
+
+enum { LONGEST_NAME = 100 };
+
+binder binder_for_job(arena *pool, const job_spec *job, const bind_scope *scope, diagnostics *found)
+{
+    return (binder){.pool = pool,
+                    .found = found,
+                    .file = job->file,
+                    .job = job,
+                    .visible_params = job->param_count,
+                    .has_instance = true,
+                    .scope = scope ? *scope : (bind_scope){0},
+                    .checking = !scope};
+}
+
+static const char *not_known(binder *bind)
+{
+    bind->incomplete = true;
+    return NULL;
+}
+
+static const char *reference_hint(binder *bind, const char *name)
+{
+    nearest search = {.typed = name};
+    for (size_t i = 0; i < bind->visible_params && !diagnostics_full(bind->found); i++)
+        nearest_offer(&search, bind->job->params[i].name);
+    if (bind->has_instance)
+        nearest_offer(&search, "instance");
+    if (search.best)
+        return nearest_hint(bind->pool, &search);
+    if (*name && !name[strspn(name, CAPITALS NAME_SIGNS)])
+        return arena_format(bind->pool, "for the environment variable, write ${env.%s}", name);
+    if (!bind->has_instance)
+        return bind->job ? "a default may use ${env.NAME} and the parameters above it"
+                         : "only ${env.NAME} can be used here";
+    return "declare it under params, or write $${ for a literal ${";
+}
+
+static const char *look_up_environment(binder *bind, source_place place, const char *name)
+{
+    if (!*name || name[strspn(name, CAPITALS NAME_SIGNS "abcdefghijklmnopqrstuvwxyz")]) {
+        diagnostics_add(bind->found, place, "write ${env.NAME}, with letters, digits and _",
+                        "%s cannot name an environment variable",
+                        diagnostic_quote(bind->pool, name));
+        return NULL;
+    }
+    if (bind->checking)
+        return not_known(bind);
+    const char *value = getenv(name);
+    if (!value)
+        diagnostics_add(bind->found, place, "export it, or use a parameter with a default",
+                        "the environment variable %s is not set", name);
+    return value;
+}
+
+static const char *look_up(binder *bind, source_place place, const char *name)
+{
+    if (strncmp(name, ENVIRONMENT_PREFIX, strlen(ENVIRONMENT_PREFIX)) == 0)
+        return look_up_environment(bind, place, name + strlen(ENVIRONMENT_PREFIX));
+    if (bind->has_instance && strcmp(name, "instance") == 0)
+        return bind->scope.instance ? scalar_spell_int(bind->pool, bind->scope.instance)
+                                    : not_known(bind);
+    const ptrdiff_t index = bind->job ? name_table_get(bind->job->param_names, name) : -1;
+    if (index >= 0 && (size_t)index < bind->visible_params)
+        return bind->scope.params && bind->scope.params[index] ? bind->scope.params[index]
+                                                               : not_known(bind);
+    diagnostics_add(bind->found, place, reference_hint(bind, name), "unknown reference %s",
+                    diagnostic_quote(bind->pool, arena_format(bind->pool, "${%s}", name)));
+    return NULL;
+}
+
+static bool add_reference(binder *bind, source_place place, batchrun_slice name, buffer *out)
+{
+    const char *value = look_up(bind, place, arena_copy(bind->pool, name.data, name.size));
+    if (!value)
+        return false;
+    const size_t size = bind->produced > BINDER_MAX_TEXT ? 0 : strlen(value);
+    bind->produced += size;
+    if (bind->produced > BINDER_MAX_TEXT)
+        return diagnostics_add(bind->found, place, "put long values in a file",
+                               "references may produce at most %zu MiB of text",
+                               BINDER_MAX_TEXT / MIB);
+    buffer_add(out, value, size);
+    return true;
+}
+
+/* Goes on after a reference without a value, to find the mistakes in the others. */
+static bool replace_references(binder *bind, const node *scalar, buffer *out)
+{
+    bool whole = true;
+    const char *rest = scalar->text;
+    for (const char *start; (start = strstr(rest, "${"));) {
+        buffer_add(out, rest, (size_t)(start - rest));
+        if (start > rest && start[-1] == '$') {
+            buffer_add(out, "{", 1);
+            rest = start + 2;
+            continue;
+        }
+        const char *end = strchr(start, '}');
+        if (!end)
+            return diagnostics_add(bind->found, scalar->place,
+                                   "close it with }, or write $${ for a literal ${",
+                                   "this value has a ${ that is never closed");
+        const batchrun_slice name = {start + 2, (size_t)(end - start - 2)};
+        whole &= add_reference(bind, scalar->place, name, out);
+        rest = end + 1;
+    }
+    buffer_add(out, rest, strlen(rest));
+    return whole;
+}
+
+bool binder_expect_scalar(binder *bind, const node *value, const char *what)
+{
+    if (value->commented)
+        return diagnostics_add(bind->found, value->place,
+                               "if the value starts with #, put it in quotes; write \"\" for none",
+                               "%s has no value, because # starts a comment", what);
+    return node_expect(value, NODE_SCALAR, what, bind->found);
+}
+
+const char *binder_text(binder *bind, const node *value, const char *what)
+{
+    if (!binder_expect_scalar(bind, value, what))
+        return NULL;
+    if (bind->verbatim || !strstr(value->text, "${"))
+        return value->text;
+    buffer out = {0};
+    const bool whole = replace_references(bind, value, &out);
+    const char *text = whole ? arena_copy(bind->pool, out.data, out.size) : NULL;
+    buffer_free(&out);
+    return text;
+}
+
+static bool is_name_byte(char c)
+{
+    return (unsigned char)c >= 0x80 || (c >= 'a' && c <= 'z') || strchr(CAPITALS NAME_SIGNS "-", c);
+}
+
+bool binder_expect_name(binder *bind, const node *name, const char *what)
+{
+    size_t size = 0;
+    while (name->text[size] && is_name_byte(name->text[size]))
+        size++;
+    if (size && size <= LONGEST_NAME && !name->text[size] && *name->text != '-')
+        return true;
+    return diagnostics_add(
+        bind->found, name->place,
+        arena_format(bind->pool, "use up to %d letters, digits, _ and -, and do not start with -",
+                     LONGEST_NAME),
+        "%s cannot name a %s", diagnostic_quote(bind->pool, name->text), what);
+}

@@ -1,0 +1,40 @@
+#include "spec/node.h"
+
+#include <string.h>
+#include <strings.h>
+
+const node *node_get(const node *mapping, const char *key)
+{
+    for (size_t i = 0; mapping->kind == NODE_MAPPING && i < mapping->count; i++)
+        if (strcmp(mapping->entries[i].key->text, key) == 0)
+            return mapping->entries[i].value;
+    return NULL;
+}
+
+bool node_is_null(const node *value)
+{
+    return !value ||
+           (value->kind == NODE_SCALAR && value->plain &&
+            (!*value->text || !strcmp(value->text, "~") || !strcasecmp(value->text, "null")));
+}
+
+static const char *shape_hint(const node *value, node_kind wanted)
+{
+    if (wanted == NODE_SCALAR)
+        return value->plain ? "check the indentation of this line"
+                            : "if the brackets are part of the value, put it in quotes";
+    if (wanted == NODE_LIST)
+        return "start each item with a dash and a space";
+    return value->kind == NODE_LIST ? "write key: value lines, without dashes"
+                                    : "write key: value lines, with a space after each colon";
+}
+
+bool node_expect(const node *value, node_kind kind, const char *what, diagnostics *found)
+{
+    static const char *const shapes[] = {
+        [NODE_SCALAR] = "a single value", [NODE_LIST] = "a list", [NODE_MAPPING] = "a mapping"};
+    if (value->kind == kind || value->kind == NODE_FAULTY)
+        return value->kind == kind;
+    return diagnostics_add(found, value->place, shape_hint(value, kind), "%s must be %s, not %s",
+                           what, shapes[kind], node_is_null(value) ? "empty" : shapes[value->kind]);
+}

@@ -1,0 +1,7 @@
+/* The parameters that a job declares. */
+#pragma once
+
+#include "spec/binder.h"
+
+/* Sets the job's `params`, `param_count` and `param_names` from a mapping, which may be NULL. */
+void params_load(arena *pool, job_spec *job, const node *declared, diagnostics *found);

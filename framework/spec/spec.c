@@ -1,0 +1,161 @@
+#include "spec/spec.h"
+
+#include "base/path.h"
+#include "spec/nearest.h"
+#include "spec/options.h"
+#include "spec/params.h"
+#include "spec/source.h"
+#include "spec/steps.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char *state;
+    const node *jobs;
+} file_keys;
+
+static const batchrun_option file_options[] = {
+    {"state", BATCHRUN_PATH, offsetof(file_keys, state), .fallback = ".batchrun/state.db"},
+    {"jobs", OPTION_NODE, offsetof(file_keys, jobs), .required = true,
+     .help = "The jobs, each under its name"},
+    {0},
+};
+
+typedef struct {
+    const node *description;
+    const node *params;
+    const node *steps;
+    job_settings settings;
+} job_keys;
+
+static const batchrun_option job_options[] = {
+    {"description", OPTION_LITERAL, offsetof(job_keys, description), .required = false},
+    {"params", OPTION_NODE, offsetof(job_keys, params), .required = false},
+    {"memory", BATCHRUN_SIZE, offsetof(job_keys, settings.memory), .fallback = "1GiB",
+     .least = 16 << 20},
+    {"workdir", BATCHRUN_PATH, offsetof(job_keys, settings.workdir), .required = false},
+    {"steps", OPTION_NODE, offsetof(job_keys, steps), .required = true,
+     .help = "The list of steps, in the order in which they run"},
+    {0},
+};
+
+static job_keys bind_job(binder *bind)
+{
+    const job_spec *job = bind->job;
+    const option_table table = {arena_format(bind->pool, "job %s", job->name), job_options, NULL};
+    job_keys keys = {0};
+    options_bind(bind, table, job->node, &keys);
+    if (keys.settings.workdir && strcmp(keys.settings.workdir, "-") == 0)
+        diagnostics_add(bind->found, node_get(job->node, "workdir")->place,
+                        "name a folder, or leave it empty", "workdir cannot be \"-\"");
+    return keys;
+}
+
+bool spec_bind_job(arena *pool, const job_spec *job, const bind_scope *scope,
+                   job_settings *settings, diagnostics *found)
+{
+    const size_t mistakes = found->count;
+    binder bind = binder_for_job(pool, job, scope, found);
+    *settings = bind_job(&bind).settings;
+    return found->count == mistakes;
+}
+
+static void load_job(arena *pool, const spec_file *file, node_entry entry, job_spec *job,
+                     diagnostics *found)
+{
+    *job = (job_spec){.file = file, .name = entry.key->text, .node = entry.value};
+    params_load(pool, job, node_get(job->node, "params"), found);
+    binder bind = binder_for_job(pool, job, NULL, found);
+    binder_expect_name(&bind, entry.key, "job");
+    const job_keys keys = bind_job(&bind);
+    job->description = keys.description ? keys.description->text : NULL;
+    if (keys.steps)
+        steps_load(pool, job, keys.steps, found);
+}
+
+static void load_jobs(arena *pool, spec_file *file, const node *declared, diagnostics *found)
+{
+    if (!node_expect(declared, NODE_MAPPING, "jobs", found))
+        return;
+    if (!declared->count)
+        diagnostics_add(found, declared->place, "add a job", "the file has no jobs");
+    job_spec *jobs = ARENA_NEW(pool, job_spec, declared->count);
+    for (size_t i = 0; i < declared->count; i++)
+        load_job(pool, file, declared->entries[i], &jobs[i], found);
+    file->jobs = jobs;
+    file->job_count = declared->count;
+}
+
+/* Such keys are a place for anchors. */
+static bool is_extension_key(const char *key)
+{
+    return strncmp(key, "x-", 2) == 0;
+}
+
+/* Read as a path, a URL would quietly become a folder with a strange name. */
+static void check_state(binder *bind, const node *state)
+{
+    const char *text = state ? binder_text(bind, state, "state") : NULL;
+    if (text && (strstr(text, "://") || strcmp(text, "-") == 0))
+        diagnostics_add(bind->found, state->place, "name a file, such as .batchrun/state.db",
+                        "state must be the path of a SQLite file");
+}
+
+static void load_root(arena *pool, spec_file *file, const node *root, diagnostics *found)
+{
+    binder bind = {.pool = pool, .found = found, .file = file};
+    file_keys keys = {0};
+    options_bind(&bind, (option_table){"the job file", file_options, is_extension_key}, root,
+                 &keys);
+    check_state(&bind, node_get(root, "state"));
+    file->state = keys.state;
+    if (keys.jobs)
+        load_jobs(pool, file, keys.jobs, found);
+}
+
+/* Paths are part of an instance's identity, so they must not depend on the way to the file. */
+static const char *real_folder(arena *pool, const char *path)
+{
+    const char *folder = path_folder(pool, path);
+    char *real = realpath(folder, NULL);
+    if (real)
+        folder = arena_text(pool, real);
+    free(real);
+    return folder;
+}
+
+bool spec_load(arena *pool, const char *path, const char *here, const component_registry *registry,
+               const spec_file **file, diagnostics *found)
+{
+    const size_t mistakes = found->count;
+    const char *absolute = path_absolute(pool, here, path);
+    spec_file *loaded = ARENA_NEW(pool, spec_file, 1);
+    *loaded = (spec_file){.shown = arena_text(pool, path),
+                          .name = path_name(absolute),
+                          .folder = real_folder(pool, absolute),
+                          .registry = registry};
+
+    const char *text = NULL;
+    const node *root = source_read(pool, absolute, loaded->shown, &text, found)
+                           ? node_parse(pool, text, loaded->shown, found)
+                           : NULL;
+    if (root)
+        load_root(pool, loaded, root, found);
+    diagnostics_sort(found);
+    *file = found->count == mistakes ? loaded : NULL;
+    return *file != NULL;
+}
+
+const job_spec *spec_find_job(const spec_file *file, const char *name, diagnostics *found)
+{
+    for (size_t i = 0; i < file->job_count; i++)
+        if (strcmp(file->jobs[i].name, name) == 0)
+            return &file->jobs[i];
+    nearest search = {.typed = name};
+    for (size_t i = 0; i < file->job_count; i++)
+        nearest_offer(&search, file->jobs[i].name);
+    diagnostics_add(found, (source_place){.file = file->shown}, nearest_hint(found->pool, &search),
+                    "there is no job %s", diagnostic_quote(found->pool, name));
+    return NULL;
+}

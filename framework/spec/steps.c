@@ -1,0 +1,217 @@
+#include "spec/steps.h"
+
+#include "spec/name_table.h"
+#include "spec/nearest.h"
+#include "spec/options.h"
+
+#include <string.h>
+
+typedef struct {
+    const node *name;
+    const node *reader;
+    const node *processors;
+    const node *writer;
+    const node *tasklet;
+    step_plan plan;
+} step_keys;
+
+static const batchrun_option step_options[] = {
+    {"name", OPTION_LITERAL, offsetof(step_keys, name), .required = true,
+     .help = "What status and a resume know the step by"},
+    {"reader", OPTION_NODE, offsetof(step_keys, reader), .required = false},
+    {"processors", OPTION_NODE, offsetof(step_keys, processors), .required = false},
+    {"writer", OPTION_NODE, offsetof(step_keys, writer), .required = false},
+    {"tasklet", OPTION_NODE, offsetof(step_keys, tasklet), .required = false},
+    {"threads", BATCHRUN_INT, offsetof(step_keys, plan.threads), .tuning = true, .least = 1},
+    {"chunk", BATCHRUN_INT, offsetof(step_keys, plan.chunk), .tuning = true, .least = 1},
+    {"checkpoint", BATCHRUN_DURATION, offsetof(step_keys, plan.checkpoint_interval),
+     .fallback = "1s", .tuning = true, .choices = (const char *const[]){"chunk", NULL}},
+    {0},
+};
+
+static const char *const chunk_step_keys[] = {"reader", "processors", "writer", "chunk", NULL};
+
+static const char *const kind_names[] = {[BATCHRUN_READER] = "reader",
+                                         [BATCHRUN_PROCESSOR] = "processor",
+                                         [BATCHRUN_WRITER] = "writer",
+                                         [BATCHRUN_TASKLET] = "tasklet"};
+
+/* ---- Components ---- */
+
+static const char *type_hint(binder *bind, batchrun_kind kind, const char *typed)
+{
+    const component_registry *registry = bind->file->registry;
+    nearest search = {.typed = typed};
+    for (size_t i = 0; i < registry->count; i++) {
+        const batchrun_component *component = registry->items[i];
+        if (component->kind == kind)
+            nearest_offer(&search, component->type);
+        else if (strcmp(component->type, typed) == 0)
+            return arena_format(bind->pool, "%s is a %s", typed, kind_names[component->kind]);
+    }
+    return nearest_hint(bind->pool, &search);
+}
+
+static const batchrun_component *find_component(binder *bind, batchrun_kind kind, const node *value)
+{
+    const char *what = arena_format(bind->pool, "a %s", kind_names[kind]);
+    if (value->kind != NODE_SCALAR && !node_expect(value, NODE_MAPPING, what, bind->found))
+        return NULL;
+    const node *type = value->kind == NODE_SCALAR ? value : node_get(value, "type");
+    if (node_is_null(type)) {
+        diagnostics_add(bind->found, value->place, type_hint(bind, kind, ""), "%s needs \"type\"",
+                        what);
+        return NULL;
+    }
+    if (!binder_expect_scalar(bind, type, "type"))
+        return NULL;
+
+    const component_registry *registry = bind->file->registry;
+    for (size_t i = 0; i < registry->count; i++)
+        if (registry->items[i]->kind == kind && strcmp(registry->items[i]->type, type->text) == 0)
+            return registry->items[i];
+    diagnostics_add(bind->found, type->place, type_hint(bind, kind, type->text), "unknown %s %s",
+                    kind_names[kind], diagnostic_quote(bind->pool, type->text));
+    return NULL;
+}
+
+static bool is_type_key(const char *key)
+{
+    return strcmp(key, "type") == 0;
+}
+
+/* Appends it to the plan, and adds it to the definition. */
+static void bind_component(binder *bind, batchrun_kind kind, const node *value, step_plan *plan)
+{
+    const batchrun_component *descriptor = value ? find_component(bind, kind, value) : NULL;
+    if (!descriptor)
+        return;
+    const node no_options = {.kind = NODE_MAPPING, .place = value->place, .text = ""};
+    const option_table table = {
+        arena_format(bind->pool, "the %s %s", descriptor->type, kind_names[kind]),
+        descriptor->options, is_type_key};
+    void *state = arena_array(bind->pool, 1, descriptor->state_size);
+    bind->incomplete = false;
+    const uint64_t options =
+        options_bind(bind, table, value->kind == NODE_MAPPING ? value : &no_options, state);
+    plan->components[plan->component_count++] =
+        (component_plan){descriptor, state, !bind->incomplete, value->place};
+
+    const uint64_t type = digest_text(plan->definition, descriptor->type);
+    plan->definition = digest_number(digest_number(type, descriptor->version), options);
+}
+
+/* ---- One step ---- */
+
+static void check_shape(binder *bind, const node *step, const step_keys *keys)
+{
+    const char *const hint = "a step has a reader and a writer, or else a tasklet";
+    if (keys->tasklet) {
+        for (const char *const *key = chunk_step_keys; *key; key++)
+            if (!node_is_null(node_get(step, *key)))
+                diagnostics_add(bind->found, node_get(step, *key)->place, hint,
+                                "a step with a tasklet cannot have \"%s\"", *key);
+    } else if (!keys->reader && !keys->writer) {
+        diagnostics_add(bind->found, step->place, hint, "this step has nothing to run");
+    } else if (!keys->reader || !keys->writer) {
+        diagnostics_add(bind->found, step->place, hint, "this step needs \"%s\"",
+                        keys->reader ? "writer" : "reader");
+    }
+}
+
+static void bind_components(binder *bind, step_keys *keys)
+{
+    const node *processors = keys->processors;
+    const bool listed = processors && processors->kind == NODE_LIST;
+    const size_t count = listed ? processors->count : 1;
+    step_plan *plan = &keys->plan;
+    plan->components = ARENA_NEW(bind->pool, component_plan, count + 3);
+    bind_component(bind, BATCHRUN_READER, keys->reader, plan);
+    for (size_t i = 0; i < count; i++)
+        bind_component(bind, BATCHRUN_PROCESSOR, listed ? processors->entries[i].value : processors,
+                       plan);
+    bind_component(bind, BATCHRUN_WRITER, keys->writer, plan);
+    bind_component(bind, BATCHRUN_TASKLET, keys->tasklet, plan);
+}
+
+static step_plan bind_step(binder *bind, size_t index)
+{
+    const step_spec *step = &bind->job->steps[index];
+    step_keys keys = {.plan = {.name = step->name, .takes_from = -1}};
+    if (!node_expect(step->node, NODE_MAPPING, "a step", bind->found))
+        return keys.plan;
+    bind->step = index;
+    keys.plan.definition =
+        options_bind(bind, (option_table){"a step", step_options, NULL}, step->node, &keys);
+    check_shape(bind, step->node, &keys);
+    bind_components(bind, &keys);
+    if (bind->takes_from)
+        keys.plan.takes_from = name_table_get(bind->job->step_names, bind->takes_from->text);
+    return keys.plan;
+}
+
+bool spec_bind_step(arena *pool, const job_spec *job, size_t index, const bind_scope *scope,
+                    step_plan *plan, diagnostics *found)
+{
+    const size_t mistakes = found->count;
+    binder bind = binder_for_job(pool, job, scope, found);
+    *plan = bind_step(&bind, index);
+    return found->count == mistakes;
+}
+
+/* ---- All steps ---- */
+
+/* A step whose name is missing gets the empty one; binding it reports that. */
+static void name_step(binder *bind, name_table *names, step_spec *steps, size_t index)
+{
+    const node *name = node_get(steps[index].node, "name");
+    steps[index].name = name ? name->text : "";
+    if (!name || name->kind != NODE_SCALAR || (name->plain && !*name->text))
+        return;
+    binder_expect_name(bind, name, "step");
+    const ptrdiff_t earlier = name_table_get(names, name->text);
+    if (earlier < 0)
+        name_table_set(bind->pool, names, name->text, index);
+    else
+        diagnostics_add(bind->found, name->place, "give each step its own name",
+                        "the step on line %u is named %s too", steps[earlier].node->place.line,
+                        diagnostic_quote(bind->pool, name->text));
+}
+
+/* `takers` has, for each step, the name of the one that takes its work files. */
+static void check_step(const job_spec *job, size_t index, const char **takers, diagnostics *found)
+{
+    arena scratch = {0};
+    binder bind = binder_for_job(&scratch, job, NULL, found);
+    const ptrdiff_t giver = bind_step(&bind, index).takes_from;
+    if (giver >= 0 && takers[giver])
+        diagnostics_add(found, bind.takes_from->place, "work files can be taken over only once",
+                        "step %s already takes the work files of step %s", takers[giver],
+                        job->steps[giver].name);
+    else if (giver >= 0)
+        takers[giver] = job->steps[index].name;
+    arena_free(&scratch);
+}
+
+void steps_load(arena *pool, job_spec *job, const node *declared, diagnostics *found)
+{
+    if (!node_expect(declared, NODE_LIST, "steps", found))
+        return;
+    if (!declared->count)
+        diagnostics_add(found, declared->place, "add a step", "job %s has no steps", job->name);
+
+    step_spec *steps = ARENA_NEW(pool, step_spec, declared->count);
+    name_table *names = ARENA_NEW(pool, name_table, 1);
+    binder bind = binder_for_job(pool, job, NULL, found);
+    for (size_t i = 0; i < declared->count; i++) {
+        steps[i].node = declared->entries[i].value;
+        name_step(&bind, names, steps, i);
+    }
+    job->steps = steps;
+    job->step_count = declared->count;
+    job->step_names = names;
+
+    const char **takers = ARENA_NEW(pool, const char *, declared->count);
+    for (size_t i = 0; i < declared->count; i++)
+        check_step(job, i, takers, found);
+}

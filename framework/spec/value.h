@@ -1,0 +1,18 @@
+/* One typed value, from the text of an option or of a parameter. */
+#pragma once
+
+#include "spec/diagnostics.h"
+
+#include <batchrun/plugin.h>
+
+typedef struct {
+    const char *what;   /* starts each message: "memory" */
+    source_place place; /* of the text */
+    const char *folder; /* where a relative path starts */
+} value_origin;
+
+/* Checks `text` against the option's type, least and choices, and returns its one spelling, which
+ * may be `text` itself; NULL after a diagnostic. Stores it in `field`, as plugin.h says, unless
+ * that is NULL. For an int, size or duration, `choices` are words that stand for zero. */
+const char *value_parse(arena *pool, const batchrun_option *option, const char *text,
+                        value_origin origin, void *field, diagnostics *found);

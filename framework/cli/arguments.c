@@ -1,0 +1,145 @@
+#include "cli/arguments.h"
+
+#include "base/memory.h"
+#include "spec/nearest.h"
+#include "spec/scalar.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+#define MAX_THREADS 1024
+#define COMMAND_LINE ((source_place){0})
+/* "-" returns the other words in order, whatever POSIXLY_CORRECT says; ":" silences getopt. */
+#define SHORT_OPTIONS "-:qvh"
+
+enum {
+    NOT_AN_OPTION = 1,
+    OPTION_STATE = 256,
+    OPTION_THREADS,
+    OPTION_FRESH,
+    OPTION_FORCE,
+    OPTION_MAX_AGE,
+    OPTION_JSON,
+    OPTION_VERSION,
+};
+
+static const struct {
+    const char *name;
+    int code;          /* the letter of its short form, if it has one */
+    const char *value; /* what its value is called, or NULL if it takes none */
+    const char *help;
+} options[] = {
+    {"--state", OPTION_STATE, "PATH", "Use this state file in place of the job file's"},
+    {"--threads", OPTION_THREADS, "N", "Run every step on at most N threads"},
+    {"--fresh", OPTION_FRESH, NULL, "Start an unfinished instance over"},
+    {"--force", OPTION_FORCE, NULL, "Let --fresh repeat work that cannot be undone"},
+    {"--max-age", OPTION_MAX_AGE, "D", "For status: exit 1 if the last success is older"},
+    {"--json", OPTION_JSON, NULL, "Print the result as JSON"},
+    {"--quiet", 'q', NULL, "Print errors only"},
+    {"--verbose", 'v', NULL, "Print each step's start and end, with or without a terminal"},
+    {"--help", 'h', NULL, "Print this help"},
+    {"--version", OPTION_VERSION, NULL, "Print the version"},
+};
+
+void arguments_describe(output *out)
+{
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        char form[32];
+        if (options[i].code < OPTION_STATE)
+            (void)snprintf(form, sizeof form, "-%c, %s", options[i].code, options[i].name);
+        else
+            (void)snprintf(form, sizeof form, "%s %s", options[i].name,
+                           options[i].value ? options[i].value : "");
+        output_line(out, "  %-15s %s", form, options[i].help);
+    }
+}
+
+static void take_threads(const char *text, arguments *parsed, diagnostics *found)
+{
+    int64_t threads = 0;
+    if (scalar_parse_int(text, &threads) && threads >= 1 && threads <= MAX_THREADS)
+        parsed->threads = (unsigned)threads;
+    else
+        diagnostics_add(found, COMMAND_LINE, "leave the option out to use every core",
+                        "--threads: \"%s\" is not a number from 1 to %d", text, MAX_THREADS);
+}
+
+static void take_max_age(const char *text, arguments *parsed, diagnostics *found)
+{
+    if (!scalar_parse_duration(text, &parsed->max_age) || parsed->max_age <= 0)
+        diagnostics_add(found, COMMAND_LINE, scalar_type_hint(BATCHRUN_DURATION),
+                        "--max-age: \"%s\" is not a duration above zero", text);
+}
+
+static void take_state(const char *text, arguments *parsed, diagnostics *found)
+{
+    /* A URL is not repeated, since it may hold a password. */
+    if (!text[0] || text[0] == '-' || strstr(text, "://"))
+        diagnostics_add(found, COMMAND_LINE, "name a SQLite file, such as .batchrun/state.db",
+                        "--state needs the path of a file");
+    parsed->state = text;
+}
+
+static void take_option(int code, const char *value, arguments *parsed, diagnostics *found)
+{
+    if (code == OPTION_STATE)
+        take_state(value, parsed, found);
+    else if (code == OPTION_THREADS)
+        take_threads(value, parsed, found);
+    else if (code == OPTION_MAX_AGE)
+        take_max_age(value, parsed, found);
+    else if (code == 'q' || code == 'v')
+        parsed->verbosity = code == 'q' ? VERBOSITY_QUIET : VERBOSITY_VERBOSE;
+    parsed->fresh |= code == OPTION_FRESH;
+    parsed->force |= code == OPTION_FORCE;
+    parsed->json |= code == OPTION_JSON;
+    parsed->help |= code == 'h';
+    parsed->version |= code == OPTION_VERSION;
+}
+
+static void refuse_unknown(arena *pool, const char *word, diagnostics *found)
+{
+    nearest search = {.typed = arena_copy(pool, word, strcspn(word, "="))};
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        nearest_offer(&search, options[i].name);
+    const char *const hint = search.best ? nearest_hint(pool, &search)
+                                         : "a job's parameters are written name=value, without "
+                                           "dashes; `batchrun --help` lists the options";
+    diagnostics_add(found, COMMAND_LINE, hint, "unknown option \"%s\"", search.typed);
+}
+
+/* `culprit` is getopt's optopt: a known option's code, an unknown letter, or 0. */
+static void refuse_option(arena *pool, int culprit, const char *word, diagnostics *found)
+{
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (options[i].code == culprit) {
+            diagnostics_add(found, COMMAND_LINE, "`batchrun --help` lists the options", "%s %s",
+                            options[i].name, options[i].value ? "needs a value" : "takes no value");
+            return;
+        }
+    refuse_unknown(pool, word, found);
+}
+
+bool arguments_parse(arena *pool, int count, char **values, arguments *parsed, diagnostics *found)
+{
+    struct option table[COUNT_OF(options) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        table[i] =
+            (struct option){options[i].name + 2, options[i].value != NULL, NULL, options[i].code};
+    const char **const words = ARENA_NEW(pool, const char *, (size_t)count);
+    size_t word_count = 0;
+    const size_t mistakes = found->count;
+    for (int at = 1, code = 0;
+         (code = getopt_long(count, values, SHORT_OPTIONS, table, NULL)) != -1; at = optind) {
+        if (code == NOT_AN_OPTION)
+            words[word_count++] = optarg;
+        else if (code == '?' || code == ':')
+            refuse_option(pool, optopt, values[at], found);
+        else
+            take_option(code, optarg, parsed, found);
+    }
+    for (int i = optind; i < count; i++)
+        words[word_count++] = values[i];
+    parsed->words = (batchrun_list){words, word_count};
+    return found->count == mistakes;
+}

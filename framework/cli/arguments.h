@@ -1,0 +1,20 @@
+/* The command line, split into options and the other words. */
+#pragma once
+
+#include "cli/console.h"
+
+typedef enum { VERBOSITY_QUIET = -1, VERBOSITY_NORMAL, VERBOSITY_VERBOSE } verbosity;
+
+typedef struct {
+    batchrun_list words; /* what is not an option, in order */
+    const char *state;   /* as typed, or NULL */
+    unsigned threads;    /* or 0 */
+    int64_t max_age;     /* or 0 */
+    verbosity verbosity;
+    bool fresh, force, json, help, version;
+} arguments;
+
+/* Options may stand anywhere before a `--`. Reports every mistake. Call it once in a process. */
+bool arguments_parse(arena *pool, int count, char **values, arguments *parsed, diagnostics *found);
+/* A line of help for each option. */
+void arguments_describe(output *out);

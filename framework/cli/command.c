@@ -1,0 +1,107 @@
+#include "cli/command.h"
+
+#include "base/memory.h"
+#include "base/path.h"
+#include "components/components.h"
+#include "wordsort/wordsort.h"
+
+static const batchrun_component *const built_in[] = {FRAMEWORK_COMPONENTS, WORDSORT_COMPONENTS};
+static const component_registry registry = {built_in, COUNT_OF(built_in)};
+
+static const char *take_word(batchrun_list *words)
+{
+    words->count--;
+    return *words->items++;
+}
+
+static bool refuse_usage(const command *chosen, invocation *call, const char *message)
+{
+    return diagnostics_add(
+        &call->found, (source_place){0},
+        arena_format(&call->pool, "usage: batchrun %s %s", chosen->name, chosen->operands), "%s",
+        message);
+}
+
+static bool refuse_without_job(invocation *call)
+{
+    const char *const shown = call->file->shown;
+    return diagnostics_add(&call->found, (source_place){0},
+                           arena_format(&call->pool,
+                                        "put its name after %s; `batchrun list %s` shows the jobs",
+                                        shown, shown),
+                           "no job was named");
+}
+
+static bool load_job(const command *chosen, batchrun_list *words, invocation *call)
+{
+    if (chosen->job == JOB_NONE)
+        return true;
+    if (words->count && !strchr(words->items[0], '=')) {
+        call->job = spec_find_job(call->file, take_word(words), &call->found);
+        return call->job != NULL;
+    }
+    const bool needed = chosen->job == JOB_REQUIRED || (words->count && chosen->takes_settings);
+    return !needed || refuse_without_job(call);
+}
+
+bool command_load_operands(const command *chosen, batchrun_list words, invocation *call)
+{
+    if (call->given.max_age && !chosen->takes_max_age)
+        return refuse_usage(chosen, call, "--max-age is an option of status");
+    if (!words.count)
+        return refuse_usage(chosen, call, "no job file was named");
+    if (!spec_load(&call->pool, take_word(&words), call->here, &registry, &call->file,
+                   &call->found) ||
+        !load_job(chosen, &words, call))
+        return false;
+    call->settings = words;
+    return !words.count || chosen->takes_settings ||
+           refuse_usage(chosen, call,
+                        arena_format(&call->pool, "unexpected argument \"%s\"", words.items[0]));
+}
+
+const job_spec *command_jobs(const invocation *call, size_t *count)
+{
+    *count = call->job ? 1 : call->file->job_count;
+    return call->job ? call->job : call->file->jobs;
+}
+
+repository *command_open_state(invocation *call, repository_access access, error *err)
+{
+    const char *const given = call->given.state;
+    return repository_open(
+        given ? path_absolute(&call->pool, call->here, given) : call->file->state, access, err);
+}
+
+/* Other values are passed over, so that a run's own command line picks its instance. */
+bool command_filter(invocation *call, execution_filter *filter)
+{
+    const job_spec *const job = call->job;
+    *filter = (execution_filter){.file = call->file->name, .job = job ? job->name : NULL};
+    if (!job)
+        return true;
+    param_values values = NULL;
+    if (!spec_given_params(&call->pool, job, call->settings, call->here, &values, &call->found))
+        return false;
+    stored_param *const params = ARENA_NEW(&call->pool, stored_param, job->param_count);
+    for (size_t i = 0; i < job->param_count; i++)
+        if (values[i] && job->params[i].identifying)
+            params[filter->param_count++] = (stored_param){job->params[i].name, values[i], true};
+    filter->params = params;
+    return true;
+}
+
+exit_code command_fail(const error *err)
+{
+    console_complain(err->message, err->hint);
+    switch (err->class) {
+    case ERROR_USAGE:
+        return EXIT_USAGE;
+    case ERROR_BUSY:
+        return EXIT_BUSY;
+    case ERROR_STOPPED:
+        return EXIT_STOPPED;
+    default:
+        return EXIT_FAILED;
+    }
+}

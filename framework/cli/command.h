@@ -1,0 +1,54 @@
+/* What a command is, and what all commands share. Each one has a file of its own. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "repository/repository.h"
+#include "spec/spec.h"
+
+typedef enum {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1, /* or, for status, something needs attention */
+    EXIT_USAGE = 2,
+    EXIT_BUSY = 3,
+    EXIT_STOPPED = 4,
+} exit_code;
+
+/* One use of the program. */
+typedef struct {
+    arena pool;
+    arguments given;
+    diagnostics found; /* printed once the command has returned */
+    output out;
+    const char *here;       /* the current folder */
+    const spec_file *file;  /* FILE, loaded */
+    const job_spec *job;    /* JOB, or NULL if none was named */
+    batchrun_list settings; /* the name=value words */
+} invocation;
+
+/* The words that follow FILE. */
+typedef enum { JOB_NONE, JOB_OPTIONAL, JOB_REQUIRED } job_operand;
+
+typedef struct {
+    const char *name;
+    const char *operands; /* for the help */
+    const char *help;
+    job_operand job;
+    bool takes_settings;
+    bool takes_max_age;
+    exit_code (*perform)(invocation *call);
+} command;
+
+extern const command run_command, check_command, list_command, status_command, history_command;
+
+/* Loads the job file that the first word names, and finds the job and settings in the rest. */
+bool command_load_operands(const command *chosen, batchrun_list words, invocation *call);
+
+/* The job that was named, or else all of the file's. */
+const job_spec *command_jobs(const invocation *call, size_t *count);
+/* Opens the state file of --state or of the job file. NULL on failure. */
+repository *command_open_state(invocation *call, repository_access access, error *err);
+/* Selects the executions of the named job, or of all, that have the identifying values among the
+ * settings. Mistakes go to `found`. */
+bool command_filter(invocation *call, execution_filter *filter);
+/* Prints the error and returns the exit code of its class. */
+exit_code command_fail(const error *err);

@@ -1,0 +1,121 @@
+/* Picks the command, runs it, and turns its outcome into the process's. */
+
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/signals.h"
+#include "spec/nearest.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define VERSION "0.1.0"
+
+static const command *const commands[] = {
+    &run_command, &check_command, &list_command, &status_command, &history_command,
+};
+
+static exit_code print_help(output *out)
+{
+    output_raw(out, "batchrun runs batch jobs that are declared in YAML. After a failure or a\n"
+                    "kill, the same command resumes where the job left off.\n\n"
+                    "Usage:\n  batchrun FILE JOB [name=value ...]\n      Short for run\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        output_line(out, "  batchrun %s %s", commands[i]->name, commands[i]->operands);
+        output_line(out, "      %s", commands[i]->help);
+    }
+    output_raw(out, "\nOptions, anywhere on the line:\n");
+    arguments_describe(out);
+    output_raw(out, "\nExit codes: 0 completed, 1 failed, 2 wrong usage or job file,\n"
+                    "3 already running, 4 stopped.\n");
+    return EXIT_DONE;
+}
+
+static const command *find_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i]->name) == 0)
+            return commands[i];
+    return NULL;
+}
+
+static void refuse_command(invocation *call, const char *word)
+{
+    nearest search = {.typed = word};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        nearest_offer(&search, commands[i]->name);
+    diagnostics_add(&call->found, (source_place){0}, nearest_hint(&call->pool, &search),
+                    "\"%s\" is neither a command nor a job file", word);
+}
+
+/* Leaves the command's operands in `words`. NULL, with a diagnostic, if there is no command. */
+static const command *choose_command(invocation *call, batchrun_list *words)
+{
+    if (!words->count) {
+        diagnostics_add(&call->found, (source_place){0},
+                        "usage: batchrun FILE JOB [name=value ...]; see `batchrun --help`",
+                        "no job file or command was named");
+        return NULL;
+    }
+    const char *const first = words->items[0];
+    const command *const named = find_command(first);
+    if (named) {
+        *words = (batchrun_list){words->items + 1, words->count - 1};
+        return named;
+    }
+    if (strpbrk(first, "./") || access(first, F_OK) == 0)
+        return &run_command;
+    refuse_command(call, first);
+    return NULL;
+}
+
+static bool find_current_folder(invocation *call, error *err)
+{
+    char *const folder = getcwd(NULL, 0);
+    if (!folder) {
+        error_system(err, errno, "cannot find the current folder");
+        return error_hint(err, "change to a folder that exists, then run the command again");
+    }
+    call->here = arena_text(&call->pool, folder);
+    free(folder);
+    return true;
+}
+
+static exit_code dispatch(invocation *call, int count, char **values)
+{
+    error err;
+    if (!console_secure_descriptors(&err))
+        return command_fail(&err);
+    if (!arguments_parse(&call->pool, count, values, &call->given, &call->found))
+        return EXIT_USAGE;
+    if (call->given.help)
+        return print_help(&call->out);
+    if (call->given.version) {
+        output_line(&call->out, "batchrun " VERSION);
+        return EXIT_DONE;
+    }
+    if (!find_current_folder(call, &err))
+        return command_fail(&err);
+    batchrun_list words = call->given.words;
+    const command *const chosen = choose_command(call, &words);
+    if (!chosen || !command_load_operands(chosen, words, call))
+        return EXIT_USAGE;
+    return chosen->perform(call);
+}
+
+int main(int count, char **values)
+{
+    signals_ignore_write_faults();
+    invocation call = {.found.pool = &call.pool};
+    exit_code code = dispatch(&call, count, values);
+    for (const diagnostic *item = call.found.first; item; item = item->next)
+        console_complain(diagnostic_text(&call.pool, item), item->hint);
+    if (!output_close(&call.out)) {
+        const exit_code write_failure = command_fail(&call.out.failure);
+        code = code == EXIT_DONE ? write_failure : code;
+    }
+    arena_free(&call.pool);
+    if (code == EXIT_STOPPED)
+        signals_end_if_caught();
+    return (int)code;
+}

@@ -1,0 +1,139 @@
+#include "cli/report.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cli/text.h"
+
+#include <inttypes.h>
+
+static json_t *json_from_instant(arena *pool, int64_t wall)
+{
+    return wall ? json_string(text_of_instant(pool, wall)) : json_null();
+}
+
+static json_t *step_json(arena *pool, const step_report *step)
+{
+    const step_counters *const counters = &step->counters;
+    return json_pack("{so ss sI sI sI sI so so}", "name", json_from_text(step->name), "status",
+                     run_status_name(step->status), "read", (json_int_t)counters->read, "filtered",
+                     (json_int_t)counters->filtered, "skipped", (json_int_t)counters->skipped,
+                     "written", (json_int_t)counters->written, "started",
+                     json_from_instant(pool, step->started), "ended",
+                     json_from_instant(pool, step->ended));
+}
+
+json_t *report_json(const execution_report *report)
+{
+    arena pool = {0};
+    json_t *const params = json_object();
+    for (size_t i = 0; i < report->param_count; i++)
+        json_object_set_new(params, text_valid(&pool, report->params[i].name),
+                            json_from_text(report->params[i].value));
+    json_t *const steps = json_array();
+    for (size_t i = 0; i < report->step_count; i++)
+        json_array_append_new(steps, step_json(&pool, &report->steps[i]));
+    json_t *const object =
+        json_pack("{so sI sI ss so so}", "job", json_from_text(report->job), "instance",
+                  (json_int_t)report->instance, "execution", (json_int_t)report->execution,
+                  "status", run_status_name(report->status), "params", params, "steps", steps);
+    json_object_set_new(object, "instance_status",
+                        json_string(run_status_name(report->instance_status)));
+    json_object_set_new(object, "killed", json_boolean(report->killed));
+    json_object_set_new(object, "started", json_from_instant(&pool, report->started));
+    json_object_set_new(object, "ended", json_from_instant(&pool, report->ended));
+    json_object_set_new(object, "message", json_from_text(report->message));
+    json_object_set_new(object, "hint", json_from_text(report->hint));
+    arena_free(&pool);
+    return object;
+}
+
+const char *report_outcome(const execution_report *report)
+{
+    return report->killed ? "FAILED (killed)" : run_status_name(report->status);
+}
+
+static const char *counter_if_any(arena *pool, const char *name, uint64_t count)
+{
+    return count ? arena_format(pool, "%s %s, ", name, text_of_count(pool, count)) : "";
+}
+
+const char *report_counters(arena *pool, const step_counters *counters)
+{
+    return arena_format(pool, "read %s, %s%swritten %s", text_of_count(pool, counters->read),
+                        counter_if_any(pool, "filtered", counters->filtered),
+                        counter_if_any(pool, "skipped", counters->skipped),
+                        text_of_count(pool, counters->written));
+}
+
+static void add_shell_word(buffer *out, const char *text)
+{
+    if (!strpbrk(text, " \t\n!\"#$&'()*;<>?[\\]`{|}~")) {
+        buffer_add(out, text, strlen(text));
+        return;
+    }
+    buffer_add(out, "'", 1);
+    for (; *text; text++)
+        if (*text == '\'')
+            buffer_add(out, "'\\''", 4);
+        else
+            buffer_add(out, text, 1);
+    buffer_add(out, "'", 1);
+}
+
+const char *report_settings(arena *pool, const execution_report *report)
+{
+    buffer words = {0};
+    for (size_t i = 0; i < report->param_count; i++) {
+        const stored_param *const param = &report->params[i];
+        if (!param->value[0])
+            continue;
+        if (words.size)
+            buffer_add(&words, " ", 1);
+        add_shell_word(&words, arena_format(pool, "%s=", param->name));
+        add_shell_word(&words, param->value);
+    }
+    const char *const text = arena_copy(pool, words.data, words.size);
+    buffer_free(&words);
+    return text;
+}
+
+static const char *time_taken(arena *pool, run_status status, int64_t started, int64_t ended)
+{
+    if (started && ended)
+        return arena_format(pool, ", took %s", text_of_duration(pool, ended - started));
+    if (started && status == STATUS_STARTED)
+        return arena_format(pool, ", running for %s",
+                            text_of_duration(pool, clock_wall() - started));
+    return "";
+}
+
+static void print_steps(arena *pool, output *out, const execution_report *report)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < report->step_count; i++)
+        width = size_max(width, strlen(report->steps[i].name));
+    for (size_t i = 0; i < report->step_count; i++) {
+        const step_report *const step = &report->steps[i];
+        output_line(out, "  %-*s  %-9s  %s%s", (int)width, step->name,
+                    run_status_name(step->status), report_counters(pool, &step->counters),
+                    time_taken(pool, step->status, step->started, step->ended));
+    }
+}
+
+void report_print(output *out, const execution_report *report)
+{
+    arena pool = {0};
+    output_line(out, "%s: %s, instance %" PRId64 ", execution %" PRId64 ", started %s%s",
+                report->job, report_outcome(report), report->instance, report->execution,
+                text_of_local_time(&pool, report->started),
+                time_taken(&pool, report->status, report->started, report->ended));
+    const char *const settings = report_settings(&pool, report);
+    if (settings[0])
+        output_line(out, "  %s", settings);
+    print_steps(&pool, out, report);
+    if (report->message)
+        output_line(out, "  cause: %s", report->message);
+    if (report->hint && report->instance_status != STATUS_COMPLETED)
+        output_line(out, "  hint: %s", report->hint);
+    arena_free(&pool);
+}

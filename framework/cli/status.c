@@ -1,0 +1,146 @@
+/* batchrun status: shows each job's latest execution, and whether anything needs attention. */
+
+#include "base/clock.h"
+#include "cli/command.h"
+#include "cli/report.h"
+#include "cli/text.h"
+#include "spec/scalar.h"
+
+#include <inttypes.h>
+
+/* What is found out about one job. */
+typedef struct {
+    invocation *call;
+    int64_t latest;       /* execution, or 0 */
+    int64_t last_success; /* when it ended, or 0 */
+    json_t *report;       /* of the latest execution, with --json */
+    json_t *concerns;     /* texts */
+} job_review;
+
+static void add_concern(job_review *review, const char *text)
+{
+    json_array_append_new(review->concerns, json_from_text(text));
+}
+
+static void review_latest(void *context, const execution_report *report)
+{
+    job_review *const review = context;
+    review->latest = report->execution;
+    if (review->call->given.json)
+        review->report = report_json(report);
+    else
+        report_print(&review->call->out, report);
+    if (report->status == STATUS_FAILED)
+        add_concern(review, "the latest execution failed");
+}
+
+static void review_unfinished(void *context, const execution_report *report)
+{
+    job_review *const review = context;
+    const bool is_latest = report->execution == review->latest;
+    if (report->status == STATUS_STARTED || (is_latest && report->status == STATUS_FAILED))
+        return;
+    arena *const pool = &review->call->pool;
+    const char *const settings = is_latest ? "" : report_settings(pool, report);
+    add_concern(review, arena_format(pool, "instance %" PRId64 " is %s and waits to be resumed%s%s",
+                                     report->instance, report_outcome(report),
+                                     settings[0] ? " with " : "", settings));
+}
+
+static void note_success(void *context, const execution_report *report)
+{
+    ((job_review *)context)->last_success = report->ended;
+}
+
+static bool review_age(job_review *review, repository *store, execution_filter filter, error *err)
+{
+    filter.latest = filter.completed = true;
+    if (!repository_executions(store, &filter, note_success, review, err))
+        return false;
+    arena *const pool = &review->call->pool;
+    const int64_t max_age = review->call->given.max_age;
+    const int64_t age = clock_wall() - review->last_success;
+    if (!review->last_success)
+        add_concern(review, "it has never completed");
+    else if (age > max_age)
+        add_concern(review, arena_format(pool, "the last success was %s ago, and --max-age is %s",
+                                         text_of_duration(pool, age),
+                                         scalar_spell_duration(pool, max_age)));
+    return true;
+}
+
+static bool review_job(job_review *review, repository *store, execution_filter filter, error *err)
+{
+    execution_filter latest = filter;
+    execution_filter unfinished = filter;
+    latest.latest = unfinished.unfinished = true;
+    return repository_executions(store, &latest, review_latest, review, err) &&
+           repository_executions(store, &unfinished, review_unfinished, review, err) &&
+           (!review->call->given.max_age || review_age(review, store, filter, err));
+}
+
+static void conclude_as_text(const job_review *review, const char *job)
+{
+    output *const out = &review->call->out;
+    if (!review->latest)
+        output_line(out, "%s: has not run%s", job,
+                    review->call->settings.count ? " with these values" : "");
+    for (size_t i = 0; i < json_array_size(review->concerns); i++)
+        output_line(out, "  attention: %s", json_string_value(json_array_get(review->concerns, i)));
+}
+
+static void conclude_as_json(const job_review *review, const char *job)
+{
+    json_t *const object = review->report
+                               ? json_incref(review->report)
+                               : json_pack("{so sn sn sn s{} s[]}", "job", json_from_text(job),
+                                           "instance", "execution", "status", "params", "steps");
+    json_object_set(object, "attention", review->concerns);
+    (review->call->job ? output_json : output_json_item)(&review->call->out, object);
+}
+
+static bool show_job(invocation *call, repository *store, execution_filter filter, bool *calm,
+                     error *err)
+{
+    job_review review = {.call = call, .concerns = json_array()};
+    const bool reviewed = review_job(&review, store, filter, err);
+    if (reviewed)
+        (call->given.json ? conclude_as_json : conclude_as_text)(&review, filter.job);
+    *calm = *calm && json_array_size(review.concerns) == 0;
+    json_decref(review.report);
+    json_decref(review.concerns);
+    return reviewed;
+}
+
+static exit_code perform(invocation *call)
+{
+    execution_filter filter;
+    if (!command_filter(call, &filter))
+        return EXIT_USAGE;
+    error err;
+    repository *const store = command_open_state(call, REPOSITORY_READ, &err);
+    size_t count = 0;
+    const job_spec *const jobs = command_jobs(call, &count);
+    bool shown = store != NULL;
+    bool calm = true;
+    for (size_t i = 0; shown && i < count; i++) {
+        filter.job = jobs[i].name;
+        shown = show_job(call, store, filter, &calm, &err);
+    }
+    repository_close(store);
+    if (!shown)
+        return command_fail(&err);
+    if (call->given.json && !call->job)
+        output_json_end(&call->out);
+    return calm ? EXIT_DONE : EXIT_FAILED;
+}
+
+const command status_command = {
+    .name = "status",
+    .operands = "FILE [JOB [name=value ...]] [--max-age D]",
+    .help = "Show the latest execution; exit 1 if anything needs attention",
+    .job = JOB_OPTIONAL,
+    .takes_settings = true,
+    .takes_max_age = true,
+    .perform = perform,
+};

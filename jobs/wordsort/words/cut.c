@@ -38,8 +38,6 @@ static bool word_starts_at(const cut_search *search, const char *at)
 /* Composing can make a listed separator out of other characters, or the reverse. */
 static bool folds_to_separator(const word_rule *rule, batchrun_slice segment)
 {
-    if (segment.size == 1)
-        return (uint8_t)*segment.data < 128 && rule->ascii[(uint8_t)*segment.data] == ' ';
     char folded[SEGMENT_MAX_FOLDED];
     return segment_fold(rule, segment, folded) > 0 && folded[0] == ' ';
 }
@@ -58,9 +56,11 @@ static bool is_cut(const cut_search *search, size_t offset)
     const char *const segment_end = skip_attached(search, next);
     if (!segment_end)
         return false;
-    if (!rule->joins)
-        return folds_to_separator(rule, (batchrun_slice){at, (size_t)(segment_end - at)});
-    return role == ROLE_SEPARATOR || !word_starts_at(search, next);
+    if (rule->joins)
+        return role == ROLE_SEPARATOR || !word_starts_at(search, next);
+    if (segment_end == next && !character_decomposes(code))
+        return role == ROLE_SEPARATOR;
+    return folds_to_separator(rule, (batchrun_slice){at, (size_t)(segment_end - at)});
 }
 
 size_t cut_last(const cut_search *search, size_t most)

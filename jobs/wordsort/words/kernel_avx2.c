@@ -42,38 +42,46 @@ TARGET_AVX2 KERNEL_INLINE uint64_t match(const char *block, char byte)
                                                           << 32;
 }
 
-/* Writing a fixed number of offsets, wanted or not, spares a branch that cannot be predicted. */
-TARGET_AVX2 KERNEL_INLINE uint64_t list_four(uint64_t mask, uint32_t base, uint32_t *out)
-{
-#pragma GCC unroll 4
-    for (size_t i = 0; i < 4; i++) {
-        /* Volatile, because gathering the four into one vector store is slower. */
-        ((volatile uint32_t *)out)[i] = base + (uint32_t)_tzcnt_u64(mask);
-        mask = _blsr_u64(mask);
-    }
-    return mask;
-}
+/* For each set of eight bits, the indexes of those that are set, one in each byte. */
+#define INDEX(set, bit)                                                                            \
+    ((uint64_t)((set) >> (bit)&1) * (bit) << 8 * __builtin_popcount((set) & ((1 << (bit)) - 1)))
+#define INDEXES_1(set)                                                                             \
+    (INDEX(set, 1) | INDEX(set, 2) | INDEX(set, 3) | INDEX(set, 4) | INDEX(set, 5) |               \
+     INDEX(set, 6) | INDEX(set, 7))
+#define INDEXES_4(set)                                                                             \
+    INDEXES_1(set), INDEXES_1((set) + 1), INDEXES_1((set) + 2), INDEXES_1((set) + 3)
+#define INDEXES_16(set)                                                                            \
+    INDEXES_4(set), INDEXES_4((set) + 4), INDEXES_4((set) + 8), INDEXES_4((set) + 12)
+#define INDEXES_64(set)                                                                            \
+    INDEXES_16(set), INDEXES_16((set) + 16), INDEXES_16((set) + 32), INDEXES_16((set) + 48)
+static const uint64_t indexes[256] = {INDEXES_64(0), INDEXES_64(64), INDEXES_64(128),
+                                      INDEXES_64(192)};
 
-TARGET_AVX2 KERNEL_INLINE size_t list_at_least(size_t usual, uint64_t mask, uint32_t base,
-                                               uint32_t *out)
+TARGET_AVX2 KERNEL_INLINE size_t list(uint64_t mask, uint32_t base, uint32_t *out)
 {
-    const size_t count = (size_t)_mm_popcnt_u64(mask);
+    __m256i offset = _mm256_set1_epi32((int)base);
+    size_t count = 0;
 #pragma GCC unroll 8
-    for (size_t i = 0; i < usual; i += 4)
-        mask = list_four(mask, base, out + i);
-    for (size_t i = usual; i < count; i += 4)
-        mask = list_four(mask, base, out + i);
+    for (unsigned shift = 0; shift < KERNEL_BLOCK; shift += 8) {
+        const uint8_t set = (uint8_t)(mask >> shift);
+        const __m256i found = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&indexes[set]));
+        _mm256_storeu_si256((void *)(out + count), _mm256_add_epi32(found, offset));
+        offset = _mm256_add_epi32(offset, _mm256_set1_epi32(8));
+        count += (size_t)_mm_popcnt_u32(set);
+    }
     return count;
 }
 
+/* For masks that mostly have a few bits: writing four offsets, wanted or not, needs no branch. */
 TARGET_AVX2 KERNEL_INLINE size_t list_few(uint64_t mask, uint32_t base, uint32_t *out)
 {
-    return list_at_least(4, mask, base, out);
-}
-
-TARGET_AVX2 KERNEL_INLINE size_t list_many(uint64_t mask, uint32_t base, uint32_t *out)
-{
-    return list_at_least(28, mask, base, out);
+    const size_t count = (size_t)_mm_popcnt_u64(mask);
+    if (count > 4)
+        return list(mask, base, out);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++, mask = _blsr_u64(mask))
+        out[i] = base + (uint32_t)_tzcnt_u64(mask);
+    return count;
 }
 
 TARGET_AVX2 static size_t fold_ascii(const word_rule *rule, batchrun_slice text, char *out,
@@ -84,7 +92,7 @@ TARGET_AVX2 static size_t fold_ascii(const word_rule *rule, batchrun_slice text,
 
 TARGET_AVX2 static void find_edges(edge_search *search, size_t enough)
 {
-    find_edges_loop(search, enough, match, list_many);
+    find_edges_loop(search, enough, match, list);
 }
 
 /* A value is two 64-bit lanes: the address, then the size below the kind. */

@@ -128,6 +128,12 @@ bool character_attaches(int32_t code)
                              within(code, 0x16D67, 0x16D68));
 }
 
+bool character_decomposes(int32_t code)
+{
+    int32_t first = code;
+    return utf8proc_decompose_char(code, &first, 1, UTF8PROC_DECOMPOSE, NULL) != 1 || first != code;
+}
+
 size_t segment_fold(const word_rule *rule, batchrun_slice segment, char *out)
 {
     int32_t codes[SEGMENT_MAX_CODES];

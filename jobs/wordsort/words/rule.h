@@ -45,6 +45,8 @@ const char *character_read(const char *at, const char *end, int32_t *code);
 const char *character_start(const char *start, const char *at);
 /* Whether normalising may move the character or merge it into the one before. */
 bool character_attaches(int32_t code);
+/* Whether the character is canonically equivalent to one or more others. */
+bool character_decomposes(int32_t code);
 
 /* Writes the folded form of one valid segment, at most SEGMENT_MAX_FOLDED bytes, and returns its
  * size. A capital sigma stays, since its small form depends on the rest of the word. */

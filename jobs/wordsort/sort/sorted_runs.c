@@ -1,0 +1,159 @@
+/* The writer `sorted-runs`. In each worker, words pass through a cache that drops most repeats into
+ * a log, which spills sorted runs to the worker's file. The files are all of its checkpoint. */
+#include "wordsort/sort/sort_memory.h"
+#include "wordsort/sort/word_cache.h"
+#include "wordsort/wordsort.h"
+
+#define LEAST_SHARE (WORD_CACHE_LEAST + KEY_LOG_LEAST + 384 * KIB)
+/* More would only reserve address space that is never used. */
+#define MOST_SHARE (4 * KEY_LOG_MOST)
+#define PAGE (64 * KIB)
+
+enum { ORDER_CODEPOINT, ORDER_DICTIONARY };
+
+typedef struct {
+    int order;
+    bool counts;
+    const char *field;
+} sorter_config;
+
+/* Lies at the end of its own region, so that its buffers cost nothing until they are used. */
+typedef struct {
+    word_cache cache;
+    key_log log;
+} sorter;
+
+typedef struct {
+    char *region;
+    size_t region_size;
+    sorter *sorter;
+} sorter_worker;
+
+static const char *const orders[] = {"codepoint", "dictionary", NULL};
+
+static const batchrun_option options[] = {
+    {"order", BATCHRUN_CHOICE, offsetof(sorter_config, order), .choices = orders,
+     .fallback = "codepoint", .help = "By code point, or ignoring case and accents"},
+    {"counts", BATCHRUN_BOOL, offsetof(sorter_config, counts), .fallback = "false",
+     .help = "Keep the number of occurrences of each text"},
+    {"field", BATCHRUN_TEXT, offsetof(sorter_config, field),
+     .help = "The field to sort; the first if not set"},
+    {0},
+};
+
+static bool check(batchrun_context *context)
+{
+    context->host->need_memory(context, 0, LEAST_SHARE + sizeof(sorter));
+    return true;
+}
+
+static bool start(batchrun_context *context)
+{
+    const sorter_config *const config = context->state;
+    sorter_worker *const worker = context->worker;
+    const size_t spare = context->host->spare_memory(context) / context->workers;
+    const size_t share = size_min(LEAST_SHARE + spare, MOST_SHARE) / PAGE * PAGE;
+    const size_t wanted = size_max(share / 3, LEAST_SHARE - WORD_CACHE_LEAST);
+    const size_t log_size = size_min(wanted, KEY_LOG_MOST) / PAGE * PAGE;
+
+    worker->region_size = share + sizeof(sorter);
+    worker->region = sort_memory_map(context, worker->region_size);
+    if (!worker->region)
+        return false;
+    sorter *const self = worker->sorter = (sorter *)(worker->region + share);
+    const key_style style = {config->order == ORDER_DICTIONARY, config->counts};
+    key_log_init(&self->log, style, worker->region + share - log_size, log_size);
+    word_cache_init(&self->cache, &self->log, worker->region, share - log_size);
+    return true;
+}
+
+static const batchrun_field *find_field(batchrun_context *context, const batchrun_batch *batch)
+{
+    const char *const name = ((const sorter_config *)context->state)->field;
+    for (size_t i = 0; i < batch->field_count; i++)
+        if (!name || strcmp(batch->fields[i].name, name) == 0)
+            return &batch->fields[i];
+    context->host->fail(context, BATCHRUN_FATAL, "set `field` to a field that the records have",
+                        "the records have no field \"%s\" to sort", name ? name : "");
+    return NULL;
+}
+
+/* One quick pass that clears nearly every batch. */
+static bool all_ordinary(const batchrun_value *values, size_t count)
+{
+    typedef uint32_t lanes __attribute__((vector_size(sizeof *values)));
+    const batchrun_value text = {.kind = BATCHRUN_VALUE_TEXT};
+    lanes expected, differences = {0};
+    memcpy(&expected, &text, sizeof text);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++) {
+        lanes value;
+        memcpy(&value, &values[i], sizeof value);
+        differences |= value ^ expected;
+    }
+    batchrun_value found;
+    memcpy(&found, &differences, sizeof found);
+    return found.kind == 0 && found.size <= MAX_WORD;
+}
+
+static bool check_values(batchrun_context *context, const batchrun_field *field, size_t count)
+{
+    if (all_ordinary(field->values, count))
+        return true;
+    for (const batchrun_value *value = field->values; value < field->values + count; value++) {
+        if (value->kind != BATCHRUN_VALUE_TEXT)
+            return context->host->fail(context, BATCHRUN_FATAL,
+                                       "declare the field as text, and filter out missing values",
+                                       "field \"%s\" holds a value that is not text", field->name);
+        if (value->size > MAX_WORD)
+            return context->host->fail_at(
+                context, value->text, "split or remove it in the input",
+                "a text of %u bytes is too long to sort; the limit is 1 MiB", value->size);
+    }
+    return true;
+}
+
+static sorter *sorter_of(batchrun_context *context)
+{
+    sorter *const self = ((sorter_worker *)context->worker)->sorter;
+    self->log.context = context;
+    return self;
+}
+
+static bool process(batchrun_context *context, batchrun_batch *batch)
+{
+    if (!batch->count)
+        return true;
+    const batchrun_field *const field = find_field(context, batch);
+    return field && check_values(context, field, batch->count) &&
+           word_cache_add(&sorter_of(context)->cache, field->values, batch->count);
+}
+
+static bool flush(batchrun_context *context)
+{
+    sorter *const self = sorter_of(context);
+    return word_cache_drain(&self->cache) && key_log_spill(&self->log);
+}
+
+static void stop(batchrun_context *context)
+{
+    const sorter_worker *const worker = context->worker;
+    region_unmap(worker->region, worker->region_size);
+}
+
+const batchrun_component sorted_runs_writer = {
+    .size = sizeof(batchrun_component),
+    .kind = BATCHRUN_WRITER,
+    .type = "sorted-runs",
+    .help = "Writes the distinct texts of a field as sorted runs, for merge-runs",
+    .version = RUN_VERSION,
+    .flags = BATCHRUN_THREAD_SAFE | BATCHRUN_UNORDERED,
+    .options = options,
+    .state_size = sizeof(sorter_config),
+    .worker_size = sizeof(sorter_worker),
+    .check = check,
+    .start = start,
+    .process = process,
+    .flush = flush,
+    .stop = stop,
+};

@@ -167,6 +167,13 @@ void process_signal(process *running, int signal)
         MUST(kill(running->pid, signal) == 0);
 }
 
+bool process_is_paused(const process *running)
+{
+    siginfo_t change = {0};
+    return waitid(P_PID, (id_t)running->pid, &change, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           change.si_pid != 0;
+}
+
 static void drain_terminal(process *running)
 {
     char bytes[4096];

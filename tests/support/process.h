@@ -38,6 +38,8 @@ typedef struct process process;
 process *process_start(launch how, const char *const *command);
 void process_send(process *running, batchrun_slice bytes);
 void process_signal(process *running, int signal);
+/* Whether SIGSTOP has stopped it. */
+bool process_is_paused(const process *running);
 /* Waits up to `patience` nanoseconds for the end, and says whether it came. */
 bool process_ends_within(process *running, int64_t patience);
 /* Closes its input and waits for its end. */

@@ -1,7 +1,10 @@
 /* All that a usual test needs. */
 #pragma once
 
+#include "support/crash.h"
+#include "support/fault.h"
 #include "support/files.h"
+#include "support/jobs.h"
 #include "support/process.h"
 #include "support/prose.h"
 #include "support/random.h"

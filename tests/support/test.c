@@ -121,7 +121,7 @@ size_t text_count(const char *text, const char *part)
     return count;
 }
 
-static size_t list_length(const char *const *list)
+size_t list_length(const char *const *list)
 {
     size_t length = 0;
     while (list && list[length])

@@ -50,6 +50,7 @@ const char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *text_repeat(const char *text, size_t times);
 batchrun_slice text_slice(const char *text);
 size_t text_count(const char *text, const char *part);
+size_t list_length(const char *const *list);
 /* The items of `first` and then of `second`. Either may be NULL. */
 const char *const *list_join(const char *const *first, const char *const *second);
 

@@ -1,0 +1,209 @@
+#include "support/crash.h"
+
+#include "base/clock.h"
+#include "support/support.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum { SAMPLING = SANITIZED ? 7 : 1 };
+
+typedef struct {
+    const char *const *paths;
+    batchrun_slice *contents;
+} snapshot;
+
+typedef struct {
+    crash_job job;
+    snapshot before, after; /* all files at the start; the outputs of the undisturbed run */
+    const char *counters;
+    int64_t duration;
+    const char *story; /* what has been done to the job in this round */
+} trial;
+
+static snapshot take_snapshot(const char *const *paths)
+{
+    const snapshot taken = {paths, ARENA_NEW(test_pool(), batchrun_slice, list_length(paths))};
+    for (size_t i = 0; paths[i]; i++)
+        taken.contents[i] = read_bytes(paths[i]);
+    return taken;
+}
+
+static bool list_has(const char *const *list, const char *item)
+{
+    while (*list && strcmp(*list, item))
+        list++;
+    return *list != NULL;
+}
+
+static bool is_as_in(snapshot taken, const char *path)
+{
+    for (size_t i = 0; taken.paths[i]; i++)
+        if (strcmp(taken.paths[i], path) == 0)
+            return file_holds(path, taken.contents[i]);
+    return !file_exists(path);
+}
+
+static void restore(snapshot taken)
+{
+    remove_tree(".batchrun");
+    for (const char *const *path = list_files("."); *path; path++)
+        if (!list_has(taken.paths, *path))
+            remove_tree(*path);
+    for (size_t i = 0; taken.paths[i]; i++)
+        if (!file_holds(taken.paths[i], taken.contents[i]))
+            write_bytes(taken.paths[i], taken.contents[i]);
+}
+
+static bool belongs_to_repository(const char *path)
+{
+    return fnmatch(".batchrun/state.db*", path, FNM_PATHNAME) == 0;
+}
+
+void assert_only_files(const char *const *expected)
+{
+    for (const char *const *path = list_files("."); *path; path++)
+        if (!list_has(expected, *path) && !belongs_to_repository(*path))
+            FAIL("%s was left behind", *path);
+}
+
+static json_t *latest_report(const trial *test)
+{
+    return report_status(test->job.arguments[0], test->job.arguments[1]);
+}
+
+static bool has_status(const json_t *report, const char *status)
+{
+    return report && strcmp(report_text(report, "status"), status) == 0;
+}
+
+static void tell_story(void *argument)
+{
+    const trial *const test = argument;
+    if (test->story)
+        print_error("The job had met with:%s\n", test->story);
+}
+
+static trial *run_undisturbed(crash_job job, launch how)
+{
+    trial *const test = ARENA_NEW(test_pool(), trial, 1);
+    *test = (trial){.job = job, .before = take_snapshot(list_files("."))};
+    test_defer(tell_story, test);
+    const int64_t start = clock_steady();
+    assert_exit(run_batchrun(how, job.arguments), 0);
+    test->duration = clock_steady() - start;
+    test->after = take_snapshot(job.outputs);
+    test->counters = report_counters(latest_report(test));
+    return test;
+}
+
+static void check_finished(const trial *test)
+{
+    for (size_t i = 0; test->after.paths[i]; i++)
+        if (!is_as_in(test->after, test->after.paths[i]))
+            assert_file_bytes(test->after.paths[i], test->after.contents[i]);
+    const json_t *const report = latest_report(test);
+    assert_true(has_status(report, "COMPLETED"));
+    assert_string_equal(report_counters(report), test->counters);
+    assert_only_files(list_join(test->before.paths, test->job.outputs));
+}
+
+/* Returns the report, which is NULL if the run did not get as far as recording itself. */
+static const json_t *check_crashed(const trial *test)
+{
+    for (const char *const *path = test->job.outputs; *path; path++)
+        if (!is_as_in(test->before, *path) && !is_as_in(test->after, *path))
+            FAIL("%s is neither the old file nor the new one", *path);
+    const json_t *const report = latest_report(test);
+    assert_false(has_status(report, "STARTED"));
+    return report;
+}
+
+static bool has_saved_work(const json_t *report)
+{
+    const json_t *const first = json_array_get(json_object_get(report, "steps"), 0);
+    return first && report_number(first, "read") > 0;
+}
+
+typedef struct {
+    unsigned kills, after_a_checkpoint;
+} kill_tally;
+
+static void kill_until_done(trial *test, random_source *dice, unsigned kills, kill_tally *tally)
+{
+    for (;;) {
+        const int64_t instant = (int64_t)random_below(dice, (size_t)test->duration);
+        process *const running = start_batchrun((launch){0}, test->job.arguments);
+        if (tally->kills < kills && !process_ends_within(running, instant))
+            process_signal(running, SIGKILL);
+        const outcome ended = process_wait(running);
+        if (ended.signal != SIGKILL) {
+            /* A notice would mean that a sound checkpoint was thrown away. */
+            assert_string_equal(assert_exit(ended, 0).err, "");
+            return;
+        }
+        test->story = text_format("%s a kill at %.1f ms;", test->story, (double)instant / 1e6);
+        const json_t *const report = check_crashed(test);
+        tally->kills++;
+        tally->after_a_checkpoint += has_saved_work(report);
+        if (has_status(report, "COMPLETED"))
+            return;
+    }
+}
+
+void crash_at_random(crash_job job, unsigned kills, uint64_t seed)
+{
+    trial *const test = run_undisturbed(job, (launch){0});
+    random_source dice = {seed};
+    kill_tally tally = {0};
+    while (tally.kills < kills / SAMPLING || !tally.after_a_checkpoint) {
+        if (tally.kills >= kills)
+            FAIL("none of %u kills came after a checkpoint", kills);
+        restore(test->before);
+        test->story = "";
+        kill_until_done(test, &dice, kills, &tally);
+        check_finished(test);
+    }
+    test->story = NULL;
+    print_message("%u kills, %u of them after a checkpoint\n", tally.kills,
+                  tally.after_a_checkpoint);
+}
+
+static void check_reaction(outcome ended, fault_kind kind)
+{
+    if (kind == FAULT_KILL)
+        assert_int_equal(ended.signal, SIGKILL);
+    else if (kind == FAULT_SHORT)
+        assert_exit(ended, 0);
+    else
+        assert_exit_saying(ended, 1, "batchrun: ");
+}
+
+/* Returns false if the job makes fewer calls than that. */
+static bool survive_fault(trial *test, fault planned)
+{
+    restore(test->before);
+    test->story = text_format(" the fault \"%s\" at call %u", fault_name(planned.kind), planned.at);
+    const outcome ended = run_batchrun(fault_launch(planned), test->job.arguments);
+    const bool struck = fault_struck();
+    if (ended.exit_code != 0) {
+        test->story = text_format("%s, and said: %s", test->story, ended.err);
+        check_reaction(ended, planned.kind);
+        if (!has_status(check_crashed(test), "COMPLETED"))
+            assert_exit(run_batchrun(fault_launch((fault){0}), test->job.arguments), 0);
+    }
+    check_finished(test);
+    return struck;
+}
+
+void crash_at_every_call(crash_job job, fault_kind kind)
+{
+    trial *const test = run_undisturbed(job, fault_launch((fault){0}));
+    unsigned tried = 0;
+    while (survive_fault(test, (fault){kind, .at = 1 + tried * SAMPLING}))
+        tried++;
+    test->story = NULL;
+    if (!tried)
+        FAIL("the shim saw no call");
+    print_message("\"%s\" at %u calls\n", fault_name(kind), tried);
+}

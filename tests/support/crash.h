@@ -1,0 +1,25 @@
+/* Shows that a job survives crashes: "this command, these outputs".
+ *
+ * A test puts the job file and inputs into its scratch folder and calls one of these. The job runs
+ * once undisturbed, and then many times from the same files with crashes. After every crash, each
+ * output must be what it was before or the whole new one, and `status` must not show a running job.
+ * The same command must then finish with the undisturbed bytes and counters, and leave no other
+ * files behind. The finished outputs stay, for the test to compare with its oracle.
+ *
+ * Under a sanitizer, only a sample of the crashes is tried. */
+#pragma once
+
+#include "support/fault.h"
+
+typedef struct {
+    const char *const *arguments; /* FILE JOB [name=value ...] */
+    const char *const *outputs;   /* relative to the scratch folder; may be inputs too */
+} crash_job;
+
+/* Kills the job `kills` times in all, at seeded random instants, resumed runs included. */
+void crash_at_random(crash_job job, unsigned kills, uint64_t seed);
+/* For every N, spoils the job's Nth write, sync, truncate, rename or unlink. */
+void crash_at_every_call(crash_job job, fault_kind kind);
+
+/* No file in the scratch folder but the repository's own and those listed. */
+void assert_only_files(const char *const *expected);

@@ -1,0 +1,41 @@
+#include "support/fault.h"
+
+#include "support/files.h"
+
+static const char *mark(void)
+{
+    return scratch_path(".fault-struck");
+}
+
+const char *fault_name(fault_kind kind)
+{
+    static const char *const names[] = {"none", "kill", "pause", "eio", "full", "short"};
+    return names[kind];
+}
+
+launch fault_launch(fault planned)
+{
+    remove_tree(mark());
+    const char *const *environment =
+        LIST(text_format("LD_PRELOAD=%s", build_path("tests/crash/shim/faults.so")),
+             text_format("FAULT_MARK=%s", mark()),
+             text_format("FAULT_KIND=%s", fault_name(planned.kind)),
+             text_format("FAULT_PATH=%s", planned.path ?: "*"),
+             planned.kind == FAULT_NONE ? NULL : text_format("FAULT_AT=%u", planned.at),
+             planned.call ? text_format("FAULT_CALL=%s", planned.call) : NULL);
+    return (launch){.environment = list_join(environment, NULL)};
+}
+
+bool fault_struck(void)
+{
+    return file_exists(mark());
+}
+
+process *fault_start_paused(fault planned, const char *const *arguments)
+{
+    process *const running = start_batchrun(fault_launch(planned), arguments);
+    WAIT_UNTIL(process_is_paused(running) || process_ends_within(running, 0));
+    if (process_ends_within(running, 0))
+        FAIL("the run ended before its pause:\n%s", process_wait(running).err);
+    return running;
+}

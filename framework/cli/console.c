@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "cli/text.h"
+#include "cli/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +23,7 @@ static PRINTF_LIKE(2, 0) const
     char *harmless_line(arena *pool, const char *format, va_list arguments)
 {
     return arena_format(pool, "%s\n",
-                        text_harmless(pool, arena_format_list(pool, format, arguments)));
+                        format_harmless(pool, arena_format_list(pool, format, arguments)));
 }
 
 void console_raw(const char *text)
@@ -118,7 +118,7 @@ json_t *json_from_text(const char *text)
         return json_null();
     arena pool = {0};
     json_t *const valid = json_string(text);
-    json_t *const value = valid ? valid : json_string(text_valid(&pool, text));
+    json_t *const value = valid ? valid : json_string(format_valid(&pool, text));
     arena_free(&pool);
     return value;
 }

@@ -1,8 +1,8 @@
 #include "cli/display.h"
 
+#include "cli/format.h"
 #include "cli/progress_bar.h"
 #include "cli/report.h"
-#include "cli/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -98,9 +98,8 @@ static void show_step_end(void *context, const step_progress *progress)
     display_clear(screen);
     arena pool = {0};
     console_line("%s/%s: %s, %s, took %s%s", screen->job, progress->step,
-                 run_status_name(progress->status), report_counters(&pool, &progress->counters),
-                 text_of_duration(&pool, progress->elapsed),
-                 progress_rate(&pool, " at ", progress));
+                 run_status_name(progress->status), report_totals(&pool, &progress->counters),
+                 format_duration(&pool, progress->elapsed), progress_rate(&pool, " at ", progress));
     arena_free(&pool);
 }
 

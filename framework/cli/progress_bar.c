@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cli/text.h"
+#include "cli/format.h"
+
+#include <string.h>
 
 #define SHORTEST_SAMPLE (50 * MILLISECOND)
 #define LONGEST_ESTIMATE (1000.0 * 24 * 3600)
@@ -26,7 +28,7 @@ static double rate_of(const step_progress *progress)
 const char *progress_rate(arena *pool, const char *before, const step_progress *progress)
 {
     const double rate = rate_of(progress);
-    return rate > 0 ? arena_format(pool, "%s%s/s", before, text_of_bytes(pool, rate)) : "";
+    return rate > 0 ? arena_format(pool, "%s%s/s", before, format_bytes(pool, rate)) : "";
 }
 
 static const char *time_left(arena *pool, const step_progress *progress)
@@ -39,7 +41,7 @@ static const char *time_left(arena *pool, const step_progress *progress)
         return "";
     const int64_t whole = (int64_t)seconds + 1;
     return whole < 60 ? arena_format(pool, "%ds left", (int)whole)
-                      : arena_format(pool, "%s left", text_of_duration(pool, whole * SECOND));
+                      : arena_format(pool, "%s left", format_duration(pool, whole * SECOND));
 }
 
 static const char *bar(arena *pool, double share, size_t cells)
@@ -74,7 +76,7 @@ static const char *known_total(arena *pool, const step_progress *progress, size_
     room -= NARROWEST_BAR + brackets;
     const char *const amount = if_room(
         pool, &room, AMOUNT_COLUMNS,
-        arena_format(pool, "%s of %s", text_of_bytes(pool, done), text_of_bytes(pool, total)));
+        arena_format(pool, "%s of %s", format_bytes(pool, done), format_bytes(pool, total)));
     return arena_format(pool, "%s%s%s%s%s",
                         bar(pool, share, size_min(NARROWEST_BAR + room, WIDEST_BAR)), percent,
                         amount, rate, left);
@@ -84,21 +86,21 @@ static const char *unknown_total(arena *pool, const step_progress *progress)
 {
     const char *const amount =
         progress->bytes_done
-            ? text_of_bytes(pool, (double)progress->bytes_done)
-            : arena_format(pool, "read %s", text_of_count(pool, progress->counters.read));
+            ? format_bytes(pool, (double)progress->bytes_done)
+            : arena_format(pool, "read %s", format_count(pool, progress->counters.read));
     return arena_format(pool, "  %s%s  %s", amount, progress_rate(pool, "  ", progress),
-                        text_of_duration(pool, progress->elapsed));
+                        format_duration(pool, progress->elapsed));
 }
 
 const char *progress_bar_line(arena *pool, const step_progress *progress, size_t width)
 {
-    const char *const name = text_clip(pool, text_harmless(pool, progress->step), width / 3);
+    const char *const name = format_clip(pool, format_harmless(pool, progress->step), width / 3);
     const char *const title =
         progress->step_count > 1
             ? arena_format(pool, "%s %zu/%zu", name, progress->index + 1, progress->step_count)
             : name;
-    const size_t room = width - size_min(width, text_width(title));
+    const size_t room = width - size_min(width, format_width(title));
     const char *const figures =
         progress->bytes_total ? known_total(pool, progress, room) : unknown_total(pool, progress);
-    return text_clip(pool, arena_format(pool, "%s%s", title, figures), width);
+    return format_clip(pool, arena_format(pool, "%s%s", title, figures), width);
 }

@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cli/text.h"
+#include "cli/format.h"
 
 #include <inttypes.h>
 
 static json_t *json_from_instant(arena *pool, int64_t wall)
 {
-    return wall ? json_string(text_of_instant(pool, wall)) : json_null();
+    return wall ? json_string(format_instant(pool, wall)) : json_null();
 }
 
 static json_t *step_json(arena *pool, const step_report *step)
@@ -27,7 +27,7 @@ json_t *report_json(const execution_report *report)
     arena pool = {0};
     json_t *const params = json_object();
     for (size_t i = 0; i < report->param_count; i++)
-        json_object_set_new(params, text_valid(&pool, report->params[i].name),
+        json_object_set_new(params, format_valid(&pool, report->params[i].name),
                             json_from_text(report->params[i].value));
     json_t *const steps = json_array();
     for (size_t i = 0; i < report->step_count; i++)
@@ -54,15 +54,15 @@ const char *report_outcome(const execution_report *report)
 
 static const char *counter_if_any(arena *pool, const char *name, uint64_t count)
 {
-    return count ? arena_format(pool, "%s %s, ", name, text_of_count(pool, count)) : "";
+    return count ? arena_format(pool, "%s %s, ", name, format_count(pool, count)) : "";
 }
 
-const char *report_counters(arena *pool, const step_counters *counters)
+const char *report_totals(arena *pool, const step_counters *counters)
 {
-    return arena_format(pool, "read %s, %s%swritten %s", text_of_count(pool, counters->read),
+    return arena_format(pool, "read %s, %s%swritten %s", format_count(pool, counters->read),
                         counter_if_any(pool, "filtered", counters->filtered),
                         counter_if_any(pool, "skipped", counters->skipped),
-                        text_of_count(pool, counters->written));
+                        format_count(pool, counters->written));
 }
 
 static void add_shell_word(buffer *out, const char *text)
@@ -100,10 +100,10 @@ const char *report_settings(arena *pool, const execution_report *report)
 static const char *time_taken(arena *pool, run_status status, int64_t started, int64_t ended)
 {
     if (started && ended)
-        return arena_format(pool, ", took %s", text_of_duration(pool, ended - started));
+        return arena_format(pool, ", took %s", format_duration(pool, ended - started));
     if (started && status == STATUS_STARTED)
         return arena_format(pool, ", running for %s",
-                            text_of_duration(pool, clock_wall() - started));
+                            format_duration(pool, clock_wall() - started));
     return "";
 }
 
@@ -115,7 +115,7 @@ static void print_steps(arena *pool, output *out, const execution_report *report
     for (size_t i = 0; i < report->step_count; i++) {
         const step_report *const step = &report->steps[i];
         output_line(out, "  %-*s  %-9s  %s%s", (int)width, step->name,
-                    run_status_name(step->status), report_counters(pool, &step->counters),
+                    run_status_name(step->status), report_totals(pool, &step->counters),
                     time_taken(pool, step->status, step->started, step->ended));
     }
 }
@@ -125,7 +125,7 @@ void report_print(output *out, const execution_report *report)
     arena pool = {0};
     output_line(out, "%s: %s, instance %" PRId64 ", execution %" PRId64 ", started %s%s",
                 report->job, report_outcome(report), report->instance, report->execution,
-                text_of_local_time(&pool, report->started),
+                format_local_time(&pool, report->started),
                 time_taken(&pool, report->status, report->started, report->ended));
     const char *const settings = report_settings(&pool, report);
     if (settings[0])

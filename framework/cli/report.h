@@ -12,6 +12,6 @@ void report_print(output *out, const execution_report *report);
 /* "FAILED", or "FAILED (killed)". */
 const char *report_outcome(const execution_report *report);
 /* "read 5, written 3", with filtered and skipped unless they are zero. */
-const char *report_counters(arena *pool, const step_counters *counters);
+const char *report_totals(arena *pool, const step_counters *counters);
 /* The parameters that are set, as name=value words that a shell would pass on unchanged. */
 const char *report_settings(arena *pool, const execution_report *report);

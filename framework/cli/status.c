@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "cli/command.h"
+#include "cli/format.h"
 #include "cli/report.h"
-#include "cli/text.h"
 #include "spec/scalar.h"
 
 #include <inttypes.h>
@@ -63,9 +63,9 @@ static bool review_age(job_review *review, repository *store, execution_filter f
     if (!review->last_success)
         add_concern(review, "it has never completed");
     else if (age > max_age)
-        add_concern(review, arena_format(pool, "the last success was %s ago, and --max-age is %s",
-                                         text_of_duration(pool, age),
-                                         scalar_spell_duration(pool, max_age)));
+        add_concern(review,
+                    arena_format(pool, "the last success was %s ago, and --max-age is %s",
+                                 format_duration(pool, age), scalar_spell_duration(pool, max_age)));
     return true;
 }
 

@@ -25,14 +25,12 @@ static int wait_for_lock(void *context, int earlier_calls)
     return 1;
 }
 
-static bool fail_read_only(const database *db, int code, error *err)
+static bool has_moved(const database *db)
 {
-    if (code == SQLITE_READONLY_DBMOVED) {
-        error_set(err, ERROR_FATAL, "%s was moved or deleted while in use", db->path);
-        return error_hint(err, "put it back if you can, then run the same command again");
-    }
-    error_set(err, ERROR_FATAL, "cannot write %s: it or its folder is read-only", db->path);
-    return error_hint(err, "let this user write both, then run the same command again");
+    int moved = 0;
+    return db->opened &&
+           sqlite3_file_control(db->handle, NULL, SQLITE_FCNTL_HAS_MOVED, &moved) == SQLITE_OK &&
+           moved;
 }
 
 /* A failed COMMIT does not record its errno, so `last_errno` stands in. */
@@ -40,6 +38,10 @@ static bool fail(database *db, int code, int last_errno, error *err)
 {
     const int recorded = sqlite3_system_errno(db->handle);
     const int system_code = recorded ? recorded : last_errno;
+    if (has_moved(db)) {
+        error_set(err, ERROR_FATAL, "%s was moved or deleted while in use", db->path);
+        return error_hint(err, "put it back if you can, then run the same command again");
+    }
     switch (code & 0xff) {
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
@@ -48,7 +50,8 @@ static bool fail(database *db, int code, int last_errno, error *err)
     case SQLITE_FULL:
         return error_system(err, ENOSPC, "cannot write %s", db->path);
     case SQLITE_READONLY:
-        return fail_read_only(db, code, err);
+        error_set(err, ERROR_FATAL, "cannot write %s: it or its folder is read-only", db->path);
+        return error_hint(err, "let this user write both, then run the same command again");
     case SQLITE_CANTOPEN:
     case SQLITE_IOERR:
         return error_system(err, system_code ? system_code : EIO, "cannot use %s", db->path);
@@ -71,6 +74,7 @@ bool database_open(database *db, const char *path, bool create, error *err)
     const int code = sqlite3_open_v2(path, &db->handle, flags, NULL);
     if (code != SQLITE_OK)
         return fail(db, code, errno, err);
+    db->opened = true;
     sqlite3_busy_handler(db->handle, wait_for_lock, db);
     return true;
 }

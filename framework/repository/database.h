@@ -13,7 +13,8 @@ typedef struct {
     const char *path;
     int64_t patience;      /* how long to wait for another connection's lock; a minute at first */
     int64_t waiting_since; /* for that lock */
-    bool damaged;          /* a failure came from a file that is not a sound database */
+    bool opened;
+    bool damaged; /* a failure came from a file that is not a sound database */
 } database;
 
 /* `path` is absolute. It must outlive the connection, and `db` must not move. Opening changes

@@ -35,14 +35,17 @@ static const repository_operations operations = {
     .close = close_store,
 };
 
-bool sqlite_store_refuse(const sqlite_store *store, error *err)
+static bool refuse_damaged(const char *path, error *err)
 {
-    if (!store->db.damaged)
-        return false;
     error_set(err, ERROR_USAGE, "the state file %s is damaged, or is some other kind of file",
-              store->db.path);
+              path);
     return error_hint(err, "check the path, or restore the file from a backup; if you move it "
                            "away, history is lost and unfinished jobs start over");
+}
+
+bool sqlite_store_refuse(const sqlite_store *store, error *err)
+{
+    return store->db.damaged && refuse_damaged(store->db.path, err);
 }
 
 static bool find_file(const char *path, bool *exists, error *err)
@@ -51,8 +54,8 @@ static bool find_file(const char *path, bool *exists, error *err)
     *exists = stat(path, &found) == 0;
     if (!*exists)
         return errno == ENOENT || error_system(err, errno, "cannot use the state file %s", path);
-    if (S_ISREG(found.st_mode))
-        return true;
+    if (S_ISREG(found.st_mode)) /* SQLite would take a single byte for an empty database. */
+        return found.st_size != 1 || refuse_damaged(path, err);
     error_set(err, ERROR_USAGE, "the state file %s is not a regular file", path);
     return error_hint(err, "name a file, such as .batchrun/state.db");
 }

@@ -7,21 +7,21 @@
 
 /* One line that cannot move a terminal's cursor: control characters and bytes that are not UTF-8
  * become escapes such as \n and \x1b. */
-const char *text_harmless(arena *pool, const char *text);
+const char *format_harmless(arena *pool, const char *text);
 /* With U+FFFD in place of each byte that is not UTF-8. */
-const char *text_valid(arena *pool, const char *text);
+const char *format_valid(arena *pool, const char *text);
 /* The columns that harmless text takes on a terminal. */
-size_t text_width(const char *text);
+size_t format_width(const char *text);
 /* As much of harmless text as fits these columns. */
-const char *text_clip(arena *pool, const char *text, size_t width);
+const char *format_clip(arena *pool, const char *text, size_t width);
 
 /* 1,234,567 */
-const char *text_of_count(arena *pool, uint64_t count);
+const char *format_count(arena *pool, uint64_t count);
 /* Rounded: 512 B, 1.5 MiB. */
-const char *text_of_bytes(arena *pool, double bytes);
+const char *format_bytes(arena *pool, double bytes);
 /* Rounded: 12ms, 3.4s, 5m06s, 7h08m, 9d10h. */
-const char *text_of_duration(arena *pool, int64_t duration);
+const char *format_duration(arena *pool, int64_t duration);
 /* In the local time zone: 2027-01-02 03:04:05. */
-const char *text_of_local_time(arena *pool, int64_t wall);
+const char *format_local_time(arena *pool, int64_t wall);
 /* ISO 8601 in UTC: 2027-01-02T03:04:05.678Z. */
-const char *text_of_instant(arena *pool, int64_t wall);
+const char *format_instant(arena *pool, int64_t wall);

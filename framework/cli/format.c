@@ -1,4 +1,4 @@
-#include "cli/text.h"
+#include "cli/format.h"
 
 #include "base/buffer.h"
 #include "base/clock.h"
@@ -50,7 +50,7 @@ static void add_escape(buffer *out, char byte)
     buffer_add(out, escape, (size_t)size);
 }
 
-const char *text_harmless(arena *pool, const char *text)
+const char *format_harmless(arena *pool, const char *text)
 {
     buffer out = {0};
     for (size_t size = 0; *text; text += size) {
@@ -65,7 +65,7 @@ const char *text_harmless(arena *pool, const char *text)
     return keep(pool, &out);
 }
 
-const char *text_valid(arena *pool, const char *text)
+const char *format_valid(arena *pool, const char *text)
 {
     static const char replacement[] = "\xef\xbf\xbd";
     buffer out = {0};
@@ -96,27 +96,27 @@ static size_t measure(const char *text, size_t limit, size_t *width)
     return length;
 }
 
-size_t text_width(const char *text)
+size_t format_width(const char *text)
 {
     size_t width = 0;
     measure(text, SIZE_MAX, &width);
     return width;
 }
 
-const char *text_clip(arena *pool, const char *text, size_t width)
+const char *format_clip(arena *pool, const char *text, size_t width)
 {
     size_t used = 0;
     return arena_copy(pool, text, measure(text, width, &used));
 }
 
-const char *text_of_count(arena *pool, uint64_t count)
+const char *format_count(arena *pool, uint64_t count)
 {
     if (count < 1000)
         return arena_format(pool, "%" PRIu64, count);
-    return arena_format(pool, "%s,%03" PRIu64, text_of_count(pool, count / 1000), count % 1000);
+    return arena_format(pool, "%s,%03" PRIu64, format_count(pool, count / 1000), count % 1000);
 }
 
-const char *text_of_bytes(arena *pool, double bytes)
+const char *format_bytes(arena *pool, double bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
     size_t unit = 0;
@@ -125,7 +125,7 @@ const char *text_of_bytes(arena *pool, double bytes)
     return arena_format(pool, "%.*f %s", unit > 0 && bytes < 99.95, bytes, units[unit]);
 }
 
-const char *text_of_duration(arena *pool, int64_t duration)
+const char *format_duration(arena *pool, int64_t duration)
 {
     if (duration < SECOND)
         return arena_format(pool, "%" PRId64 "ms", duration > 0 ? duration / MILLISECOND : 0);
@@ -141,7 +141,7 @@ const char *text_of_duration(arena *pool, int64_t duration)
     return arena_format(pool, "%" PRId64 "d%02" PRId64 "h", duration / DAY, duration % DAY / HOUR);
 }
 
-const char *text_of_local_time(arena *pool, int64_t wall)
+const char *format_local_time(arena *pool, int64_t wall)
 {
     struct tm parts = {0};
     char text[32];
@@ -149,7 +149,7 @@ const char *text_of_local_time(arena *pool, int64_t wall)
     return arena_copy(pool, text, strftime(text, sizeof text, "%F %T", &parts));
 }
 
-const char *text_of_instant(arena *pool, int64_t wall)
+const char *format_instant(arena *pool, int64_t wall)
 {
     struct tm parts = {0};
     char text[32] = "";

@@ -69,8 +69,12 @@ const job_spec *command_jobs(const invocation *call, size_t *count)
 repository *command_open_state(invocation *call, repository_access access, error *err)
 {
     const char *const given = call->given.state;
-    return repository_open(
+    repository *const store = repository_open(
         given ? path_absolute(&call->pool, call->here, given) : call->file->state, access, err);
+    if (!store && !given && access == REPOSITORY_WRITE && err->class == ERROR_FATAL)
+        error_hint(err, "%s; or keep the state elsewhere, with --state",
+                   arena_text(&call->pool, err->hint));
+    return store;
 }
 
 /* Other values are passed over, so that a run's own command line picks its instance. */

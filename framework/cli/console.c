@@ -109,7 +109,9 @@ bool output_close(output *out)
 {
     flush(out);
     buffer_free(&out->pending);
-    return !out->failed;
+    /* The usual hints speak of resuming, which would run a completed job again. */
+    return !out->failed ||
+           error_hint(&out->failure, "the report is incomplete; check where standard output goes");
 }
 
 json_t *json_from_text(const char *text)

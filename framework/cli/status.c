@@ -95,7 +95,8 @@ static void conclude_as_json(const job_review *review, const char *job)
                                ? json_incref(review->report)
                                : json_pack("{so sn sn sn s{} s[]}", "job", json_from_text(job),
                                            "instance", "execution", "status", "params", "steps");
-    json_object_set(object, "attention", review->concerns);
+    if (json_array_size(review->concerns))
+        json_object_set(object, "attention", review->concerns);
     (review->call->job ? output_json : output_json_item)(&review->call->out, object);
 }
 

@@ -35,7 +35,8 @@ static const char *not_known(binder *bind)
 static const char *reference_hint(binder *bind, const char *name)
 {
     nearest search = {.typed = name};
-    for (size_t i = 0; i < bind->visible_params && !diagnostics_full(bind->found); i++)
+    const size_t offered = bind->job && !diagnostics_full(bind->found) ? bind->visible_params : 0;
+    for (size_t i = 0; i < offered; i++)
         nearest_offer(&search, bind->job->params[i].name);
     if (bind->has_instance)
         nearest_offer(&search, "instance");

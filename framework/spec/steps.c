@@ -40,6 +40,8 @@ static const char *const kind_names[] = {[BATCHRUN_READER] = "reader",
 
 static const char *type_hint(binder *bind, batchrun_kind kind, const char *typed)
 {
+    if (strchr(typed, ':'))
+        return "write key: value, with a space after the colon";
     const component_registry *registry = bind->file->registry;
     nearest search = {.typed = typed};
     for (size_t i = 0; i < registry->count; i++) {

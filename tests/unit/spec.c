@@ -406,6 +406,7 @@ TEST(a_bad_structure_is_named)
         {STEPS("{name: s}"), "nothing to run"},
         {STEPS("{name: s, reader: lines}"), "needs \"writer\""},
         {STEPS("{name: s, reader: lines}"), "the lines reader needs \"path\""},
+        {STEPS("{name: s, tasklet: 'type:all'}"), "a space after the colon"},
         {STEPS("{name: s, tasklet: words}"), "words is a processor"},
         {STEPS("{name: s, tasklet: all, chunk: 1}"), "cannot have \"chunk\""},
         {STEPS("{name: s, tasklet: all}, {name: s, tasklet: all}"), "named \"s\" too"},

@@ -19,7 +19,7 @@ GENERATOR := $(BUILD)/tests/bench/gen
 $(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
 $(BUILD)/support.a: $(SUPPORT_OBJECTS)
 
-$(TESTS): %: %.o $(BUILD)/support.a $(BUILD)/core.a
+$(TESTS) $(GENERATOR): %: %.o $(BUILD)/support.a $(BUILD)/core.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LIBRARIES)
 
 $(PROCESS_TESTS): | $(BUILD)/batchrun $(FAULT_SHIM)
@@ -28,9 +28,6 @@ $(PROCESS_TESTS): | $(BUILD)/batchrun $(FAULT_SHIM)
 $(FAULT_SHIM): tests/crash/shim/faults.c $(filter clean,$(FIRST)) | $(FIRST)
 	@mkdir -p $(@D)
 	@$(CC) $(PROJECT_FLAGS) -O2 -g -shared -fPIC -o $@ $< -ldl
-
-$(GENERATOR): %: %.o $(BUILD)/support.a $(BUILD)/core.a
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LIBRARIES)
 
 test: $(TESTS)
 	@tests/run $(TESTS)

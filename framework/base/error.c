@@ -73,6 +73,12 @@ bool error_system(error *err, int code, const char *format, ...)
     return error_hint(err, "%s", system_hint(code));
 }
 
+bool error_stopped(error *err)
+{
+    error_set(err, ERROR_STOPPED, "stopped");
+    return error_hint(err, "run the same command to resume");
+}
+
 bool error_hint(error *err, const char *format, ...)
 {
     va_list arguments;

@@ -29,6 +29,7 @@ bool error_set_list(error *err, error_class class, const char *format, va_list a
     PRINTF_LIKE(3, 0);
 /* A fatal error that ends with the text of the errno value `code`, and has a hint that suits it. */
 bool error_system(error *err, int code, const char *format, ...) PRINTF_LIKE(3, 4);
+bool error_stopped(error *err);
 bool error_hint(error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Puts a place and ": " before the message. */
 bool error_wrap(error *err, const char *format, ...) PRINTF_LIKE(2, 3);

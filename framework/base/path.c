@@ -29,3 +29,8 @@ const char *path_name(const char *path)
     const char *const slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+int path_compare(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

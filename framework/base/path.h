@@ -10,3 +10,5 @@ const char *path_absolute(arena *pool, const char *folder, const char *path);
 const char *path_folder(arena *pool, const char *path);
 /* The part after the last slash; points into `path`. */
 const char *path_name(const char *path);
+/* For qsort and bsearch over an array of paths: byte order. */
+int path_compare(const void *a, const void *b);

@@ -22,5 +22,5 @@ typedef struct {
 } job_request;
 
 /* Resumes the job's unfinished instance or starts a new one, and records the outcome. Returns true
- * if it completed. `*execution` is the execution's number, or 0 if none was recorded. */
-bool job_run(const job_request *request, int64_t *execution, error *err);
+ * if it completed. `*number` is the execution's number, or 0 if none was recorded. */
+bool job_run(const job_request *request, int64_t *number, error *err);

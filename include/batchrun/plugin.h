@@ -133,6 +133,8 @@ typedef struct batchrun_batch {
 /* Whole records of one input, converted to UTF-8 if it has another encoding, but not validated. */
 typedef struct batchrun_chunk {
     batchrun_slice text;
+    const char *file;    /* its name, for messages */
+    uint64_t offset;     /* of the text in the file, after conversion */
     uint64_t first_line; /* from 1 */
     uint64_t line_feeds; /* how many the text holds */
     bool last;           /* the input ends here */
@@ -142,7 +144,7 @@ typedef struct batchrun_chunk {
 typedef struct batchrun_input {
     batchrun_list paths;  /* files, patterns or "-", read one after another */
     const char *encoding; /* a name that iconv knows, or NULL for UTF-8 */
-    size_t max_record;    /* a longer record is an error */
+    size_t max_record;    /* a longer record is an error; 0 for the host's limit */
 } batchrun_input;
 
 /* ---- The host ---- */

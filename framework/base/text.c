@@ -1,0 +1,45 @@
+#include "base/text.h"
+
+#include "base/text_avx2.h"
+
+#include <string.h>
+#include <utf8proc.h>
+
+size_t text_count_line_feeds(cpu_level level, batchrun_slice text)
+{
+#if CPU_X86
+    if (level >= CPU_AVX2)
+        return text_count_line_feeds_avx2(text);
+#endif
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += text.data[i] == '\n';
+    return count;
+}
+
+static bool starts_with_eight_ascii(const char *data)
+{
+    uint64_t bytes = 0;
+    memcpy(&bytes, data, sizeof bytes);
+    return !(bytes & UINT64_C(0x8080808080808080));
+}
+
+size_t text_valid_utf8(cpu_level level, batchrun_slice text)
+{
+#if CPU_X86
+    if (level >= CPU_AVX2 && text_is_utf8_avx2(text))
+        return text.size;
+#endif
+    for (size_t at = 0; at < text.size;) {
+        utf8proc_int32_t code = 0;
+        const utf8proc_ssize_t size =
+            starts_with_eight_ascii(text.data + at)
+                ? 8
+                : utf8proc_iterate((const utf8proc_uint8_t *)text.data + at,
+                                   (utf8proc_ssize_t)(text.size - at), &code);
+        if (size < 0)
+            return at;
+        at += (size_t)size;
+    }
+    return text.size;
+}

@@ -1,0 +1,57 @@
+/* Reads each line as a record with one field, `line`. */
+#include "components/components.h"
+#include "components/text_input.h"
+
+#include <string.h>
+
+#define BATCH_SIZE 1024
+
+static const batchrun_option options[] = {TEXT_INPUT_OPTIONS, {0}};
+
+static bool emit_lines(batchrun_context *context, batchrun_slice text)
+{
+    batchrun_value values[BATCH_SIZE];
+    const char *const end = text.data + text.size;
+    for (const char *at = text.data; at < end;) {
+        size_t count = 0;
+        for (; at < end && count < BATCH_SIZE; count++) {
+            const char *const line_feed = memchr(at, '\n', (size_t)(end - at));
+            size_t size = (size_t)((line_feed ? line_feed : end) - at);
+            size -= line_feed && size && at[size - 1] == '\r';
+            values[count] =
+                (batchrun_value){.text = at, .size = (uint32_t)size, .kind = BATCHRUN_VALUE_TEXT};
+            at = line_feed ? line_feed + 1 : end;
+        }
+        batchrun_field field = {"line", values};
+        if (!context->host->emit(
+                context, &(batchrun_batch){.count = count, .field_count = 1, .fields = &field}))
+            return false;
+    }
+    return true;
+}
+
+static bool parse(batchrun_context *context, const batchrun_chunk *chunk)
+{
+    batchrun_slice text;
+    if (!text_input_validate(context, chunk, &text))
+        return false;
+    if (!context->spans_wanted)
+        return emit_lines(context, text);
+    const bool unended = chunk->last && text.size && text.data[text.size - 1] != '\n';
+    return context->host->emit(
+        context, &(batchrun_batch){.count = chunk->line_feeds + unended, .span = text});
+}
+
+const batchrun_component lines_reader = {
+    .size = sizeof(batchrun_component),
+    .kind = BATCHRUN_READER,
+    .type = "lines",
+    .help = "Reads each line of text as a record with one field, `line`",
+    .version = 1,
+    .flags = BATCHRUN_THREAD_SAFE,
+    .options = options,
+    .state_size = sizeof(text_input),
+    .check = text_input_check,
+    .frame = text_input_frame_lines,
+    .parse = parse,
+};

@@ -1,0 +1,75 @@
+#include "components/text_input.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <string.h>
+
+#define MOST_RECORD_BYTES (1024 * MIB)
+
+bool text_input_check(batchrun_context *context)
+{
+    text_input *const self = context->state;
+    self->level = cpu_best_level();
+    if ((size_t)self->max_record > MOST_RECORD_BYTES)
+        return context->host->fail(context, BATCHRUN_BAD_OPTION, NULL,
+                                   "max_record can be 1GiB at most");
+    return context->host->read_input(
+        context, &(batchrun_input){self->paths, self->encoding, (size_t)self->max_record});
+}
+
+static bool starts_with(batchrun_slice text, const char *start)
+{
+    return text.size >= strlen(start) && !memcmp(text.data, start, strlen(start));
+}
+
+/* Latin text in UTF-16 with no byte order mark is valid UTF-8, but every other byte is a NUL. */
+static const char *first_of_many_nuls(batchrun_slice text)
+{
+    const size_t size = size_min(text.size, 512);
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += !text.data[i];
+    return count >= 2 && count >= size / 8 ? memchr(text.data, 0, size) : NULL;
+}
+
+static const char *encoding_hint(const batchrun_chunk *chunk)
+{
+    if (chunk->offset == 0 &&
+        (starts_with(chunk->text, "\xFF\xFE") || starts_with(chunk->text, "\xFE\xFF")))
+        return "the file starts as UTF-16 does: set `encoding` to UTF-16";
+    return "set `encoding` to the one that the file was saved in, such as latin1 or cp1252";
+}
+
+bool text_input_validate(batchrun_context *context, const batchrun_chunk *chunk,
+                         batchrun_slice *text)
+{
+    const text_input *const self = context->state;
+    const size_t valid = text_valid_utf8(self->level, chunk->text);
+    const char *const nul = chunk->offset == 0 && valid ? first_of_many_nuls(chunk->text) : NULL;
+    if (nul)
+        return context->host->fail_at(
+            context, nul, "if it is text, set `encoding` to UTF-16LE or UTF-16BE",
+            "the file starts with many NUL bytes, so it is not UTF-8 text");
+    if (valid < chunk->text.size)
+        return context->host->fail_at(context, chunk->text.data + valid, encoding_hint(chunk),
+                                      "0x%02X is not valid UTF-8 here",
+                                      (unsigned char)chunk->text.data[valid]);
+    const size_t mark = chunk->offset == 0 && starts_with(chunk->text, "\xEF\xBB\xBF") ? 3 : 0;
+    *text = (batchrun_slice){chunk->text.data + mark, chunk->text.size - mark};
+    return true;
+}
+
+size_t text_input_frame_lines(batchrun_context *context, batchrun_slice text, size_t *limit)
+{
+    (void)context;
+    if (!*limit) {
+        const char *const last = memrchr(text.data, '\n', text.size);
+        return last ? (size_t)(last + 1 - text.data) : 0;
+    }
+    size_t size = 0;
+    for (const char *end = NULL; *limit && (end = memchr(text.data + size, '\n', text.size - size));
+         --*limit)
+        size = (size_t)(end + 1 - text.data);
+    return size;
+}

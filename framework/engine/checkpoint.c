@@ -1,0 +1,33 @@
+#include "engine/checkpoint.h"
+
+#include <xxhash.h>
+
+#define FORMAT_VERSION 1
+
+void checkpoint_pack(const checkpoint *saved, buffer *out)
+{
+    out->size = 0;
+    pack_number(out, FORMAT_VERSION);
+    pack_number(out, saved->definition);
+    pack_number(out, saved->phase);
+    input_pack_position(out, &saved->position);
+    pack_number(out, saved->acknowledged);
+    pack_bytes(out, saved->files);
+    pack_bytes(out, saved->states);
+    pack_number(out, XXH3_64bits(out->data, out->size));
+}
+
+bool checkpoint_unpack(batchrun_slice packed, checkpoint *saved)
+{
+    unpacker in = {.rest = packed};
+    if (unpack_number(&in) != FORMAT_VERSION)
+        return false;
+    saved->definition = unpack_number(&in);
+    saved->phase = (step_phase)unpack_number(&in);
+    saved->position = input_unpack_position(&in);
+    saved->acknowledged = unpack_number(&in);
+    saved->files = unpack_bytes(&in);
+    saved->states = unpack_bytes(&in);
+    const uint64_t checksum = XXH3_64bits(packed.data, packed.size - in.rest.size);
+    return unpack_number(&in) == checksum && !in.damaged;
+}

@@ -1,0 +1,24 @@
+/* What the repository stores for a step, in the encoding of base/pack.h: the format's version, the
+ * fields below in their order, and an XXH3 checksum of all that. */
+#pragma once
+
+#include "io/input.h"
+
+typedef enum {
+    PHASE_RUNNING,
+    PHASE_FINISHED,         /* its outputs are whole, and are to be published or have been */
+    PHASE_FINISHED_DIRECTLY /* the same, and one of them is not a regular file */
+} step_phase;
+
+typedef struct {
+    uint64_t definition;
+    step_phase phase;
+    input_position position;
+    uint64_t acknowledged; /* records */
+    batchrun_slice files;  /* a ledger's snapshot */
+    batchrun_slice states; /* for each component, what it saved, as packed bytes */
+} checkpoint;
+
+void checkpoint_pack(const checkpoint *saved, buffer *out);
+/* False if it is damaged or of a later version. The slices point into `packed`. */
+bool checkpoint_unpack(batchrun_slice packed, checkpoint *saved);

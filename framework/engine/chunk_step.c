@@ -1,0 +1,308 @@
+/* One ordered pipeline. Each worker takes the next ticket and carries that chunk all the way:
+ *
+ *     read its range               side by side
+ *     take the chunk               in turn: the edge fragment and the framing
+ *     parse, process, encode       side by side
+ *     write, and perhaps commit    in turn
+ *
+ * Writes come in source order, so a checkpoint is one position, and the first failure to reach its
+ * turn is the earliest. A ticket that was taken always passes both turns, even after a failure.
+ *
+ * A writer to which order means nothing has no second turn. Its checkpoint is a barrier instead:
+ * no more tickets are taken, every worker flushes, and the snapshot then covers exactly the chunks
+ * before the position. A failure discards what came since the last barrier. */
+#include "engine/chunk_step.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/turnstile.h"
+#include "engine/commit.h"
+#include "engine/progress.h"
+#include "engine/worker.h"
+
+#define NO_TICKET UINT64_MAX
+
+typedef struct {
+    step *owner;
+    bool unordered;
+    splitter cutter;
+    /* Tickets count on from file to file. */
+    uint64_t first_ticket;
+    _Atomic uint64_t next_ticket, end_ticket;
+    turnstile taking, writing;
+    bool ended;  /* the file or the fetching has; for the first turn */
+    bool barren; /* a chunk could not be taken; likewise */
+    atomic_bool halted;
+    pthread_mutex_t lock; /* in place of the second turn */
+    uint64_t failed_ticket;
+    error *err;
+    int64_t snapshot_time; /* spent so far */
+} pipeline;
+
+/* A chunk on its way through one worker. */
+typedef struct {
+    worker *carrier;
+    uint64_t ticket;
+    bool ok;
+    bool taken;
+    input_position after;
+} passage;
+
+/* The processor at whose cuts a chunk may end, if there is one. */
+static stage *cutting_stage(const worker *self)
+{
+    stage *const next = &self->stages[1];
+    return next->component->cut && self->stages[0].context.spans_wanted ? next : NULL;
+}
+
+static size_t frame(void *argument, batchrun_slice text, size_t *limit)
+{
+    const worker *const self = argument;
+    stage *const reader = &self->stages[0];
+    stage *const cutter = cutting_stage(self);
+    const size_t size = reader->component->frame(&reader->context, text, limit);
+    const bool long_line =
+        text.size >= size_min(self->step->splitting.range_size, self->step->splitting.longest);
+    return size || !cutter || !long_line ? size : cutter->component->cut(&cutter->context, text);
+}
+
+static bool fetch(worker *self, bool *ended)
+{
+    stage *const reader = &self->stages[0];
+    const size_t limit = (size_t)self->step->plan.chunk;
+    return worker_outcome(reader, reader->component->fetch(&reader->context, limit, ended)) &&
+           worker_save(reader, &self->reader_state);
+}
+
+static void take_in_turn(pipeline *line, passage *way)
+{
+    worker *const self = way->carrier;
+    if (line->ended || line->barren)
+        return;
+    if (way->ok && line->owner->reads_bytes) {
+        way->ok = splitter_take(&line->cutter, &self->part, self, &self->err);
+        way->after = line->owner->in.position;
+        line->ended = way->ok && self->part.chunk.last;
+    } else if (way->ok) {
+        way->ok = fetch(self, &line->ended);
+    }
+    way->taken = way->ok;
+    line->barren = !way->ok;
+    if (line->ended)
+        line->end_ticket = way->ticket + 1;
+}
+
+static bool parse(worker *self)
+{
+    stage *const reader = &self->stages[0];
+    self->counters = (step_counters){0};
+    self->chunk = self->step->reads_bytes ? &self->part.chunk : NULL;
+    return worker_outcome(reader, reader->component->parse(&reader->context, self->chunk));
+}
+
+static bool write_chunk(worker *self)
+{
+    for (size_t i = 0; i < self->step->plan.component_count; i++) {
+        stage *const at = &self->stages[i];
+        if (at->component->write && !worker_outcome(at, at->component->write(&at->context)))
+            return false;
+    }
+    return true;
+}
+
+static uint64_t bytes_before(const input_position *position)
+{
+    return position->bytes + position->read.size;
+}
+
+static void count_chunk(step *owner, const passage *way)
+{
+    const worker *const self = way->carrier;
+    owner->counters.read += self->counters.read;
+    owner->counters.filtered += self->counters.filtered;
+    owner->counters.skipped += self->counters.skipped;
+    owner->counters.written += self->counters.written;
+    if (!owner->reads_bytes || bytes_before(&way->after) >= owner->bytes_done)
+        progress_move(owner, bytes_before(&way->after), owner->in.total_bytes);
+}
+
+static void keep_position(step *owner, const worker *self, const input_position *position)
+{
+    owner->position = *position;
+    owner->reader_state.size = 0;
+    buffer_add(&owner->reader_state, self->reader_state.data, self->reader_state.size);
+}
+
+/* A snapshot after every chunk lets a failure keep all the chunks before it. Components with much
+ * to save get fewer, so that snapshots take a small part of the time. */
+static bool checkpoint_chunk(pipeline *line, error *err)
+{
+    step *const owner = line->owner;
+    const int64_t now = clock_steady();
+    const bool due = commit_is_due(owner);
+    if (!due && line->snapshot_time > 100 * MILLISECOND + (now - owner->started) / 50)
+        return true;
+    const bool ok = commit_take_snapshot(owner, err);
+    line->snapshot_time += clock_steady() - now;
+    return ok && (!due || commit_soon(owner, err));
+}
+
+static void record_failure(pipeline *line, uint64_t ticket, const worker *self)
+{
+    line->halted = true;
+    if (ticket < line->failed_ticket) {
+        line->failed_ticket = ticket;
+        *line->err = self->err;
+    }
+}
+
+static void write_in_turn(pipeline *line, passage *way)
+{
+    worker *const self = way->carrier;
+    if (line->failed_ticket != NO_TICKET)
+        return;
+    way->ok = way->ok && (!way->taken || write_chunk(self));
+    if (way->ok && way->taken) {
+        count_chunk(line->owner, way);
+        keep_position(line->owner, self, &way->after);
+        way->ok = checkpoint_chunk(line, &self->err);
+    }
+    if (!way->ok)
+        record_failure(line, way->ticket, self);
+}
+
+static void settle_unordered(pipeline *line, const passage *way)
+{
+    pthread_mutex_lock(&line->lock);
+    if (!way->ok)
+        record_failure(line, way->ticket, way->carrier);
+    else if (way->taken)
+        count_chunk(line->owner, way);
+    if (commit_is_due(line->owner))
+        line->halted = true;
+    pthread_mutex_unlock(&line->lock);
+}
+
+static void carry(pipeline *line, unsigned worker_index, uint64_t ticket)
+{
+    step *const owner = line->owner;
+    worker *const self = &owner->workers[worker_index];
+    passage way = {.carrier = self, .ticket = ticket};
+    way.ok = worker_start(owner, worker_index) &&
+             (!owner->reads_bytes ||
+              splitter_read(&line->cutter, &self->part, ticket - line->first_ticket, &self->err));
+
+    turnstile_enter(&line->taking, ticket);
+    take_in_turn(line, &way);
+    if (way.taken && line->unordered)
+        keep_position(owner, self, &way.after);
+    turnstile_leave(&line->taking);
+
+    way.ok = way.ok && (!way.taken || parse(self));
+    if (line->unordered) {
+        settle_unordered(line, &way);
+    } else {
+        turnstile_enter(&line->writing, ticket);
+        write_in_turn(line, &way);
+        turnstile_leave(&line->writing);
+    }
+    self->chunk = NULL;
+}
+
+static void work(void *argument, unsigned worker_index)
+{
+    pipeline *const line = argument;
+    while (!line->halted && !*line->owner->run->stop) {
+        uint64_t ticket = line->next_ticket;
+        if (ticket >= line->end_ticket)
+            return;
+        if (atomic_compare_exchange_weak(&line->next_ticket, &ticket, ticket + 1))
+            carry(line, worker_index, ticket);
+    }
+}
+
+static void flush_worker(void *argument, unsigned worker_index)
+{
+    pipeline *const line = argument;
+    const worker *const self = &line->owner->workers[worker_index];
+    stage *const writer =
+        self->stages ? &self->stages[line->owner->plan.component_count - 1] : NULL;
+    if (!writer || worker_outcome(writer, writer->component->flush(&writer->context)))
+        return;
+    pthread_mutex_lock(&line->lock);
+    record_failure(line, worker_index, self);
+    pthread_mutex_unlock(&line->lock);
+}
+
+static bool run_workers(pipeline *line, uint64_t most, executor_work *task)
+{
+    const executor *const pool = line->owner->run->executor;
+    pool->run(pool, (unsigned)size_min(line->owner->worker_count, most), task, line);
+    return line->failed_ticket == NO_TICKET;
+}
+
+static bool flush_workers(pipeline *line)
+{
+    unsigned started = line->owner->worker_count;
+    while (started && !line->owner->workers[started - 1].stages)
+        started--;
+    return !line->unordered || run_workers(line, started, flush_worker);
+}
+
+/* Runs until the tickets are used up, through any number of barriers. */
+static bool run_tickets(pipeline *line, uint64_t count)
+{
+    step *const owner = line->owner;
+    line->first_ticket = line->next_ticket;
+    line->end_ticket = count == NO_TICKET ? NO_TICKET : line->first_ticket + count;
+    line->ended = false;
+    while (!line->ended) {
+        if (!run_workers(line, line->end_ticket - line->next_ticket, work))
+            return false;
+        const bool stopping = *owner->run->stop;
+        if ((line->halted || stopping) &&
+            !(flush_workers(line) && commit_take_snapshot(owner, line->err)))
+            return false;
+        if (stopping)
+            return error_stopped(line->err);
+        if (line->halted && !commit_soon(owner, line->err))
+            return false;
+        line->halted = false;
+    }
+    return true;
+}
+
+static bool run_files(pipeline *line)
+{
+    step *const owner = line->owner;
+    if (!input_list(&owner->in, line->err))
+        return false;
+    progress_move(owner, bytes_before(&owner->in.position), owner->in.total_bytes);
+    while (!input_ended(&owner->in)) {
+        if (!input_open_file(&owner->in, line->err))
+            return false;
+        splitter_begin(&line->cutter, &owner->in);
+        if (!run_tickets(line, splitter_count(&line->cutter)))
+            return false;
+    }
+    return true;
+}
+
+bool chunk_step_run(step *self, error *err)
+{
+    pipeline line = {
+        .owner = self,
+        .unordered = step_last_component(self)->flags & BATCHRUN_UNORDERED,
+        .cutter = {.settings = self->splitting},
+        .taking = TURNSTILE_INITIALIZER,
+        .writing = TURNSTILE_INITIALIZER,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .failed_ticket = NO_TICKET,
+        .err = err,
+    };
+    line.cutter.settings.frame = frame;
+    const bool ok = (self->reads_bytes ? run_files(&line) : run_tickets(&line, NO_TICKET)) &&
+                    flush_workers(&line);
+    splitter_free(&line.cutter);
+    return ok;
+}

@@ -1,0 +1,59 @@
+#include "engine/progress.h"
+
+#include "base/clock.h"
+
+#define REPORT_INTERVAL (100 * MILLISECOND)
+
+static void report(const step *self, void (*listen)(void *, const step_progress *))
+{
+    if (listen)
+        listen(self->run->listener.context, &(step_progress){
+                                                .step = self->plan.name,
+                                                .index = self->index,
+                                                .step_count = self->run->job->step_count,
+                                                .status = self->status,
+                                                .counters = self->counters,
+                                                .bytes_done = self->bytes_done,
+                                                .bytes_total = self->bytes_total,
+                                                .bytes_before = self->bytes_before,
+                                                .elapsed = clock_steady() - self->started,
+                                            });
+}
+
+void progress_begin(step *self)
+{
+    self->started = clock_steady();
+    self->next_report = self->started + REPORT_INTERVAL;
+    report(self, self->run->listener.step_began);
+}
+
+void progress_move(step *self, uint64_t bytes_done, uint64_t bytes_total)
+{
+    /* Where a resumed step stands is known only from its first move. */
+    if (!self->bytes_done && self->resumed.states.size)
+        self->bytes_before = bytes_done;
+    self->bytes_done = bytes_done;
+    self->bytes_total = bytes_total;
+    const int64_t now = clock_steady();
+    if (now < self->next_report)
+        return;
+    self->next_report = now + REPORT_INTERVAL;
+    report(self, self->run->listener.step_moved);
+}
+
+void progress_end(const step *self)
+{
+    report(self, self->run->listener.step_ended);
+}
+
+void progress_notice(const execution *run, const char *format, ...)
+{
+    if (!run->listener.notice)
+        return;
+    arena pool = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    run->listener.notice(run->listener.context, arena_format_list(&pool, format, arguments));
+    va_end(arguments);
+    arena_free(&pool);
+}

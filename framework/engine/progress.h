@@ -1,0 +1,9 @@
+/* Tells the listener how a step is getting on. For one thread at a time. */
+#pragma once
+
+#include "engine/step.h"
+
+void progress_begin(step *self);
+void progress_move(step *self, uint64_t bytes_done, uint64_t bytes_total);
+void progress_end(const step *self);
+void progress_notice(const execution *run, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,11 @@
+/* From a step's definition to a step that can run, and back. */
+#pragma once
+
+#include "engine/step.h"
+
+/* Binds the step, has its components check their options, and shares out the memory. It reads no
+ * input and changes nothing. `step_free` must follow, whatever the result. */
+bool step_prepare(step *self, const execution *run, size_t index, diagnostics *found);
+/* Drops what was restored from a checkpoint, so that the step starts from nothing. */
+void step_forget(step *self);
+void step_free(step *self);

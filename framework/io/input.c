@@ -1,0 +1,252 @@
+#include "io/input.h"
+
+#include "io/decoder.h"
+#include "io/paths.h"
+
+#include <endian.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+static const input_position beginning = {.versions = 1};
+
+static uint64_t combine(uint64_t hash, uint64_t value)
+{
+    const uint64_t stored = htole64(value);
+    return XXH3_64bits_withSeed(&stored, sizeof stored, hash) | 1;
+}
+
+static uint64_t total_size(const input *in)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < in->files.count; i++) {
+        struct stat found;
+        if (stat(in->files.items[i], &found) || !S_ISREG(found.st_mode))
+            return 0;
+        total += (uint64_t)found.st_size;
+    }
+    return encoding_is_utf8(in->settings.request.encoding) ? total : 0;
+}
+
+static bool list_files(input *in, bool *missing, error *err)
+{
+    if (in->raw)
+        return true;
+    if (!paths_expand(&in->pool, in->settings.request.paths, in->settings.protected, &in->files,
+                      missing, err))
+        return false;
+    in->raw = ARENA_NEW(&in->pool, byte_source *, in->files.count);
+    in->total_bytes = total_size(in);
+    in->position = beginning;
+    return true;
+}
+
+bool input_list(input *in, error *err)
+{
+    bool missing = false;
+    return list_files(in, &missing, err);
+}
+
+static void close_raw(input *in, size_t index)
+{
+    source_close(in->raw[index]);
+    in->raw[index] = NULL;
+}
+
+static void close_file(input *in)
+{
+    if (!in->source)
+        return;
+    if (in->source != in->raw[in->open_index])
+        source_close(in->source);
+    in->source = NULL;
+    if (!in->raw[in->open_index]->fleeting)
+        close_raw(in, in->open_index);
+}
+
+static uint64_t hash_of_name(const input *in)
+{
+    const char *const path = in->files.items[in->position.files];
+    return XXH3_64bits(path, strlen(path));
+}
+
+static bool open_file(input *in, const char *spool_folder, error *err)
+{
+    const size_t index = in->position.files;
+    const char *const encoding = in->settings.request.encoding;
+    if (in->source && in->open_index == index)
+        return true;
+    close_file(in);
+    if (!in->raw[index])
+        in->raw[index] = source_open_file(in->files.items[index], spool_folder, err);
+    if (!in->raw[index])
+        return false;
+    in->open_index = index;
+    in->source =
+        encoding_is_utf8(encoding) ? in->raw[index] : decoder_open(in->raw[index], encoding, err);
+    if (!in->source)
+        return false;
+    in->opened = source_current_version(in->source);
+    fingerprint_start(&in->print, (fingerprint_mark){.chain = hash_of_name(in)});
+    in->position.read = fingerprint_now(&in->print);
+    in->position.version = in->opened.settled ? combine(hash_of_name(in), in->opened.value) : 0;
+    return true;
+}
+
+bool input_open_file(input *in, error *err)
+{
+    return open_file(in, NULL, err);
+}
+
+void input_consume(input *in, batchrun_slice bytes, uint64_t line_feeds)
+{
+    fingerprint_add(&in->print, bytes.data, bytes.size);
+    in->position.read = fingerprint_now(&in->print);
+    in->position.line_feeds += line_feeds;
+}
+
+static void pass_file(input *in)
+{
+    const input_position at = in->position;
+    in->position = (input_position){
+        .files = at.files + 1,
+        .contents = combine(at.contents, fingerprint_now(&in->print).digest),
+        .versions = at.versions && at.version ? combine(at.versions, at.version) : 0,
+        .bytes = at.bytes + in->print.size,
+    };
+}
+
+/* A file that only grew, as a log does, or was only renamed, was read as it once was. */
+static bool check_unchanged(input *in, error *err)
+{
+    if (source_current_version(in->source).value == in->opened.value)
+        return true;
+    const fingerprint_mark read = in->position.read;
+    const char *const encoding = in->settings.request.encoding;
+    byte_source *const raw = in->raw[in->open_index];
+    byte_source *const again = in->source == raw ? raw : decoder_open(raw, encoding, err);
+    fingerprint_start(&in->print, (fingerprint_mark){.chain = hash_of_name(in)});
+    const bool ok = again && fingerprint_read(&in->print, again, read.size, in->settings.stop, err);
+    if (again != raw)
+        source_close(again);
+    if (!ok || fingerprint_matches(&in->print, read))
+        return ok;
+    error_set(err, ERROR_FATAL, "%s changed while it was being read", raw->name);
+    return error_hint(err, "run the same command again once nothing writes to it");
+}
+
+bool input_end_file(input *in, error *err)
+{
+    if (!check_unchanged(in, err))
+        return false;
+    pass_file(in);
+    return true;
+}
+
+/* Goes from the start to the file that `stored` is in, reading the files between or not. */
+static bool pass_files(input *in, const input_position *stored, bool reading, error *err)
+{
+    close_file(in);
+    for (in->position = beginning; in->position.files < stored->files; pass_file(in))
+        if (!open_file(in, in->settings.spool_folder, err) ||
+            !fingerprint_read(&in->print, in->source, reading ? UINT64_MAX : 0, in->settings.stop,
+                              err))
+            return false;
+    return true;
+}
+
+static bool seek_file(input *in, const input_position *stored, bool *same, error *err)
+{
+    if (stored->versions && !pass_files(in, stored, false, err))
+        return false;
+    if (stored->versions && in->position.versions == stored->versions) {
+        in->position.contents = stored->contents;
+        in->position.bytes = stored->bytes;
+    } else if (!pass_files(in, stored, true, err)) {
+        return false;
+    }
+    *same = in->position.contents == stored->contents;
+    return true;
+}
+
+static bool seek_in_file(input *in, const input_position *stored, bool *same, error *err)
+{
+    if (!open_file(in, in->settings.spool_folder, err))
+        return false;
+    if (in->source->seekable && stored->version && stored->version == in->position.version)
+        fingerprint_start(&in->print, stored->read);
+    if (!fingerprint_read(&in->print, in->source, stored->read.size, in->settings.stop, err))
+        return false;
+    *same = fingerprint_matches(&in->print, stored->read);
+    in->position.read = stored->read;
+    in->position.line_feeds = stored->line_feeds;
+    return true;
+}
+
+bool input_seek(input *in, const input_position *stored, bool whole, input_verdict *verdict,
+                error *err)
+{
+    bool missing = false;
+    *verdict = INPUT_MISSING;
+    if (!list_files(in, &missing, err))
+        return missing;
+    const bool inside = stored->read.size > 0;
+    bool same =
+        whole ? stored->files == in->files.count : stored->files + inside <= in->files.count;
+    if (same && !seek_file(in, stored, &same, err))
+        return false;
+    if (same && inside && !seek_in_file(in, stored, &same, err))
+        return false;
+    *verdict = same ? INPUT_SAME : INPUT_CHANGED;
+    return true;
+}
+
+void input_keep(input *in)
+{
+    for (size_t i = 0; in->raw && i < in->files.count; i++)
+        if (in->raw[i])
+            source_file_forget(in->raw[i]);
+}
+
+void input_rewind(input *in)
+{
+    close_file(in);
+    in->position = beginning;
+    for (size_t i = 0; in->raw && i < in->files.count; i++)
+        if (in->raw[i])
+            return;
+    in->raw = NULL;
+}
+
+void input_close(input *in)
+{
+    close_file(in);
+    for (size_t i = 0; in->raw && i < in->files.count; i++)
+        close_raw(in, i);
+    fingerprint_free(&in->print);
+    arena_free(&in->pool);
+    *in = (input){.settings = in->settings};
+}
+
+void input_pack_position(buffer *out, const input_position *position)
+{
+    pack_number(out, position->files);
+    pack_number(out, position->contents);
+    pack_number(out, position->versions);
+    pack_number(out, position->bytes);
+    fingerprint_pack(out, position->read);
+    pack_number(out, position->line_feeds);
+    pack_number(out, position->version);
+}
+
+input_position input_unpack_position(unpacker *in)
+{
+    input_position position;
+    position.files = unpack_number(in);
+    position.contents = unpack_number(in);
+    position.versions = unpack_number(in);
+    position.bytes = unpack_number(in);
+    position.read = fingerprint_unpack(in);
+    position.line_feeds = unpack_number(in);
+    position.version = unpack_number(in);
+    return position;
+}

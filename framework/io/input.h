@@ -1,0 +1,70 @@
+/* The files that a reader reads one after another, and a position in them that can be stored.
+ *
+ * A position carries hashes of all that lies before it, so going back to one proves that those
+ * bytes are the same. Files whose times and sizes show that they are untouched are not read again.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "io/fingerprint.h"
+
+typedef struct {
+    uint64_t files;    /* how many have been read to their end */
+    uint64_t contents; /* a hash of their names and bytes */
+    uint64_t versions; /* a hash of their versions; 0 if one could not be trusted */
+    uint64_t bytes;    /* their sizes together */
+    /* In the next file: */
+    fingerprint_mark read;
+    uint64_t line_feeds;
+    uint64_t version; /* 0 if it cannot be trusted */
+} input_position;
+
+typedef struct {
+    batchrun_input request;
+    batchrun_list protected;  /* files that must not be opened */
+    const char *spool_folder; /* for the copy of a pipe that is being checked */
+    const atomic_int *stop;
+} input_settings;
+
+/* Start with {.settings = ...}. The other fields are for reading. */
+typedef struct {
+    input_settings settings;
+    arena pool;
+    batchrun_list files;
+    uint64_t total_bytes; /* 0 if not known */
+    input_position position;
+    byte_source *source; /* of the open file, as UTF-8; or NULL */
+    byte_source **raw;   /* for each file; a pipe stays open until it has been read for good */
+    size_t open_index;
+    source_version opened;
+    fingerprint print;
+} input;
+
+typedef enum { INPUT_SAME, INPUT_CHANGED, INPUT_MISSING } input_verdict;
+
+/* Finds the files, if that has not been done. */
+bool input_list(input *in, error *err);
+/* Goes to a stored position, if all before it is as it was and, with `whole`, nothing follows it.
+ * Then either `input_keep` or `input_rewind` must be called. */
+bool input_seek(input *in, const input_position *stored, bool whole, input_verdict *verdict,
+                error *err);
+void input_keep(input *in);
+/* Goes back to the start. The files will be listed again, unless one of them is an open pipe. */
+void input_rewind(input *in);
+
+static inline bool input_ended(const input *in)
+{
+    return in->position.files == in->files.count;
+}
+
+/* Opens the file that the position is in, if it is not open. */
+bool input_open_file(input *in, error *err);
+/* Moves the position past the open file's next bytes. */
+void input_consume(input *in, batchrun_slice bytes, uint64_t line_feeds);
+/* Moves the position from the open file's end to the next file. Fails if the file was rewritten
+ * while it was being read. It stays open until the next is opened. */
+bool input_end_file(input *in, error *err);
+void input_close(input *in);
+
+void input_pack_position(buffer *out, const input_position *position);
+input_position input_unpack_position(unpacker *in);

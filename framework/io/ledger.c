@@ -1,0 +1,272 @@
+#include "io/ledger.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "io/output.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static batchrun_file *new_file(ledger *files, uint64_t id)
+{
+    batchrun_file *const file = ARENA_NEW(&files->pool, batchrun_file, 1);
+    *file = (batchrun_file){.id = id, .fd = -1, .wanted = "", .target = ""};
+    return file;
+}
+
+static batchrun_file *enter(ledger *files, batchrun_file *file)
+{
+    files->files = (batchrun_file **)memory_resize((void *)files->files, files->count + 1,
+                                                   sizeof(batchrun_file *));
+    files->files[files->count++] = file;
+    return file;
+}
+
+static batchrun_file *find_or_begin_output(ledger *files, const char *path, error *err)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        batchrun_file *const file = files->files[i];
+        if (file->role != FILE_WORK && !strcmp(file->wanted, path))
+            return file->fd >= 0 || tracked_file_reopen(file, err) ? file : NULL;
+    }
+    batchrun_file *const file = new_file(files, files->next_id++);
+    file->wanted = arena_text(&files->pool, path);
+    file->entry = arena_format(&files->pool, "%zu-%" PRIu64, files->settings.step_index, file->id);
+    return output_begin(file, &files->pool, files->settings.folder, files->settings.protected, err)
+               ? enter(files, file)
+               : NULL;
+}
+
+batchrun_file *ledger_output(ledger *files, const char *path, error *err)
+{
+    pthread_mutex_lock(&files->lock);
+    batchrun_file *const file = find_or_begin_output(files, path, err);
+    pthread_mutex_unlock(&files->lock);
+    return file;
+}
+
+batchrun_file *ledger_create_work_file(ledger *files, error *err)
+{
+    const work_folder *const folder = files->settings.folder;
+    pthread_mutex_lock(&files->lock);
+    batchrun_file *file = new_file(files, files->next_id++);
+    file->entry = arena_format(&files->pool, "%zu-%" PRIu64 "-%" PRId64, files->settings.step_index,
+                               file->id, folder->token);
+    file->path = path_absolute(&files->pool, folder->path, file->entry);
+    file = work_folder_make(folder, err) && tracked_file_create(file, 0600, err)
+               ? enter(files, file)
+               : NULL;
+    pthread_mutex_unlock(&files->lock);
+    return file;
+}
+
+batchrun_file *ledger_work_file(ledger *files, size_t index)
+{
+    batchrun_file *found = NULL;
+    pthread_mutex_lock(&files->lock);
+    for (size_t i = 0; !found && i < files->count; i++)
+        if (files->files[i]->role == FILE_WORK && !files->files[i]->released && !index--)
+            found = files->files[i];
+    pthread_mutex_unlock(&files->lock);
+    return found;
+}
+
+void ledger_release(ledger *files, batchrun_file *file)
+{
+    pthread_mutex_lock(&files->lock);
+    file->released = files->snapshots + 1;
+    pthread_mutex_unlock(&files->lock);
+}
+
+static bool has_file(ledger *files, file_role role, uint64_t least_size)
+{
+    bool found = false;
+    pthread_mutex_lock(&files->lock);
+    for (size_t i = 0; !found && i < files->count; i++)
+        found = files->files[i]->role == role &&
+                (!least_size || files->files[i]->mark.size >= least_size);
+    pthread_mutex_unlock(&files->lock);
+    return found;
+}
+
+bool ledger_has(ledger *files, file_role role)
+{
+    return has_file(files, role, 0);
+}
+
+bool ledger_wrote_directly(ledger *files)
+{
+    return has_file(files, FILE_DIRECT, 1);
+}
+
+static bool is_listed(const batchrun_file *file)
+{
+    return !file->released && file->role != FILE_DIRECT;
+}
+
+uint64_t ledger_snapshot(ledger *files, buffer *out)
+{
+    pthread_mutex_lock(&files->lock);
+    size_t count = 0;
+    for (size_t i = 0; i < files->count; i++)
+        count += is_listed(files->files[i]);
+    pack_number(out, files->next_id);
+    pack_number(out, count);
+    for (size_t i = 0; i < files->count; i++) {
+        const batchrun_file *const file = files->files[i];
+        if (!is_listed(file))
+            continue;
+        pack_number(out, file->id);
+        pack_text(out, file->entry);
+        pack_text(out, file->wanted);
+        pack_text(out, file->target);
+        fingerprint_pack(out, file->mark);
+    }
+    const uint64_t number = ++files->snapshots;
+    pthread_mutex_unlock(&files->lock);
+    return number;
+}
+
+void ledger_restore(ledger *files, unpacker *in)
+{
+    const work_folder *const folder = files->settings.folder;
+    files->next_id = unpack_number(in);
+    for (size_t left = unpack_count(in); left && !in->damaged; left--) {
+        batchrun_file *const file = enter(files, new_file(files, unpack_number(in)));
+        file->entry = arena_text(&files->pool, unpack_text(in));
+        file->wanted = arena_text(&files->pool, unpack_text(in));
+        file->target = arena_text(&files->pool, unpack_text(in));
+        file->mark = fingerprint_unpack(in);
+        file->role = *file->target ? FILE_STAGED : FILE_WORK;
+        file->path = *file->target
+                         ? work_folder_staging_path(&files->pool, folder, file->target, file->entry)
+                         : path_absolute(&files->pool, folder->path, file->entry);
+    }
+}
+
+void ledger_take_over(ledger *files, const ledger *owner)
+{
+    files->next_id = owner->next_id;
+    for (size_t i = 0; i < owner->count; i++) {
+        const batchrun_file *const original = owner->files[i];
+        if (original->role != FILE_WORK || original->released)
+            continue;
+        batchrun_file *const file = enter(files, new_file(files, original->id));
+        file->entry = arena_text(&files->pool, original->entry);
+        file->path = arena_text(&files->pool, original->path);
+        file->mark = original->mark;
+    }
+}
+
+static batchrun_file *file_at(ledger *files, size_t index)
+{
+    pthread_mutex_lock(&files->lock);
+    batchrun_file *const file = index < files->count ? files->files[index] : NULL;
+    pthread_mutex_unlock(&files->lock);
+    return file;
+}
+
+bool ledger_sync(ledger *files, error *err)
+{
+    batchrun_file *file = NULL;
+    for (size_t i = 0; (file = file_at(files, i)); i++)
+        if (!tracked_file_sync(file, err))
+            return false;
+    return true;
+}
+
+bool ledger_delete_released(ledger *files, uint64_t committed_snapshot, error *err)
+{
+    bool ok = true;
+    size_t kept = 0;
+    pthread_mutex_lock(&files->lock);
+    for (size_t i = 0; i < files->count; i++) {
+        batchrun_file *const file = files->files[i];
+        if (!file->released || file->released > committed_snapshot) {
+            files->files[kept++] = file;
+            continue;
+        }
+        tracked_file_close(file);
+        if (unlink(file->path) && errno != ENOENT)
+            ok = error_system(err, errno, "cannot remove %s", file->path);
+    }
+    files->count = kept;
+    pthread_mutex_unlock(&files->lock);
+    return ok;
+}
+
+bool ledger_recover(ledger *files, file_role role, const char **damaged, error *err)
+{
+    *damaged = NULL;
+    for (size_t i = 0; !*damaged && i < files->count; i++) {
+        batchrun_file *const file = files->files[i];
+        bool same = true;
+        if (file->role == role &&
+            !(tracked_file_compare(file, file->path, false, files->settings.stop, &same, err) &&
+              (!same || tracked_file_cut_back(file, err))))
+            return false;
+        *damaged = same ? NULL : file->path;
+    }
+    return true;
+}
+
+bool ledger_recover_publication(ledger *files, const char **damaged, error *err)
+{
+    *damaged = NULL;
+    for (size_t i = 0; !*damaged && i < files->count; i++) {
+        batchrun_file *const file = files->files[i];
+        if (file->role != FILE_STAGED)
+            continue;
+        const char *const path = access(file->path, F_OK) == 0 ? file->path : file->target;
+        bool same = false;
+        if (!tracked_file_compare(file, path, true, files->settings.stop, &same, err))
+            return false;
+        *damaged = same ? NULL : path;
+    }
+    return true;
+}
+
+bool ledger_prepare_publication(ledger *files, error *err)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        batchrun_file *const file = files->files[i];
+        if (file->role == FILE_STAGED && !output_inherit_mode(file, err))
+            return false;
+    }
+    return true;
+}
+
+bool ledger_publish(ledger *files, error *err)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (files->files[i]->role == FILE_STAGED && !output_publish(files->files[i], err))
+            return false;
+    const char *synced = "";
+    for (size_t i = 0; i < files->count; i++) {
+        if (files->files[i]->role != FILE_STAGED)
+            continue;
+        const char *const folder = path_folder(&files->pool, files->files[i]->target);
+        if (strcmp(folder, synced) != 0 && !folder_sync(folder, err))
+            return false;
+        synced = folder;
+    }
+    return true;
+}
+
+void ledger_close_files(ledger *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        tracked_file_close(files->files[i]);
+}
+
+void ledger_clear(ledger *files)
+{
+    ledger_close_files(files);
+    free((void *)files->files);
+    arena_free(&files->pool);
+    files->files = NULL;
+    files->count = files->next_id = 0;
+}

@@ -1,0 +1,60 @@
+/* The files of one step, kept in step with its checkpoints.
+ *
+ * A snapshot lists each file with its size and fingerprint. Since the files only grow, a snapshot
+ * stays true while the step runs on, and can be synced and committed in the background. A file that
+ * is given up is deleted only after a snapshot without it has been committed. */
+#pragma once
+
+#include "io/tracked_file.h"
+
+#include <pthread.h>
+
+typedef struct {
+    const work_folder *folder;
+    size_t step_index;
+    batchrun_list protected;
+    const atomic_int *stop;
+} ledger_settings;
+
+/* Start with {.settings = ..., .lock = PTHREAD_MUTEX_INITIALIZER}. The functions down to
+ * `ledger_delete_released` are for any thread. */
+typedef struct {
+    ledger_settings settings;
+    pthread_mutex_t lock;
+    arena pool;
+    batchrun_file **files;
+    size_t count;
+    uint64_t next_id;
+    uint64_t snapshots;
+} ledger;
+
+/* These three return NULL on failure, or past the last work file. */
+batchrun_file *ledger_output(ledger *files, const char *path, error *err);
+batchrun_file *ledger_create_work_file(ledger *files, error *err);
+batchrun_file *ledger_work_file(ledger *files, size_t index);
+void ledger_release(ledger *files, batchrun_file *file);
+bool ledger_has(ledger *files, file_role role);
+/* Whether bytes have gone where they cannot be taken back. */
+bool ledger_wrote_directly(ledger *files);
+/* While nothing is being appended. Returns the snapshot's number. */
+uint64_t ledger_snapshot(ledger *files, buffer *out);
+bool ledger_sync(ledger *files, error *err);
+bool ledger_delete_released(ledger *files, uint64_t committed_snapshot, error *err);
+
+/* Adds the files of a snapshot. */
+void ledger_restore(ledger *files, unpacker *in);
+/* Adds the work files of another step. */
+void ledger_take_over(ledger *files, const ledger *owner);
+/* Checks the restored files of one role, and cuts them back to the snapshot. `*damaged` becomes the
+ * path of one that is not as it was, or NULL. */
+bool ledger_recover(ledger *files, file_role role, const char **damaged, error *err);
+/* The same for staged files that were whole, and of which any may have been published. */
+bool ledger_recover_publication(ledger *files, const char **damaged, error *err);
+/* Before the last snapshot. */
+bool ledger_prepare_publication(ledger *files, error *err);
+/* Durably. */
+bool ledger_publish(ledger *files, error *err);
+/* Afterwards its work files can still be taken over. */
+void ledger_close_files(ledger *files);
+/* Closes and forgets the files, and leaves the ledger ready for use. */
+void ledger_clear(ledger *files);

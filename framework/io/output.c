@@ -1,0 +1,94 @@
+#include "io/output.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "io/paths.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MOST_LINKS 40
+
+/* /dev/stdout and its kin lead to whatever a descriptor is, which we must not replace. */
+static bool names_descriptor(const char *path)
+{
+    return !strncmp(path, "/dev/fd/", 8) || !strncmp(path, "/proc/", 6);
+}
+
+/* Unlike realpath, this follows a link whose target does not exist yet. */
+static const char *follow_links(arena *pool, const char *path)
+{
+    char link[PATH_MAX];
+    for (int i = 0; i < MOST_LINKS && !names_descriptor(path); i++) {
+        const ssize_t size = readlink(path, link, sizeof link - 1);
+        if (size < 0)
+            break;
+        link[size] = '\0';
+        path = path_absolute(pool, path_folder(pool, path), link);
+    }
+    return path;
+}
+
+static bool open_direct(batchrun_file *file, bool standard, error *err)
+{
+    file->role = FILE_DIRECT;
+    file->path = standard ? "standard output" : file->wanted;
+    file->fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                        : open(file->wanted, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+    return file->fd >= 0 || error_system(err, errno, "cannot write %s", file->path);
+}
+
+static bool open_staged(batchrun_file *file, arena *pool, const work_folder *folder, bool replaces,
+                        error *err)
+{
+    file->role = FILE_STAGED;
+    file->path = work_folder_staging_path(pool, folder, file->target, file->entry);
+    const char *const link = path_absolute(pool, folder->path, file->entry);
+    return folder_make(path_folder(pool, file->target), 0777, err) &&
+           work_folder_make(folder, err) &&
+           (symlink(file->path, link) == 0 || error_system(err, errno, "cannot make %s", link)) &&
+           tracked_file_create(file, replaces ? 0600 : 0666, err);
+}
+
+bool output_begin(batchrun_file *file, arena *pool, const work_folder *folder,
+                  batchrun_list protected, error *err)
+{
+    if (!strcmp(file->wanted, "-") || !strcmp(file->wanted, "/dev/stdout"))
+        return open_direct(file, true, err);
+    file->target = follow_links(pool, file->wanted);
+    struct stat found;
+    const bool exists = stat(file->target, &found) == 0;
+    if (!exists && errno != ENOENT)
+        return error_system(err, errno, "cannot write %s", file->wanted);
+    if (!*path_name(file->target))
+        return error_system(err, EISDIR, "cannot write %s", file->wanted);
+    if (!paths_check_unprotected(file->target, protected, err))
+        return false;
+    if (names_descriptor(file->target) || (exists && !S_ISREG(found.st_mode)))
+        return open_direct(file, false, err);
+    return open_staged(file, pool, folder, exists, err);
+}
+
+bool output_inherit_mode(batchrun_file *file, error *err)
+{
+    struct stat old;
+    if (stat(file->target, &old))
+        return true;
+    /* If the group cannot be kept, what it was allowed must not pass to ours. */
+    if (chown(file->path, old.st_uid, old.st_gid) && chown(file->path, (uid_t)-1, old.st_gid))
+        old.st_mode &= ~(mode_t)S_IRWXG | (old.st_mode & S_IRWXO) << 3;
+    file->unsynced = file->fd >= 0;
+    return chmod(file->path, old.st_mode & ACCESSPERMS) == 0 ||
+           error_system(err, errno, "cannot set the mode of %s", file->wanted);
+}
+
+bool output_publish(const batchrun_file *file, error *err)
+{
+    return rename(file->path, file->target) == 0 ||
+           (errno == ENOENT && access(file->target, F_OK) == 0) ||
+           error_system(err, errno, "cannot replace %s", file->wanted);
+}

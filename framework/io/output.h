@@ -1,0 +1,14 @@
+/* How an output is begun and published. A regular file is written under a staging name beside it
+ * and renamed at the end, so the last good one stays until then. Anything else is written directly.
+ */
+#pragma once
+
+#include "io/tracked_file.h"
+
+/* Opens the output for `file->wanted`, given that and `file->entry`. Sets its role and paths. */
+bool output_begin(batchrun_file *file, arena *pool, const work_folder *folder,
+                  batchrun_list protected, error *err);
+/* Gives a staged file the mode and, if allowed, the owner of the file that it will replace. */
+bool output_inherit_mode(batchrun_file *file, error *err);
+/* Renames a staged file, unless that has been done. Its folder is left to be synced. */
+bool output_publish(const batchrun_file *file, error *err);

@@ -1,0 +1,56 @@
+/* Cuts the open file of an input into chunks of whole records.
+ *
+ * Workers read its byte ranges side by side. Then, one at a time and in order, each puts the
+ * fragment that the last range left over before its own bytes, finds where its last whole record
+ * ends, and leaves the rest for the next. A chunk thus always starts at a record, and nothing is
+ * guessed. A stream takes the same way, except that it is read during the turn. */
+#pragma once
+
+#include "base/cpu.h"
+#include "io/input.h"
+
+typedef struct {
+    size_t range_size;
+    size_t longest;      /* record, with its end */
+    const char *hint;    /* what to do about a longer one */
+    size_t most_records; /* in a chunk; 0 for any number */
+    /* As a reader's frame, with the argument that was given to `splitter_take`. */
+    size_t (*frame)(void *argument, batchrun_slice text, size_t *limit);
+} splitter_settings;
+
+typedef struct {
+    splitter_settings settings;
+    input *in;
+    cpu_level level;
+    uint64_t start; /* of range 0 */
+    uint64_t next;  /* the offset of the next read from a stream */
+    bool drained;   /* all its bytes have been read */
+    buffer rest;    /* read, and from `rest_start` on not yet in a chunk */
+    size_t rest_start;
+    size_t retry_size; /* at which it is worth looking for a record's end in the rest again */
+} splitter;
+
+/* One worker's range and the chunk made from it. A zeroed one is ready. */
+typedef struct {
+    buffer bytes, joined;
+    source_bytes got;
+    uint64_t line_feeds;
+    batchrun_chunk chunk;
+} range;
+
+/* The memory that a splitter, and each range, can come to hold. */
+size_t splitter_shared_memory(const splitter_settings *settings);
+size_t splitter_range_memory(const splitter_settings *settings);
+
+/* Starts at the input's position. `cutter` is zeroed but for its settings, or was used before. */
+void splitter_begin(splitter *cutter, input *in);
+/* How many chunks there will be, or UINT64_MAX if only the one that is `last` will tell. */
+uint64_t splitter_count(const splitter *cutter);
+/* For any number of threads at once. */
+bool splitter_read(const splitter *cutter, range *part, uint64_t index, error *err);
+/* After `splitter_read`, in the order of the indexes. Makes the chunk, which may be empty, and
+ * moves the input's position past it. */
+bool splitter_take(splitter *cutter, range *part, void *argument, error *err);
+
+void splitter_free(splitter *cutter);
+void range_free(range *part);

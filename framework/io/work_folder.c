@@ -1,0 +1,75 @@
+#include "io/work_folder.h"
+
+#include "base/file.h"
+#include "base/path.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+work_folder work_folder_at(arena *pool, const char *parent, const char *id, int64_t token)
+{
+    return (work_folder){arena_format(pool, "%s/work-%s", parent, id), id, token};
+}
+
+bool work_folder_make(const work_folder *folder, error *err)
+{
+    return folder_make(folder->path, 0700, err);
+}
+
+const char *work_folder_staging_path(arena *pool, const work_folder *folder, const char *target,
+                                     const char *entry)
+{
+    return path_absolute(pool, path_folder(pool, target),
+                         arena_format(pool, ".batchrun-%s-%s", folder->id, entry));
+}
+
+static bool remove_file(const char *path, error *err)
+{
+    return unlink(path) == 0 || errno == ENOENT || errno == ENOTDIR ||
+           error_system(err, errno, "cannot remove %s", path);
+}
+
+static bool remove_entry(const work_folder *folder, const char *entry, error *err)
+{
+    arena pool = {0};
+    const char *const path = path_absolute(&pool, folder->path, entry);
+    char staged[PATH_MAX] = {0};
+    const bool is_staging = readlink(path, staged, sizeof staged - 1) > 0 && staged[0] == '/' &&
+                            !strcmp(staged, work_folder_staging_path(&pool, folder, staged, entry));
+    const bool ok = (!is_staging || remove_file(staged, err)) && remove_file(path, err);
+    arena_free(&pool);
+    return ok;
+}
+
+static bool remove_others(const work_folder *folder, DIR *listing, batchrun_list kept, error *err)
+{
+    arena pool = {0};
+    void *const sorted =
+        arena_copy(&pool, (const void *)kept.items, kept.count * sizeof *kept.items);
+    qsort(sorted, kept.count, sizeof *kept.items, path_compare);
+    bool ok = true;
+    for (const struct dirent *entry = NULL; ok && (entry = readdir(listing));) {
+        const char *const name = entry->d_name;
+        if (name[0] != '.' &&
+            !bsearch((const void *)&name, sorted, kept.count, sizeof name, path_compare))
+            ok = remove_entry(folder, name, err);
+    }
+    arena_free(&pool);
+    return ok;
+}
+
+bool work_folder_sweep(const work_folder *folder, batchrun_list kept, error *err)
+{
+    DIR *const listing = opendir(folder->path);
+    if (!listing)
+        return errno == ENOENT || errno == ENOTDIR ||
+               error_system(err, errno, "cannot list %s", folder->path);
+    const bool ok = remove_others(folder, listing, kept, err);
+    closedir(listing);
+    return ok && (kept.count || rmdir(folder->path) == 0 || errno == ENOTEMPTY ||
+                  error_system(err, errno, "cannot remove %s", folder->path));
+}

@@ -1,0 +1,25 @@
+/* The folder in which one instance keeps its work files. Only it is ever listed or emptied.
+ *
+ * A staged output must lie beside the file that it will replace, so the folder holds a symbolic
+ * link to it. The link is made first. Whatever an instance leaves behind, even after its last
+ * checkpoint, can therefore be found from here. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <batchrun/plugin.h>
+
+typedef struct {
+    const char *path; /* made when first needed */
+    const char *id;   /* the instance's */
+    int64_t token;    /* the execution's */
+} work_folder;
+
+work_folder work_folder_at(arena *pool, const char *parent, const char *id, int64_t token);
+bool work_folder_make(const work_folder *folder, error *err);
+/* The hidden name beside `target` under which this instance stages it. */
+const char *work_folder_staging_path(arena *pool, const work_folder *folder, const char *target,
+                                     const char *entry);
+/* Removes each entry whose name is not among `kept`, and with a link its staged file. The folder
+ * itself goes too if nothing is to be kept. */
+bool work_folder_sweep(const work_folder *folder, batchrun_list kept, error *err);

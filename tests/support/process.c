@@ -134,7 +134,7 @@ process *process_start(launch how, const char *const *command)
     /* A child's peak starts at the size of whoever forked it, so a small program has to. */
     running->measured = how.measure_memory;
     if (how.measure_memory)
-        command = list_join(LIST("time", "-q", "-f", PEAK_MARK "%M"), command);
+        command = list_join(LIST("time", "-q", "-f", text_format("%s%%M", PEAK_MARK)), command);
     const int err = how.terminal ? open_terminal(running) : running->err;
 
     fflush(NULL);

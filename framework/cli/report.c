@@ -114,8 +114,10 @@ static void print_steps(arena *pool, output *out, const execution_report *report
         width = size_max(width, strlen(report->steps[i].name));
     for (size_t i = 0; i < report->step_count; i++) {
         const step_report *const step = &report->steps[i];
-        output_line(out, "  %-*s  %-9s  %s%s", (int)width, step->name,
-                    run_status_name(step->status), report_totals(pool, &step->counters),
+        const bool obvious = report->status == STATUS_COMPLETED && step->status == STATUS_COMPLETED;
+        output_line(out, "  %-*s  %s%s%s", (int)width, step->name,
+                    obvious ? "" : arena_format(pool, "%-11s", run_status_name(step->status)),
+                    report_totals(pool, &step->counters),
                     time_taken(pool, step->status, step->started, step->ended));
     }
 }

@@ -67,8 +67,8 @@ static bool find_or_add_instance(claim_attempt *attempt, error *err)
 
 static bool refuse_busy(const claim_attempt *attempt, error *err)
 {
-    error_set(err, ERROR_BUSY, "already running with these parameters, as execution %" PRId64,
-              attempt->rival ? attempt->rival : attempt->found.token);
+    error_set(err, ERROR_BUSY, "%s: already running with these parameters, as execution %" PRId64,
+              attempt->request->job, attempt->rival ? attempt->rival : attempt->found.token);
     return error_hint(err, "wait for that run to end; `batchrun status` shows how far it is");
 }
 

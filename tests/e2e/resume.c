@@ -210,11 +210,18 @@ TEST(a_stream_is_read_again_and_checked)
 
 TEST(standard_output_is_written_whole_again)
 {
-    const batchrun_slice text = prepare();
-    const fault mid_run = {FAULT_KILL, .at = 30, .call = "sync"};
-    const outcome killed = RUN_WITH(fault_launch(mid_run), "test.yaml", "copy", "output=-");
-    assert_int_equal(killed.signal, SIGKILL);
-    assert_in_range(strlen(killed.out), 1, text.size - 1);
+    prepare();
+    const batchrun_slice text = prose_write("in.txt", (prose_shape){.seed = 15, .size = 2 * MIB});
+    MUST(mkfifo("pipe", 0600) == 0);
+    process *const running =
+        process_start((launch){0}, LIST("sh", "-c", "exec batchrun test.yaml copy output=- >pipe"));
+    /* The reader takes a part and then holds the pipe open, so the run cannot end by itself. */
+    process_start((launch){0}, LIST("sh", "-c",
+                                    "exec <pipe; head -c 300000 >part; mv part taken; "
+                                    "exec sleep 60"));
+    WAIT_UNTIL(file_exists("taken"));
+    assert_int_equal(size_of_file("taken"), 300000);
+    assert_int_equal(process_kill(running, SIGKILL).signal, SIGKILL);
     const outcome again = assert_exit(RUN("test.yaml", "copy", "output=-"), 0);
     assert_same_bytes(text_slice(again.out), text);
 }

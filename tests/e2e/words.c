@@ -66,9 +66,10 @@ TEST(a_file_without_words_gives_an_empty_output)
 
 TEST(a_nul_byte_separates_words)
 {
-    write_bytes("in.txt", (batchrun_slice){"b\0a\0", 4});
+    static const char text[] = "pear\0apple and fig";
+    write_bytes("in.txt", (batchrun_slice){text, sizeof text - 1});
     sort_with((launch){0}, NULL);
-    assert_file_text("out.txt", "a\nb\n");
+    assert_file_text("out.txt", "and\napple\nfig\npear\n");
 }
 
 TEST(each_parameter_does_what_its_help_says)

@@ -119,15 +119,17 @@ static const json_t *check_crashed(const trial *test)
     return report;
 }
 
-static bool has_saved_work(const json_t *report)
+typedef struct {
+    unsigned kills, after_a_checkpoint, after_first_step;
+} kill_tally;
+
+static void count_kill(kill_tally *tally, const json_t *report)
 {
     const json_t *const first = json_array_get(json_object_get(report, "steps"), 0);
-    return first && report_number(first, "read") > 0;
+    tally->kills++;
+    tally->after_a_checkpoint += first && report_number(first, "read") > 0;
+    tally->after_first_step += has_status(first, "COMPLETED");
 }
-
-typedef struct {
-    unsigned kills, after_a_checkpoint;
-} kill_tally;
 
 static void kill_until_done(trial *test, random_source *dice, unsigned kills, kill_tally *tally)
 {
@@ -144,8 +146,7 @@ static void kill_until_done(trial *test, random_source *dice, unsigned kills, ki
         }
         test->story = text_format("%s a kill at %.1f ms;", test->story, (double)instant / 1e6);
         const json_t *const report = check_crashed(test);
-        tally->kills++;
-        tally->after_a_checkpoint += has_saved_work(report);
+        count_kill(tally, report);
         if (has_status(report, "COMPLETED"))
             return;
     }
@@ -165,8 +166,8 @@ void crash_at_random(crash_job job, unsigned kills, uint64_t seed)
         check_finished(test);
     }
     test->story = NULL;
-    print_message("%u kills, %u of them after a checkpoint\n", tally.kills,
-                  tally.after_a_checkpoint);
+    print_message("%u kills, %u after a checkpoint, %u after the first step\n", tally.kills,
+                  tally.after_a_checkpoint, tally.after_first_step);
 }
 
 static void check_reaction(outcome ended, fault_kind kind)

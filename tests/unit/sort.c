@@ -1,6 +1,7 @@
 /* sorted-runs and merge-runs, by example and against qsort. */
 #include "base/buffer.h"
 #include "support/sort_host.h"
+#include "wordsort/sort/cache_probe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -275,6 +276,28 @@ TEST(a_failed_read_or_write_is_reported_wherever_it_comes)
         assert_string_equal(sort_values(setup, words.values, words.count).error, "the disk failed");
 }
 
+TEST(the_avx512_probe_agrees_with_the_portable_one)
+{
+    if (cpu_best_level() < CPU_AVX512)
+        test_skip("this processor lacks AVX-512");
+    const word_list words = make_words(awkward_word, 40000, 50);
+    const short_table table = {ARENA_NEW(test_pool(), short_word, 1000 * CACHE_WAYS), 1000};
+    size_t found = 0;
+    for (size_t count = 0, start = 0; count <= CACHE_BATCH; start += count++) {
+        probe_result expected, got;
+        cache_probe_for(CPU_PORTABLE)(table, words.values + start, count, &expected);
+        cache_probe_for(CPU_AVX512)(table, words.values + start, count, &got);
+        assert_memory_equal(got.shorts, expected.shorts, count * sizeof *got.shorts);
+        assert_memory_equal(got.firsts, expected.firsts, count * sizeof *got.firsts);
+        assert_int_equal(got.absent_count, expected.absent_count);
+        assert_memory_equal(got.absent, expected.absent, got.absent_count * sizeof *got.absent);
+        found += count - got.absent_count;
+        for (size_t i = 0; i < count; i++)
+            table.slots[got.firsts[i]] = got.shorts[i];
+    }
+    assert_true(found > 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -291,6 +314,7 @@ int main(void)
         SCRATCH_TEST(a_merge_resumes_after_every_call_in_every_pass),
         SCRATCH_TEST(tens_of_thousands_of_runs_merge_in_three_passes),
         SCRATCH_TEST(a_failed_read_or_write_is_reported_wherever_it_comes),
+        SCRATCH_TEST(the_avx512_probe_agrees_with_the_portable_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,10 +1,8 @@
 /* Keeps repeats of long words from the log. See word_cache.h. */
 #pragma once
 
+#include "wordsort/sort/cache_probe.h"
 #include "wordsort/sort/key_log.h"
-
-/* The most words in one call of long_cache_add. */
-#define CACHE_BATCH 256
 
 typedef struct {
     key_log *log;
@@ -17,7 +15,7 @@ typedef struct {
 
 /* `memory` is a zeroed part of a region, of 64 KiB or more, which stays the caller's. */
 void long_cache_init(long_cache *self, key_log *log, void *memory, size_t size);
-/* Adds the number of words that it passed to the log to `*misses`. */
+/* Takes up to CACHE_BATCH words, and adds how many it passed to the log to `*misses`. */
 bool long_cache_add(long_cache *self, const batchrun_slice *words, size_t count, size_t *misses);
 /* Passes the repeats that it has counted to the log. */
 bool long_cache_drain(long_cache *self);

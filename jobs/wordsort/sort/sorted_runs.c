@@ -78,21 +78,32 @@ static const batchrun_field *find_field(batchrun_context *context, const batchru
     return NULL;
 }
 
+typedef uint32_t value_bits __attribute__((vector_size(sizeof(batchrun_value))));
+
+HOT_INLINE value_bits bits_apart_from_text(const batchrun_value *value)
+{
+    const batchrun_value text = {.kind = BATCHRUN_VALUE_TEXT};
+    value_bits bits, expected;
+    memcpy(&bits, value, sizeof bits);
+    memcpy(&expected, &text, sizeof expected);
+    return bits ^ expected;
+}
+
 /* One quick pass that clears nearly every batch. */
 static bool all_ordinary(const batchrun_value *values, size_t count)
 {
-    typedef uint32_t lanes __attribute__((vector_size(sizeof *values)));
-    const batchrun_value text = {.kind = BATCHRUN_VALUE_TEXT};
-    lanes expected, differences = {0};
-    memcpy(&expected, &text, sizeof text);
-#pragma GCC unroll 8
-    for (size_t i = 0; i < count; i++) {
-        lanes value;
-        memcpy(&value, &values[i], sizeof value);
-        differences |= value ^ expected;
+    value_bits all = {0}, more[3] = {0};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        all |= bits_apart_from_text(&values[i]);
+        more[0] |= bits_apart_from_text(&values[i + 1]);
+        more[1] |= bits_apart_from_text(&values[i + 2]);
+        more[2] |= bits_apart_from_text(&values[i + 3]);
     }
+    for (all |= more[0] | more[1] | more[2]; i < count; i++)
+        all |= bits_apart_from_text(&values[i]);
     batchrun_value found;
-    memcpy(&found, &differences, sizeof found);
+    memcpy(&found, &all, sizeof found);
     return found.kind == 0 && found.size <= MAX_WORD;
 }
 

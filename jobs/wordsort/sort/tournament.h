@@ -36,27 +36,24 @@ HOT_INLINE void swap_if(uint64_t mask, uint64_t *held, uint64_t *node)
     *held ^= difference;
 }
 
-HOT_INLINE void tournament_climb(tournament *self, key_prefix prefix, uint64_t run)
+/* Finds the new winner after the old one's cursor has moved on to this prefix. */
+HOT_INLINE void tournament_replay(tournament *self, key_prefix prefix)
 {
-    uint64_t high = (uint64_t)(prefix >> 64), low = (uint64_t)prefix;
+    uint64_t high = (uint64_t)(prefix >> 64), low = (uint64_t)prefix, run = self->runs[0];
     for (size_t node = (self->leaves + run) / 2; node > 0; node /= 2) {
-        bool loses = tournament_prefix(self, node) < ((key_prefix)high << 64 | low);
-        if (RARELY((uint8_t)low == LONG_KEY) && low == self->lows[node] &&
-            high == self->highs[node])
-            loses = key_compare_long(&self->source, &self->cursors[self->runs[node]].key,
-                                     &self->cursors[run].key) < 0;
-        const uint64_t mask = -(uint64_t)loses;
-        swap_if(mask, &high, &self->highs[node]);
-        swap_if(mask, &low, &self->lows[node]);
-        swap_if(mask, &run, &self->runs[node]);
+        const uint64_t node_high = self->highs[node], node_low = self->lows[node];
+        uint64_t loses =
+            -(uint64_t)(tournament_prefix(self, node) < ((key_prefix)high << 64 | low));
+        const bool long_tie = !((high ^ node_high) | (low ^ node_low) | ((uint8_t)low ^ LONG_KEY));
+        if (RARELY(long_tie))
+            loses =
+                -(uint64_t)(key_compare_long(&self->source, &self->cursors[self->runs[node]].key,
+                                             &self->cursors[run].key) < 0);
+        swap_if(loses, &high, &self->highs[node]);
+        swap_if(loses, &low, &self->lows[node]);
+        swap_if(loses, &run, &self->runs[node]);
     }
     self->highs[0] = high;
     self->lows[0] = low;
     self->runs[0] = run;
-}
-
-/* Finds the new winner after the old one's cursor has moved on to this prefix. */
-HOT_INLINE void tournament_replay(tournament *self, key_prefix prefix)
-{
-    tournament_climb(self, prefix, self->runs[0]);
 }

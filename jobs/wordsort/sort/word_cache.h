@@ -11,9 +11,11 @@
 
 typedef struct {
     key_log *log;
-    struct short_word *slots;
+    char *memory;
+    cache_probe *probe;
+    short_table table;
     uint64_t *repeats; /* for each slot; NULL without counts */
-    size_t bucket_count, most_buckets;
+    size_t most_buckets;
     size_t learned;      /* words put into the slots since they last grew */
     size_t seen, misses; /* since the cache's use was last judged */
     size_t bypass;       /* how many more words go straight to the log */

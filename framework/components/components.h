@@ -4,7 +4,12 @@
 #include <batchrun/plugin.h>
 
 extern const batchrun_component lines_reader;
+
 extern const batchrun_component lines_writer;
 
-/* For the initializer of a registry. */
-#define FRAMEWORK_COMPONENTS &lines_reader, &lines_writer
+/* For the initializer of a registry, in the order of the reference. */
+/* clang-format off */
+#define FRAMEWORK_COMPONENTS \
+    &lines_reader, \
+    &lines_writer
+/* clang-format on */

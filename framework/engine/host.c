@@ -31,7 +31,7 @@ static bool fail(batchrun_context *context, batchrun_error_class class, const ch
     static const error_class classes[] = {
         [BATCHRUN_FATAL] = ERROR_FATAL,
         [BATCHRUN_TRANSIENT] = ERROR_TRANSIENT,
-        [BATCHRUN_BAD_RECORD] = ERROR_BAD_RECORD,
+        [BATCHRUN_STOPPED] = ERROR_STOPPED,
         [BATCHRUN_BAD_OPTION] = ERROR_USAGE,
     };
     va_list arguments;

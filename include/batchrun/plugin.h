@@ -8,13 +8,16 @@
  *     check                       once, and also from `batchrun check`; must change nothing
  *     open                        once, with the last checkpoint
  *       start                     once for each worker that gets work
- *         frame or fetch          reader: one chunk at a time, in source order
- *         parse, process          on all workers at once
- *         write                   writer: one chunk at a time, in source order
- *         save                    at a checkpoint
- *       finish, save              once, when the input has ended
+ *         begin                   reader of bytes: at the start of each file
+ *         frame or fetch, save    reader: one chunk at a time, in source order
+ *         parse, process, drain   on all workers at once
+ *         write, settle, save     one chunk at a time, in source order
+ *         prepare, commit         at a checkpoint
+ *       finish, save, and so on   once, when the input has ended
  *       stop                      once for each worker that was started
  *     close                       once, if open was called, whatever happened
+ *
+ * One worker carries a chunk from frame to settle, and has no other meanwhile.
  *
  * A tasklet gets check, open, then call and save in turns, and close.
  * Every function may be left out except parse, process and call, for the kinds that have them.
@@ -37,6 +40,8 @@ extern "C" {
  */
 #define BATCHRUN_PADDING 64
 
+#define BATCHRUN_MORE SIZE_MAX
+
 typedef struct batchrun_slice {
     const char *data;
     size_t size;
@@ -58,10 +63,18 @@ typedef enum batchrun_type {
     BATCHRUN_STEP,     /* const char *: an earlier step, whose work files this step takes over */
     BATCHRUN_TEXTS,    /* batchrun_list, from one text or a list */
     BATCHRUN_PATHS,    /* batchrun_list, from one path or a list */
-    BATCHRUN_PAIRS,    /* batchrun_pairs, from a mapping of names to texts, in the file's order */
+    BATCHRUN_PAIRS,    /* batchrun_pairs, from a mapping of names to texts, in the file's order, or
+                          from a list of such mappings and of bare names, which get "" */
     BATCHRUN_GROUP,    /* a struct, laid out by `members` */
     BATCHRUN_GROUPS    /* batchrun_groups, from a list of such mappings */
 } batchrun_type;
+
+/* What ${...} means in an option's texts. */
+typedef enum batchrun_references {
+    BATCHRUN_REPLACED,
+    BATCHRUN_SQL,     /* it is refused, since SQL takes parameters as :name */
+    BATCHRUN_VERBATIM /* it is ordinary text, as for a shell */
+} batchrun_references;
 
 typedef struct batchrun_list {
     const char *const *items;
@@ -92,15 +105,21 @@ typedef struct batchrun_option {
     const char *const *choices;            /* ends with NULL */
     const struct batchrun_option *members; /* of a group */
     size_t member_size;                    /* of each of several groups */
+    batchrun_references references;
 } batchrun_option;
 
 /* ---- Records ---- */
 
 typedef enum batchrun_value_kind {
     BATCHRUN_VALUE_NULL,
-    BATCHRUN_VALUE_TEXT,    /* `text` and `size`: valid UTF-8, with no terminator */
     BATCHRUN_VALUE_INTEGER, /* `integer` */
-    BATCHRUN_VALUE_REAL     /* `real` */
+    BATCHRUN_VALUE_REAL,    /* `real`, which is finite */
+    BATCHRUN_VALUE_BOOL,    /* `integer`: 0 or 1 */
+    /* The rest have `text` and `size`: valid UTF-8, with no terminator. */
+    BATCHRUN_VALUE_TEXT,
+    BATCHRUN_VALUE_DIGITS,  /* an integer that fits 64 bits, as it was read, in JSON's syntax */
+    BATCHRUN_VALUE_DECIMAL, /* any number, as it was read, in JSON's syntax */
+    BATCHRUN_VALUE_JSON     /* an object or an array, as it was read, on one line */
 } batchrun_value_kind;
 
 typedef struct batchrun_value {
@@ -117,10 +136,25 @@ typedef struct batchrun_value {
 typedef struct batchrun_field {
     const char *name;
     batchrun_value *values;
+    /* It is there for whoever names it, as a part of a nested field is, but is not written. */
+    bool hidden;
 } batchrun_field;
 
-/* Records, stored by field. A batch and all it points to are valid until the call that received it
- * returns. Keep batches to about a thousand records, so that they stay in the cache. */
+/* What a record was made from. It stays valid until its chunk is settled. */
+typedef struct batchrun_origin {
+    /* The record as it stands in the chunk's text, without its line end. A reader that fetches
+     * gives any text by which a user can find the record. */
+    const char *text;
+    uint32_t size;
+    uint32_t number; /* of a fetched record: its place in the chunk, from 0 */
+} batchrun_origin;
+
+typedef enum batchrun_fate { BATCHRUN_KEPT, BATCHRUN_DROPPED, BATCHRUN_REJECTED } batchrun_fate;
+
+/* Records that have the same fields, stored by field. A batch and all it points to are valid until
+ * the call that received it returns. Only its fates may be changed; to change more, emit a copy
+ * that points to new arrays. Keep batches small enough to stay in the cache: about a thousand
+ * records, or fewer wide ones. One with no records tells which fields there would be. */
 typedef struct batchrun_batch {
     size_t count;
     size_t field_count;
@@ -128,7 +162,44 @@ typedef struct batchrun_batch {
     /* For a component that takes spans, a reader may send its lines unsplit: then this holds them
      * all, as valid UTF-8 with their line ends, and there are no fields. */
     batchrun_slice span;
+    const batchrun_origin *origins; /* for each record, or NULL */
+    /* A batchrun_fate for each record. Emit passes on only the kept ones, and counts the dropped as
+     * filtered. A batch that is received has them, all kept; one that is emitted may have NULL. */
+    uint8_t *fates;
+    /* Set by the host: equal in batches whose fields have the same names, order and hiding. */
+    uint64_t shape;
 } batchrun_batch;
+
+typedef enum batchrun_column_type {
+    BATCHRUN_COLUMN_ANY,
+    BATCHRUN_COLUMN_TEXT,
+    BATCHRUN_COLUMN_INT,
+    BATCHRUN_COLUMN_DECIMAL,
+    BATCHRUN_COLUMN_BOOL,
+    BATCHRUN_COLUMN_DATE,     /* text: 2027-01-02 */
+    BATCHRUN_COLUMN_TIMESTAMP /* text: 2027-01-02T03:04:05, then any fraction and offset */
+} batchrun_column_type;
+
+typedef struct batchrun_column {
+    const char *name;
+    batchrun_column_type type;
+    bool hidden;
+    /* It comes from a file and was not declared there, so no expression may use it. */
+    bool undeclared;
+} batchrun_column;
+
+typedef enum batchrun_others {
+    BATCHRUN_OTHERS_UNDECLARED, /* there may be others, which no expression may use */
+    BATCHRUN_OTHERS_TYPED,      /* there may be others, with types of their own, as from a query */
+    BATCHRUN_OTHERS_NONE        /* the columns are all the fields, in their order */
+} batchrun_others;
+
+/* What is known of the records before any is read. A column that a batch lacks counts as null. */
+typedef struct batchrun_schema {
+    const batchrun_column *columns;
+    size_t count;
+    batchrun_others others;
+} batchrun_schema;
 
 /* Whole records of one input, converted to UTF-8 if it has another encoding, but not validated. */
 typedef struct batchrun_chunk {
@@ -152,8 +223,8 @@ typedef struct batchrun_input {
 typedef enum batchrun_error_class {
     BATCHRUN_FATAL,      /* fails the step */
     BATCHRUN_TRANSIENT,  /* may pass if tried again */
-    BATCHRUN_BAD_RECORD, /* one record is at fault */
-    BATCHRUN_BAD_OPTION  /* the job file or a parameter is at fault */
+    BATCHRUN_BAD_OPTION, /* the job file or a parameter is at fault */
+    BATCHRUN_STOPPED     /* it gave up because the run was asked to stop */
 } batchrun_error_class;
 
 /* A file that the host keeps in step with the checkpoints. It only grows. The host syncs it before
@@ -163,6 +234,17 @@ typedef struct batchrun_file batchrun_file;
 
 typedef struct batchrun_host batchrun_host;
 
+/* The run that a component is part of. */
+typedef struct batchrun_run {
+    const char *job;
+    const char *step;
+    const char *folder;        /* the job file's */
+    batchrun_pairs parameters; /* in check, a value that is not known yet is NULL */
+    int64_t instance;          /* 0 if the job is only being checked or previewed */
+    /* Names this component in this instance, and in no other anywhere. Letters, digits and _. */
+    const char *id;
+} batchrun_run;
+
 /* The first argument of every call, in both directions. Each worker has its own. */
 typedef struct batchrun_context {
     const batchrun_host *host;
@@ -171,6 +253,8 @@ typedef struct batchrun_context {
     unsigned worker_index; /* below `workers` */
     unsigned workers;      /* the most that will run at once; known from open on */
     bool spans_wanted;     /* the next component takes spans */
+    const batchrun_run *run;
+    const batchrun_schema *schema; /* of the records that reach this component */
 } batchrun_context;
 
 typedef bool batchrun_task(batchrun_context *context, void *argument, size_t index);
@@ -227,6 +311,57 @@ struct batchrun_host {
     /* In a tasklet's call: adds to the step's counters, and moves its progress bar. */
     void (*count)(batchrun_context *, uint64_t read, uint64_t written);
     void (*progress)(batchrun_context *, uint64_t bytes_done, uint64_t bytes_total);
+
+    /* Zeroed memory that lasts as long as the step, in check and open. */
+    void *(*allocate)(batchrun_context *, size_t size);
+    /* The same, but one piece for all the step's components that give this key. */
+    void *(*share)(batchrun_context *, const char *key, size_t size);
+    /* Memory for this worker, with padding and not zeroed, until its chunk is settled. */
+    void *(*scratch)(batchrun_context *, size_t size);
+    /* A parameter's value, typed: null if it is not set or not known yet. False if the job has no
+     * such parameter. One that is asked for in check becomes part of the step's definition. */
+    bool (*parameter)(batchrun_context *, const char *name, batchrun_value *);
+
+    /* In check: says what this component emits, if that is not what reaches it. It is copied. */
+    void (*declare_schema)(batchrun_context *, const batchrun_schema *);
+    /* In check: says that this component will look for a field that is not in its schema. From open
+     * on, `wanted_fields` gives all such names, for a reader that makes some only on demand. */
+    void (*want_field)(batchrun_context *, const char *name);
+    batchrun_list (*wanted_fields)(batchrun_context *);
+    /* In check: says what the step must know of this component; a sum of BATCHRUN_TRAIT_*. */
+    void (*declare_traits)(batchrun_context *, unsigned traits);
+    /* In check: asks for chunks of about this many bytes, where each has a high fixed cost. */
+    void (*prefer_chunk_size)(batchrun_context *, size_t size);
+
+    /* From parse to write: reports a bad record, which the caller then leaves out, by its fate or
+     * by not emitting it. `origin` may be NULL. The host decides later whether it is skipped. */
+    void (*reject)(batchrun_context *, const batchrun_origin *, const char *hint,
+                   const char *format, ...) BATCHRUN_PRINTF(4, 5);
+    /* In process and drain: counts records as filtered that were in no emitted batch. */
+    void (*count_filtered)(batchrun_context *, uint64_t records);
+    /* From parse to write: the current file's name, and the line on which a record starts, which is
+     * quickest to ask in order. Without a file they are "" and 0. */
+    const char *(*source_file)(batchrun_context *);
+    uint64_t (*source_line)(batchrun_context *, const batchrun_origin *);
+    /* In process: waits until every earlier chunk is written. From then on, for this chunk, the
+     * caller may use what otherwise only write may. */
+    void (*await_turn)(batchrun_context *);
+    /* Whether the run has been asked to stop. A wait that ends for that reason fails with
+     * BATCHRUN_STOPPED. */
+    bool (*stopping)(batchrun_context *);
+
+    /* Says that an output is whole, so that it needs no descriptor until it is published. */
+    bool (*end_output)(batchrun_context *, batchrun_file *);
+    /* Has the regular file of this name removed when the step's outputs are published. */
+    void (*withdraw_output)(batchrun_context *, const char *path);
+
+    /* In finish or call: sets one of the step's results, which `status` shows. If `scope` is not
+     * NULL, the value is also carried over to later instances of the job once this one completes.
+     * The scope says what the value is about, such as a database and a query. */
+    void (*set_result)(batchrun_context *, const char *key, const char *value, const char *scope);
+    /* In open: the value last carried over for this step and scope; `*value` is NULL if none was.
+     */
+    bool (*carried_result)(batchrun_context *, const char *scope, const char **value);
 };
 
 /* ---- Components ---- */
@@ -245,6 +380,18 @@ enum {
     BATCHRUN_TAKES_SPANS = 1U << 1,
     /* A writer to which order means nothing. It gets flush in place of write. */
     BATCHRUN_UNORDERED = 1U << 2
+};
+
+enum {
+    /* A writer whose work stays, and would be doubled if the step were done again. */
+    BATCHRUN_TRAIT_ADDS = 1U << 0,
+    /* A reader that can tell only in finish whether its input was whole. */
+    BATCHRUN_TRAIT_CHECKS_AT_END = 1U << 1,
+    /* A reader that gives only what is new since the last instance. */
+    BATCHRUN_TRAIT_INCREMENTAL = 1U << 2,
+    /* A writer that replaces what was there. After an incremental reader, the host refuses it
+     * unless its options differ from one instance to the next. */
+    BATCHRUN_TRAIT_REPLACES = 1U << 3
 };
 
 typedef struct batchrun_component {
@@ -267,14 +414,20 @@ typedef struct batchrun_component {
     void (*stop)(batchrun_context *);
     void (*close)(batchrun_context *);
 
-    /* Reader of bytes: `text` starts with a record. Returns the length of the whole records at its
-     * start: all of them, or the first `*limit` if that is not zero, lowering `*limit` by their
-     * number. The bytes left when the input ends form the last chunk. */
+    /* Reader of bytes: looks at the start of a file, and sets `*size` to the length of what comes
+     * before its first record, or to BATCHRUN_MORE to be called again with a longer start. The
+     * start may end inside a character. It has no worker, and no chunk is under way. */
+    bool (*begin)(batchrun_context *, const batchrun_chunk *start, size_t *size);
+    /* Reader of bytes: `text` starts where the last call's result ended. Returns the length of the
+     * whole records at its start: all of them, or the first `*limit` if that is not zero, lowering
+     * `*limit` by their number. A chunk is the results of one or more calls by its worker, and if
+     * it is a file's last, all the bytes left. save comes straight after each chunk is framed. */
     size_t (*frame)(batchrun_context *, batchrun_slice text, size_t *limit);
     /* Any other reader: moves its next records (at most `limit`, if that is not zero) into the
      * worker, and sets `*ended` when no more will follow. save comes straight after each fetch. */
     bool (*fetch)(batchrun_context *, size_t limit, bool *ended);
-    /* Reader: emits the records of a chunk, or with a NULL chunk those that this worker fetched. */
+    /* Reader: emits the records of a chunk, or with a NULL chunk those that this worker fetched.
+     * After a transient failure further on, it is called again for the same chunk. */
     bool (*parse)(batchrun_context *, const batchrun_chunk *);
     /* Reader: the record with this number, counted from 0 over the whole instance, is durably
      * written. Called for each record in order, on any one thread at a time. */
@@ -282,6 +435,8 @@ typedef struct batchrun_component {
 
     /* Processor or writer: takes a batch. A processor emits what is to go on. */
     bool (*process)(batchrun_context *, batchrun_batch *);
+    /* Processor: emits what it has gathered from this chunk, after the last batch. */
+    bool (*drain)(batchrun_context *);
     /* Processor that takes spans and does not care where lines end: returns a length below
      * `text.size` at which the text can be split with no effect on the result, or 0 if there is
      * none. The text may be invalid, and may end inside a character. Lines of any length then pass
@@ -289,10 +444,26 @@ typedef struct batchrun_component {
     size_t (*cut)(batchrun_context *, batchrun_slice text);
     size_t max_uncut;
 
-    /* Writer: puts out what process gathered in this worker for one chunk. */
+    /* Writer: puts out what process gathered in this worker for one chunk. If it fails in a way
+     * that is transient it must have had no effect, and is called again. */
     bool (*write)(batchrun_context *);
+    /* Ends this worker's attempt at a chunk, last component first: forget what was gathered. Unless
+     * `kept`, a writer with transactions also undoes its write, if there was one. It is not in turn
+     * if the chunk did not get as far as write. */
+    bool (*settle)(batchrun_context *, bool kept);
     /* Unordered writer: moves all that this worker holds into work files, before a checkpoint. */
     bool (*flush)(batchrun_context *);
+
+    /* A writer or tasklet with transactions of its own is exactly-once through these four. At a
+     * checkpoint, prepare stores the host's `position` under the run's id in the open transaction.
+     * When all have prepared, each commits. What is not committed at close must be undone. */
+    bool (*prepare)(batchrun_context *, batchrun_slice position);
+    bool (*commit)(batchrun_context *);
+    /* These two need only check to have been called. recall gives the position last committed, if
+     * any, to the host's save, and creates nothing. forget drops it, and any staged rows, for good.
+     */
+    bool (*recall)(batchrun_context *);
+    bool (*forget)(batchrun_context *);
 
     /* Tasklet: does some work, and sets `*finished` when none is left. Its state is saved, durably,
      * between calls. */

@@ -217,7 +217,7 @@ static bool feed(sort_host *host, batchrun_context *contexts, batchrun_value *va
     random_source dice = {setup->seed};
     for (size_t done = 0; done < count;) {
         const size_t most = size_min(count - done, period - done % period);
-        batchrun_field field = {"word", values + done};
+        batchrun_field field = {.name = "word", .values = values + done};
         batchrun_batch batch = {size_min(1 + random_below(&dice, 1500), most), 1, &field, {0}};
         if (!sorted_runs_writer.process(&contexts[random_below(&dice, setup->workers)], &batch))
             return false;

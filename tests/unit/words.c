@@ -151,7 +151,8 @@ TEST(one_field_of_each_record_is_split)
     batchrun_value titles[] = {text_value("One-"), text_value("two"), text_value("")};
     batchrun_value notes[] = {text_value("a b"), {.kind = BATCHRUN_VALUE_NULL}, text_value("c")};
     batchrun_value years[3] = {{.integer = 1999, .kind = BATCHRUN_VALUE_INTEGER}};
-    batchrun_field fields[] = {{"title", titles}, {"note", notes}, {"year", years}};
+    batchrun_field fields[] = {
+        {"title", titles, false}, {"note", notes, false}, {"year", years, false}};
     batchrun_batch batch = {.count = 3, .field_count = 3, .fields = fields};
     assert_string_equal(words_of_records((words_setup){0}, &batch).words.data, "one\ntwo\n");
     assert_string_equal(words_of_records((words_setup){.field = "note"}, &batch).words.data,

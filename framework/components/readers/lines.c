@@ -1,6 +1,6 @@
 /* Reads each line as a record with one field, `line`. */
 #include "components/components.h"
-#include "components/text_input.h"
+#include "components/readers/text_input.h"
 
 #include <string.h>
 
@@ -22,7 +22,7 @@ static bool emit_lines(batchrun_context *context, batchrun_slice text)
                 (batchrun_value){.text = at, .size = (uint32_t)size, .kind = BATCHRUN_VALUE_TEXT};
             at = line_feed ? line_feed + 1 : end;
         }
-        batchrun_field field = {"line", values};
+        batchrun_field field = {.name = "line", .values = values};
         if (!context->host->emit(
                 context, &(batchrun_batch){.count = count, .field_count = 1, .fields = &field}))
             return false;

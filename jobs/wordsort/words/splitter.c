@@ -38,7 +38,7 @@ static char *folded_text(word_splitter *splitter)
 
 static bool emit_words(word_splitter *splitter, batchrun_context *context, size_t count)
 {
-    batchrun_field field = {"word", splitter->values};
+    batchrun_field field = {.name = "word", .values = splitter->values};
     batchrun_batch batch = {.count = count, .field_count = 1, .fields = &field};
     splitter->folder.kernels->make_values(folded_text(splitter), splitter->edges, count,
                                           splitter->values);

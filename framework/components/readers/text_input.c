@@ -1,4 +1,4 @@
-#include "components/text_input.h"
+#include "components/readers/text_input.h"
 
 #include "base/memory.h"
 #include "base/text.h"

@@ -106,6 +106,21 @@ TEST(a_completed_step_is_passed_over)
     check_resumed(LIST(SORT));
 }
 
+TEST(a_merge_goes_on_from_its_checkpoint)
+{
+    prepare();
+    prose_write("in.txt", (prose_shape){.seed = 16, .size = 3 * MIB});
+    const fault after_a_checkpoint = {FAULT_KILL, .at = 2, .call = "sync", .path = STAGED};
+    int64_t written = 0;
+    for (int round = 0; round < 2; round++) {
+        interrupt(after_a_checkpoint, LIST(SORT, "chunk=100000"));
+        const json_t *const merge = report_step(report_status("test.yaml", "sort"), "merge");
+        assert_true(report_number(merge, "written") > written);
+        written = report_number(merge, "written");
+    }
+    check_resumed(LIST(SORT));
+}
+
 TEST(tuning_may_change_between_runs)
 {
     prepare();
@@ -275,6 +290,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_resume_goes_on_from_the_checkpoint),
         SCRATCH_TEST(a_completed_step_is_passed_over),
+        SCRATCH_TEST(a_merge_goes_on_from_its_checkpoint),
         SCRATCH_TEST(tuning_may_change_between_runs),
         SCRATCH_TEST(an_input_may_grow_or_be_restored_from_a_copy),
         SCRATCH_TEST(a_changed_input_never_mixes_with_the_old_one),

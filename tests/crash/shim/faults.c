@@ -117,6 +117,11 @@ int ftruncate(int fd, off_t length)
     return ftruncate64(fd, length);
 }
 
+int truncate(const char *file, off_t length)
+{
+    return strikes("truncate", file) && spoil() ? -1 : REAL(truncate)(file, length);
+}
+
 int rename(const char *old, const char *new)
 {
     return strikes("rename", new) && spoil() ? -1 : REAL(rename)(old, new);

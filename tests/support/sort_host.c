@@ -218,7 +218,7 @@ static bool feed(sort_host *host, batchrun_context *contexts, batchrun_value *va
     for (size_t done = 0; done < count;) {
         const size_t most = size_min(count - done, period - done % period);
         batchrun_field field = {.name = "word", .values = values + done};
-        batchrun_batch batch = {size_min(1 + random_below(&dice, 1500), most), 1, &field, {0}};
+        batchrun_batch batch = {size_min(1 + random_below(&dice, 1500), most), 1, .fields = &field};
         if (!sorted_runs_writer.process(&contexts[random_below(&dice, setup->workers)], &batch))
             return false;
         done += batch.count;
@@ -238,7 +238,7 @@ static bool write_runs(sort_host *host, batchrun_value *values, size_t count)
     batchrun_context contexts[MOST_WORKERS];
     for (unsigned i = 0; i < workers; i++) {
         void *const worker = arena_array(test_pool(), 1, sorted_runs_writer.worker_size);
-        contexts[i] = (batchrun_context){&host->table, state, worker, i, workers, false};
+        contexts[i] = (batchrun_context){&host->table, state, worker, i, .workers = workers};
         assert_true(sorted_runs_writer.start(&contexts[i]));
     }
     const bool written = feed(host, contexts, values, count);

@@ -260,7 +260,7 @@ TEST(a_merge_resumes_after_every_call_in_every_pass)
 
 TEST(tens_of_thousands_of_runs_merge_in_three_passes)
 {
-    const word_list words = make_words(plain_word, 20000, 2);
+    const word_list words = make_words(plain_word, 20000, 1);
     sort_setup setup = {.workers = 4, .flush_every = 1};
     assert_int_equal(assert_agrees(setup, words).files_made, 2);
     setup.resume = true;

@@ -43,7 +43,7 @@ TARGET_AVX512 HOT_INLINE __m256i first_slots(__m512i a, __m512i b, size_t bucket
 }
 
 /* Two bits for each of four words: whether each half differs from the slot's. */
-TARGET_AVX512 HOT_INLINE unsigned differing_halves(const short_word *slots, const uint32_t *firsts,
+TARGET_AVX512 HOT_INLINE __mmask8 differing_halves(const short_word *slots, const uint32_t *firsts,
                                                    const short_word *shorts)
 {
     const __m512i held =
@@ -67,9 +67,10 @@ TARGET_AVX512 void cache_probe_avx512(short_table table, const batchrun_value *w
     size_t absent = 0;
     __m256i indexes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     for (size_t i = 0; i < whole; i += STEP) {
-        const unsigned halves =
-            differing_halves(table.slots, result->firsts + i, result->shorts + i) |
-            differing_halves(table.slots, result->firsts + i + 4, result->shorts + i + 4) << 8;
+        /* Joined as masks: GCC 12 can leave stray bits when it widens a comparison's result. */
+        const unsigned halves = _mm512_kunpackb(
+            differing_halves(table.slots, result->firsts + i + 4, result->shorts + i + 4),
+            differing_halves(table.slots, result->firsts + i, result->shorts + i));
         const unsigned differing = _pext_u32(halves | halves >> 1, 0x5555);
         _mm256_storeu_si256((__m256i *)(result->absent + absent),
                             _mm256_maskz_compress_epi32((__mmask8)differing, indexes));

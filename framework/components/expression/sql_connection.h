@@ -1,0 +1,16 @@
+/* Connections that run a job's own SQL. */
+#pragma once
+
+#include "repository/database.h"
+
+/* As `database_open`, with REGEXP, and with double quotes only for names. */
+bool sql_connection_open(database *db, const char *path, bool create, error *err);
+
+/* Passes an error on to the host, in its class, and returns false. */
+bool sql_connection_fail(batchrun_context *context, const error *err);
+
+typedef enum { SQL_USE_LOOKUP = 1, SQL_USE_WRITE = 2 } sql_use;
+
+/* For check: notes how the component uses a database. Fails if one step would both write to it and
+ * look things up in it, where each would wait for the other's lock. */
+bool sql_connection_declare(batchrun_context *context, const char *path, sql_use use);

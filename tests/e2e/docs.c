@@ -75,10 +75,11 @@ static void run_console(block example)
 
 static const char *file_name_of(block example)
 {
-    const char *const first = example.lines[0] ?: "";
+    const char *const first = example.lines[0];
+    if (!first || !starts_with(first, "# "))
+        return NULL;
     const char *const suffix = strrchr(first, '.');
-    const bool named = starts_with(first, "# ") && !strchr(first + 2, ' ') && suffix &&
-                       strcmp(suffix, ".yaml") == 0;
+    const bool named = !strchr(first + 2, ' ') && suffix && strcmp(suffix, ".yaml") == 0;
     return named ? first + 2 : NULL;
 }
 

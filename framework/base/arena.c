@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <batchrun/plugin.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,21 +16,32 @@ struct arena_block {
     alignas(max_align_t) char bytes[];
 };
 
+static void add_block(arena *pool, size_t capacity)
+{
+    struct arena_block *const block =
+        memory_resize(NULL, sizeof *block + capacity + BATCHRUN_PADDING, 1);
+    block->older = pool->blocks;
+    block->capacity = capacity;
+    *pool = (arena){.blocks = block};
+}
+
+void *arena_bytes(arena *pool, size_t size)
+{
+    if (size > (size_t)-1 / 2)
+        abort();
+    const size_t total = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (!pool->blocks || total > pool->blocks->capacity - pool->used)
+        add_block(pool, size_max(total, BLOCK_SIZE));
+    pool->used += total;
+    return pool->blocks->bytes + pool->used - total;
+}
+
 void *arena_array(arena *pool, size_t count, size_t size)
 {
     size_t total = 0;
-    if (__builtin_mul_overflow(count, size, &total) || total > (size_t)-1 / 2)
+    if (__builtin_mul_overflow(count, size, &total))
         abort();
-    total = (total + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (!pool->blocks || total > pool->blocks->capacity - pool->used) {
-        const size_t capacity = size_max(total, BLOCK_SIZE);
-        struct arena_block *const block = memory_zeroed(1, sizeof *block + capacity);
-        block->older = pool->blocks;
-        block->capacity = capacity;
-        *pool = (arena){.blocks = block};
-    }
-    pool->used += total;
-    return pool->blocks->bytes + pool->used - total;
+    return memset(arena_bytes(pool, total), 0, total);
 }
 
 char *arena_copy(arena *pool, const void *data, size_t size)
@@ -73,4 +85,16 @@ void arena_free(arena *pool)
         pool->blocks = older;
     }
     pool->used = 0;
+}
+
+void arena_reset(arena *pool)
+{
+    pool->used = 0;
+    if (!pool->blocks || !pool->blocks->older)
+        return;
+    size_t capacity = 0;
+    for (const struct arena_block *block = pool->blocks; block; block = block->older)
+        capacity += block->capacity;
+    arena_free(pool);
+    add_block(pool, capacity);
 }

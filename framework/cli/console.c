@@ -113,14 +113,3 @@ bool output_close(output *out)
     return !out->failed ||
            error_hint(&out->failure, "the report is incomplete; check where standard output goes");
 }
-
-json_t *json_from_text(const char *text)
-{
-    if (!text)
-        return json_null();
-    arena pool = {0};
-    json_t *const valid = json_string(text);
-    json_t *const value = valid ? valid : json_string(format_valid(&pool, text));
-    arena_free(&pool);
-    return value;
-}

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/json_text.h"
 #include "spec/diagnostics.h"
-
-#include <jansson.h>
 
 /* If descriptor 0, 1 or 2 is closed, the next file opened would take its place and be written to.
  * This fills each with a descriptor that fails on use, just as the closed one would. */
@@ -35,6 +34,3 @@ void output_json_end(output *out);
 /* Writes what is pending and releases the memory. Returns false, with `failure` set, if any write
  * has failed. */
 bool output_close(output *out);
-
-/* A JSON string from any bytes, or JSON's null from NULL. */
-json_t *json_from_text(const char *text);

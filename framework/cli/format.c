@@ -65,21 +65,6 @@ const char *format_harmless(arena *pool, const char *text)
     return keep(pool, &out);
 }
 
-const char *format_valid(arena *pool, const char *text)
-{
-    static const char replacement[] = "\xef\xbf\xbd";
-    buffer out = {0};
-    for (size_t size = 0; *text; text += size) {
-        int32_t code = 0;
-        size = next_character(text, &code);
-        if (code == NOT_UTF8)
-            buffer_add(&out, replacement, sizeof replacement - 1);
-        else
-            buffer_add(&out, text, size);
-    }
-    return keep(pool, &out);
-}
-
 /* Returns the length of the longest start that fits `limit`, and gives its width. */
 static size_t measure(const char *text, size_t limit, size_t *width)
 {

@@ -8,8 +8,6 @@
 /* One line that cannot move a terminal's cursor: control characters and bytes that are not UTF-8
  * become escapes such as \n and \x1b. */
 const char *format_harmless(arena *pool, const char *text);
-/* With U+FFFD in place of each byte that is not UTF-8. */
-const char *format_valid(arena *pool, const char *text);
 /* The columns that harmless text takes on a terminal. */
 size_t format_width(const char *text);
 /* As much of harmless text as fits these columns. */

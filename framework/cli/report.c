@@ -11,15 +11,25 @@ static json_t *json_from_instant(arena *pool, int64_t wall)
     return wall ? json_string(format_instant(pool, wall)) : json_null();
 }
 
+static void set_text(json_t *object, const char *name, const char *value)
+{
+    json_t *const key = json_from_text(name);
+    json_object_set_new(object, json_string_value(key), json_from_text(value));
+    json_decref(key);
+}
+
 static json_t *step_json(arena *pool, const step_report *step)
 {
     const step_counters *const counters = &step->counters;
-    return json_pack("{so ss sI sI sI sI so so}", "name", json_from_text(step->name), "status",
+    json_t *const results = json_object();
+    for (size_t i = 0; i < step->results.count; i++)
+        set_text(results, step->results.items[i].key, step->results.items[i].value);
+    return json_pack("{so ss sI sI sI sI so so so}", "name", json_from_text(step->name), "status",
                      run_status_name(step->status), "read", (json_int_t)counters->read, "filtered",
                      (json_int_t)counters->filtered, "skipped", (json_int_t)counters->skipped,
                      "written", (json_int_t)counters->written, "started",
                      json_from_instant(pool, step->started), "ended",
-                     json_from_instant(pool, step->ended));
+                     json_from_instant(pool, step->ended), "results", results);
 }
 
 json_t *report_json(const execution_report *report)
@@ -27,8 +37,7 @@ json_t *report_json(const execution_report *report)
     arena pool = {0};
     json_t *const params = json_object();
     for (size_t i = 0; i < report->param_count; i++)
-        json_object_set_new(params, format_valid(&pool, report->params[i].name),
-                            json_from_text(report->params[i].value));
+        set_text(params, report->params[i].name, report->params[i].value);
     json_t *const steps = json_array();
     for (size_t i = 0; i < report->step_count; i++)
         json_array_append_new(steps, step_json(&pool, &report->steps[i]));
@@ -119,6 +128,9 @@ static void print_steps(arena *pool, output *out, const execution_report *report
                     obvious ? "" : arena_format(pool, "%-11s", run_status_name(step->status)),
                     report_totals(pool, &step->counters),
                     time_taken(pool, step->status, step->started, step->ended));
+        for (size_t j = 0; j < step->results.count; j++)
+            output_line(out, "  %-*s  %s: %s", (int)width, "", step->results.items[j].key,
+                        step->results.items[j].value);
     }
 }
 

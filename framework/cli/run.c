@@ -28,10 +28,12 @@ static bool uses_standard_output(invocation *call, param_values params)
     diagnostics ignored = {.pool = &call->pool};
     for (size_t i = 0; i < call->job->step_count; i++) {
         step_plan plan;
-        if (spec_bind_step(&call->pool, call->job, i, &(bind_scope){.params = params}, &plan,
-                           &ignored) &&
-            writes_to_dash(&plan.components[plan.component_count - 1]))
-            return true;
+        if (!spec_bind_step(&call->pool, call->job, i, &(bind_scope){.params = params}, &plan,
+                            &ignored))
+            continue;
+        for (size_t j = 0; j < plan.component_count; j++)
+            if (writes_to_dash(&plan.components[j]))
+                return true;
     }
     return false;
 }
@@ -53,6 +55,7 @@ static exit_code run_job(invocation *call, param_values params, repository *stor
         .store = store,
         .threads = call->given.threads,
         .fresh = call->given.fresh,
+        .force = call->given.force,
         .stop = signals_catch_stop(),
         .listener = display_listener(&screen),
     };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/input.h"
+#include "repository/repository.h"
 
 typedef enum {
     PHASE_RUNNING,
@@ -12,13 +13,17 @@ typedef enum {
 
 typedef struct {
     uint64_t definition;
+    uint64_t sequence; /* later snapshots of a step have higher numbers, from 1 */
     step_phase phase;
     input_position position;
+    step_counters counters;
+    step_results results;
     uint64_t acknowledged; /* records */
     batchrun_slice files;  /* a ledger's snapshot */
     batchrun_slice states; /* for each component, what it saved, as packed bytes */
+    batchrun_slice packed; /* all of it, once unpacked */
 } checkpoint;
 
 void checkpoint_pack(const checkpoint *saved, buffer *out);
-/* False if it is damaged or of a later version. The slices point into `packed`. */
-bool checkpoint_unpack(batchrun_slice packed, checkpoint *saved);
+/* False if it is damaged or of a later version. Then `*saved` is zeroed. It lives in the arena. */
+bool checkpoint_unpack(arena *pool, batchrun_slice packed, checkpoint *saved);

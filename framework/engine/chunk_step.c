@@ -16,11 +16,14 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/turnstile.h"
+#include "engine/chunk.h"
 #include "engine/commit.h"
 #include "engine/progress.h"
+#include "engine/retry.h"
 #include "engine/worker.h"
 
 #define NO_TICKET UINT64_MAX
+#define CATCH_UP_RECORDS 4096
 
 typedef struct {
     step *owner;
@@ -66,12 +69,26 @@ static size_t frame(void *argument, batchrun_slice text, size_t *limit)
     return size || !cutter || !long_line ? size : cutter->component->cut(&cutter->context, text);
 }
 
-static bool fetch(worker *self, bool *ended)
+static bool begin(void *argument, const batchrun_chunk *start, size_t *size, error *err)
+{
+    worker *const lead = argument;
+    stage *const reader = &lead->stages[0];
+    lead->chunk = start;
+    lead->counted_to = NULL;
+    const bool ok = worker_outcome(reader, reader->component->begin(&reader->context, start, size));
+    lead->chunk = NULL;
+    return ok || worker_failure(lead, err);
+}
+
+static bool fetch(pipeline *line, worker *self)
 {
     stage *const reader = &self->stages[0];
-    const size_t limit = (size_t)self->step->plan.chunk;
-    return worker_outcome(reader, reader->component->fetch(&reader->context, limit, ended)) &&
-           worker_save(reader, &self->reader_state);
+    const size_t limit = line->cutter.settings.most_records;
+    for (tries count = {0};
+         !worker_outcome(reader, reader->component->fetch(&reader->context, limit, &line->ended));)
+        if (!retry_again(self, &count))
+            return false;
+    return true;
 }
 
 static void take_in_turn(pipeline *line, passage *way)
@@ -84,30 +101,14 @@ static void take_in_turn(pipeline *line, passage *way)
         way->after = line->owner->in.position;
         line->ended = way->ok && self->part.chunk.last;
     } else if (way->ok) {
-        way->ok = fetch(self, &line->ended);
+        way->ok = fetch(line, self);
     }
+    way->ok =
+        way->ok && worker_collect(self->stages, self->stages->component->save, &self->reader_state);
     way->taken = way->ok;
     line->barren = !way->ok;
     if (line->ended)
         line->end_ticket = way->ticket + 1;
-}
-
-static bool parse(worker *self)
-{
-    stage *const reader = &self->stages[0];
-    self->counters = (step_counters){0};
-    self->chunk = self->step->reads_bytes ? &self->part.chunk : NULL;
-    return worker_outcome(reader, reader->component->parse(&reader->context, self->chunk));
-}
-
-static bool write_chunk(worker *self)
-{
-    for (size_t i = 0; i < self->step->plan.component_count; i++) {
-        stage *const at = &self->stages[i];
-        if (at->component->write && !worker_outcome(at, at->component->write(&at->context)))
-            return false;
-    }
-    return true;
 }
 
 static uint64_t bytes_before(const input_position *position)
@@ -115,13 +116,8 @@ static uint64_t bytes_before(const input_position *position)
     return position->bytes + position->read.size;
 }
 
-static void count_chunk(step *owner, const passage *way)
+static void show_progress(step *owner, const passage *way)
 {
-    const worker *const self = way->carrier;
-    owner->counters.read += self->counters.read;
-    owner->counters.filtered += self->counters.filtered;
-    owner->counters.skipped += self->counters.skipped;
-    owner->counters.written += self->counters.written;
     if (!owner->reads_bytes || bytes_before(&way->after) >= owner->bytes_done)
         progress_move(owner, bytes_before(&way->after), owner->in.total_bytes);
 }
@@ -140,7 +136,8 @@ static bool checkpoint_chunk(pipeline *line, error *err)
     step *const owner = line->owner;
     const int64_t now = clock_steady();
     const bool due = commit_is_due(owner);
-    if (!due && line->snapshot_time > 100 * MILLISECOND + (now - owner->started) / 50)
+    if (!due && !owner->transactional &&
+        line->snapshot_time > 100 * MILLISECOND + (now - owner->started) / 50)
         return true;
     const bool ok = commit_take_snapshot(owner, err);
     line->snapshot_time += clock_steady() - now;
@@ -156,31 +153,24 @@ static void record_failure(pipeline *line, uint64_t ticket, const worker *self)
     }
 }
 
-static void write_in_turn(pipeline *line, passage *way)
+static void conclude(pipeline *line, passage *way)
 {
     worker *const self = way->carrier;
-    if (line->failed_ticket != NO_TICKET)
+    step *const owner = line->owner;
+    if (line->failed_ticket < way->ticket)
         return;
-    way->ok = way->ok && (!way->taken || write_chunk(self));
+    way->ok = way->ok && (!way->taken || chunk_write(self));
     if (way->ok && way->taken) {
-        count_chunk(line->owner, way);
-        keep_position(line->owner, self, &way->after);
-        way->ok = checkpoint_chunk(line, &self->err);
+        show_progress(owner, way);
+        if (line->unordered) {
+            line->halted |= commit_is_due(owner);
+        } else {
+            keep_position(owner, self, &way->after);
+            way->ok = checkpoint_chunk(line, &self->err);
+        }
     }
     if (!way->ok)
         record_failure(line, way->ticket, self);
-}
-
-static void settle_unordered(pipeline *line, const passage *way)
-{
-    pthread_mutex_lock(&line->lock);
-    if (!way->ok)
-        record_failure(line, way->ticket, way->carrier);
-    else if (way->taken)
-        count_chunk(line->owner, way);
-    if (commit_is_due(line->owner))
-        line->halted = true;
-    pthread_mutex_unlock(&line->lock);
 }
 
 static void carry(pipeline *line, unsigned worker_index, uint64_t ticket)
@@ -198,13 +188,18 @@ static void carry(pipeline *line, unsigned worker_index, uint64_t ticket)
         keep_position(owner, self, &way.after);
     turnstile_leave(&line->taking);
 
-    way.ok = way.ok && (!way.taken || parse(self));
-    if (line->unordered) {
-        settle_unordered(line, &way);
-    } else {
+    /* Rejects are written in order, whatever the writer. */
+    self->writing = line->unordered && !owner->plan.skip.limit ? NULL : &line->writing;
+    self->ticket = ticket;
+    way.ok = way.ok && (!way.taken || chunk_process(self));
+    if (self->writing) {
         turnstile_enter(&line->writing, ticket);
-        write_in_turn(line, &way);
+        conclude(line, &way);
         turnstile_leave(&line->writing);
+    } else {
+        pthread_mutex_lock(&line->lock);
+        conclude(line, &way);
+        pthread_mutex_unlock(&line->lock);
     }
     self->chunk = NULL;
 }
@@ -249,13 +244,45 @@ static bool flush_workers(pipeline *line)
     return !line->unordered || run_workers(line, started, flush_worker);
 }
 
-/* Runs until the tickets are used up, through any number of barriers. */
-static bool run_tickets(pipeline *line, uint64_t count)
+static void issue_tickets(pipeline *line, size_t most_records, uint64_t most_tickets)
 {
-    step *const owner = line->owner;
+    line->cutter.settings.most_records = most_records;
+    const uint64_t chunks = line->owner->reads_bytes ? splitter_plan(&line->cutter) : NO_TICKET;
+    const uint64_t count = size_min(chunks, most_tickets);
     line->first_ticket = line->next_ticket;
     line->end_ticket = count == NO_TICKET ? NO_TICKET : line->first_ticket + count;
+}
+
+/* Reads, for the writers that lack them, just the records that the others have. */
+static bool catch_up(pipeline *line)
+{
+    step *const owner = line->owner;
+    while (owner->catching_up && owner->resumed.phase == PHASE_RUNNING) {
+        const uint64_t missing = owner->resumed.counters.read - owner->behind.counters.read;
+        if (!missing) {
+            chunk_end_catching_up(owner);
+            break;
+        }
+        if (line->ended)
+            break;
+        issue_tickets(line, size_min(missing, CATCH_UP_RECORDS), 1);
+        if (!run_workers(line, 1, work))
+            return false;
+        if (*owner->run->stop)
+            return error_stopped(line->err);
+    }
+    return true;
+}
+
+/* Runs to the end of the open file or of the fetching, through any number of barriers. */
+static bool run_tickets(pipeline *line)
+{
+    step *const owner = line->owner;
     line->ended = false;
+    if (!catch_up(line))
+        return false;
+    if (!line->ended)
+        issue_tickets(line, (size_t)owner->plan.chunk, NO_TICKET);
     while (!line->ended) {
         if (!run_workers(line, line->end_ticket - line->next_ticket, work))
             return false;
@@ -279,10 +306,9 @@ static bool run_files(pipeline *line)
         return false;
     progress_move(owner, bytes_before(&owner->in.position), owner->in.total_bytes);
     while (!input_ended(&owner->in)) {
-        if (!input_open_file(&owner->in, line->err))
-            return false;
-        splitter_begin(&line->cutter, &owner->in);
-        if (!run_tickets(line, splitter_count(&line->cutter)))
+        if (!input_open_file(&owner->in, line->err) ||
+            !splitter_begin(&line->cutter, &owner->in, &owner->lead, line->err) ||
+            !run_tickets(line))
             return false;
     }
     return true;
@@ -292,7 +318,7 @@ bool chunk_step_run(step *self, error *err)
 {
     pipeline line = {
         .owner = self,
-        .unordered = step_last_component(self)->flags & BATCHRUN_UNORDERED,
+        .unordered = step_is_unordered(self),
         .cutter = {.settings = self->splitting},
         .taking = TURNSTILE_INITIALIZER,
         .writing = TURNSTILE_INITIALIZER,
@@ -301,8 +327,9 @@ bool chunk_step_run(step *self, error *err)
         .err = err,
     };
     line.cutter.settings.frame = frame;
-    const bool ok = (self->reads_bytes ? run_files(&line) : run_tickets(&line, NO_TICKET)) &&
-                    flush_workers(&line);
+    line.cutter.settings.begin = step_component(self, 0)->begin ? begin : NULL;
+    const bool ok =
+        (self->reads_bytes ? run_files(&line) : run_tickets(&line)) && flush_workers(&line);
     splitter_free(&line.cutter);
     return ok;
 }

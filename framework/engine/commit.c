@@ -1,6 +1,8 @@
 #include "engine/commit.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
+#include "engine/transactions.h"
 #include "engine/worker.h"
 
 static bool save_components(step *self, error *err)
@@ -8,26 +10,59 @@ static bool save_components(step *self, error *err)
     committer *const commits = &self->commits;
     commits->states.size = 0;
     for (size_t i = 0; i < self->plan.component_count; i++) {
-        /* A reader that fetches is ahead of the writer, so its state came along with the chunk. */
-        const bool fetches = step_component(self, i)->fetch;
-        if (!fetches && !worker_save(&self->lead.stages[i], &commits->state))
+        stage *const at = &self->lead.stages[i];
+        /* A reader is ahead of the writers, so its state came along with the chunk. */
+        const bool reads = at->component->kind == BATCHRUN_READER;
+        if (!worker_collect(at, at->begun && !reads ? at->component->save : NULL, &commits->state))
             return worker_failure(&self->lead, err);
-        pack_bytes(&commits->states, buffer_slice(fetches ? &self->reader_state : &commits->state));
+        pack_bytes(&commits->states, buffer_slice(reads ? &self->reader_state : &commits->state));
     }
     return true;
+}
+
+static void copy_snapshot(snapshot *to, const snapshot *from)
+{
+    buffer packed = to->packed;
+    packed.size = 0;
+    buffer_add(&packed, from->packed.data, from->packed.size);
+    *to = *from;
+    to->packed = packed;
+}
+
+void commit_start_from(step *self, const checkpoint *saved)
+{
+    snapshot *const latest = &self->commits.latest;
+    *latest = (snapshot){latest->packed, saved->sequence, saved->counters, saved->results, 0};
+    latest->packed.size = 0;
+    buffer_add(&latest->packed, saved->packed.data, saved->packed.size);
+    copy_snapshot(&self->commits.sent, latest);
+}
+
+void commit_fall_back(step *self)
+{
+    if (self->transactional)
+        copy_snapshot(&self->commits.latest, &self->commits.sent);
 }
 
 static bool take_snapshot(step *self, step_phase phase, error *err)
 {
     committer *const commits = &self->commits;
-    if (!save_components(self, err))
+    if (!save_components(self, err)) {
+        commit_fall_back(self);
         return false;
+    }
+    commits->overtaken = false;
     commits->files.size = 0;
     commits->latest.files = ledger_snapshot(&self->files, &commits->files);
+    commits->latest.sequence = size_max(commits->latest.sequence, self->resumed.sequence) + 1;
     commits->latest.counters = self->counters;
+    commits->latest.results = self->results;
     checkpoint_pack(&(checkpoint){.definition = self->plan.definition,
+                                  .sequence = commits->latest.sequence,
                                   .phase = phase,
                                   .position = self->position,
+                                  .counters = self->counters,
+                                  .results = self->results,
                                   .acknowledged = commits->acknowledged,
                                   .files = buffer_slice(&commits->files),
                                   .states = buffer_slice(&commits->states)},
@@ -37,7 +72,12 @@ static bool take_snapshot(step *self, step_phase phase, error *err)
 
 bool commit_take_snapshot(step *self, error *err)
 {
-    return ledger_wrote_directly(&self->files) || take_snapshot(self, PHASE_RUNNING, err);
+    if (self->provisional || self->catching_up || !self->run->store ||
+        ledger_wrote_directly(&self->files)) {
+        self->commits.overtaken = true;
+        return true;
+    }
+    return take_snapshot(self, PHASE_RUNNING, err);
 }
 
 bool commit_is_due(const step *self)
@@ -61,15 +101,25 @@ static bool acknowledge(step *self, uint64_t records, error *err)
     return true;
 }
 
+static bool transact(step *self, const snapshot *taken)
+{
+    committer *const commits = &self->commits;
+    if (!self->transactional || taken->sequence <= commits->transacted)
+        return true;
+    commits->transacted = taken->sequence;
+    return transactions_commit(self, buffer_slice(&taken->packed), &commits->err);
+}
+
 static bool store(step *self, const snapshot *taken, run_status status)
 {
     committer *const commits = &self->commits;
     const step_record record = {.name = self->plan.name,
                                 .status = status,
                                 .counters = taken->counters,
-                                .checkpoint = buffer_slice(&taken->packed)};
+                                .checkpoint = buffer_slice(&taken->packed),
+                                .results = taken->results};
     commits->broken =
-        commits->broken || !ledger_sync(&self->files, &commits->err) ||
+        commits->broken || !ledger_sync(&self->files, &commits->err) || !transact(self, taken) ||
         !repository_checkpoint(self->run->store, &self->run->held, &record, 1, &commits->err);
     commits->any = commits->any || (!commits->broken && taken->packed.size);
     commits->broken = commits->broken ||
@@ -99,8 +149,13 @@ static bool await_background(committer *commits, error *err)
 
 bool commit_now(step *self, error *err)
 {
-    if (await_background(&self->commits, err))
-        store(self, &self->commits.latest, self->status);
+    committer *const commits = &self->commits;
+    if (commits->overtaken)
+        commit_fall_back(self);
+    if (await_background(commits, err) && self->run->store) {
+        copy_snapshot(&commits->sent, &commits->latest);
+        store(self, &commits->sent, self->status);
+    }
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
     return await_background(&self->commits, err);
 }
@@ -108,14 +163,11 @@ bool commit_now(step *self, error *err)
 bool commit_soon(step *self, error *err)
 {
     committer *const commits = &self->commits;
-    if (!self->plan.checkpoint_interval)
+    if (!self->plan.checkpoint_interval || self->transactional || !self->run->store)
         return commit_now(self, err);
     if (!await_background(commits, err))
         return false;
-    buffer copy = commits->sent.packed;
-    copy.size = 0;
-    buffer_add(&copy, commits->latest.packed.data, commits->latest.packed.size);
-    commits->sent = (snapshot){copy, commits->latest.counters, commits->latest.files};
+    copy_snapshot(&commits->sent, &commits->latest);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
     commits->busy = true;
     commits->has_thread = pthread_create(&commits->thread, NULL, store_sent, self) == 0;

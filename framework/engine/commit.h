@@ -9,6 +9,11 @@
  * it, a resume only renames what has not been renamed. The step is COMPLETED when the new names are
  * durable.
  *
+ * A writer with transactions commits the snapshot itself along with its rows, after the files are
+ * synced and before the repository has it. So a resume can ask the database where its rows end, and
+ * gets the counters, rejects and input position that go with them. Such a step waits for each
+ * commit.
+ *
  * Once bytes have gone to an output that is not a regular file no more snapshots are taken, so a
  * resume writes that output from its start. */
 #pragma once
@@ -17,6 +22,11 @@
 
 /* All of these are for one thread at a time. */
 
+/* Makes this the latest snapshot, and the last committed. */
+void commit_start_from(step *self, const checkpoint *saved);
+/* Goes back to the last committed snapshot, when the open transactions hold more than the latest.
+ */
+void commit_fall_back(step *self);
 /* Replaces the latest snapshot. Nothing may be writing meanwhile. */
 bool commit_take_snapshot(step *self, error *err);
 /* Whether it is time for a commit, and the last has ended. */

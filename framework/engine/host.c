@@ -1,28 +1,15 @@
 #include "engine/host.h"
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "engine/declarations.h"
 #include "engine/progress.h"
+#include "engine/rejects.h"
+#include "engine/relay.h"
+#include "engine/results.h"
 #include "engine/tasks.h"
 #include "engine/worker.h"
-#include "io/decoder.h"
 
 #include <inttypes.h>
-
-static worker *worker_of(batchrun_context *context)
-{
-    return ((stage *)context)->owner;
-}
-
-static step *step_of(batchrun_context *context)
-{
-    return worker_of(context)->step;
-}
-
-static error *error_of(batchrun_context *context)
-{
-    return &worker_of(context)->err;
-}
 
 PRINTF_LIKE(4, 5)
 static bool fail(batchrun_context *context, batchrun_error_class class, const char *hint,
@@ -41,16 +28,15 @@ static bool fail(batchrun_context *context, batchrun_error_class class, const ch
     return error_hint(error_of(context), "%s", hint ? hint : "");
 }
 
-static void name_place(error *err, const batchrun_chunk *chunk, const char *at)
+static void name_place(worker *self, const char *at)
 {
-    const uintptr_t into = (uintptr_t)at - (uintptr_t)chunk->text.data;
-    if (into > chunk->text.size) {
-        error_wrap(err, "%s", chunk->file);
-        return;
-    }
-    const size_t lines = text_count_line_feeds(CPU_PORTABLE, (batchrun_slice){at - into, into});
-    error_wrap(err, "%s:%" PRIu64 ": byte %" PRIu64, chunk->file, chunk->first_line + lines,
-               chunk->offset + into);
+    const batchrun_chunk *const chunk = self->chunk;
+    const uint64_t line = worker_line(self, at);
+    if (line)
+        error_wrap(&self->err, "%s:%" PRIu64 ": byte %" PRIu64, chunk->file, line,
+                   chunk->offset + (uint64_t)(at - chunk->text.data));
+    else
+        error_wrap(&self->err, "%s", chunk->file);
 }
 
 PRINTF_LIKE(4, 5)
@@ -63,38 +49,13 @@ static bool fail_at(batchrun_context *context, const char *at, const char *hint,
     error_set_list(&self->err, ERROR_FATAL, format, arguments);
     va_end(arguments);
     if (self->chunk)
-        name_place(&self->err, self->chunk, at);
+        name_place(self, at);
     return error_hint(&self->err, "%s", hint ? hint : "");
-}
-
-static void need_memory(batchrun_context *context, size_t shared, size_t per_worker)
-{
-    step_of(context)->shared_need += shared;
-    step_of(context)->worker_need += per_worker;
 }
 
 static size_t spare_memory(batchrun_context *context)
 {
     return step_of(context)->spare_memory;
-}
-
-static bool read_input(batchrun_context *context, const batchrun_input *request)
-{
-    step_of(context)->reads_bytes = true;
-    step_of(context)->in.settings.request = *request;
-    return encoding_check(request->encoding, error_of(context));
-}
-
-static bool emit(batchrun_context *context, batchrun_batch *batch)
-{
-    stage *const from = (stage *)context;
-    stage *const to = from + 1;
-    if (from->component->kind == BATCHRUN_READER)
-        from->owner->counters.read += batch->count;
-    if (to->component->kind == BATCHRUN_WRITER)
-        from->owner->counters.written += batch->count;
-    return (!batch->count && !batch->span.size) ||
-           worker_outcome(to, to->component->process(&to->context, batch));
 }
 
 static void save(batchrun_context *context, const void *data, size_t size)
@@ -165,14 +126,58 @@ static void progress(batchrun_context *context, uint64_t bytes_done, uint64_t by
     progress_move(step_of(context), bytes_done, bytes_total);
 }
 
+static void *scratch(batchrun_context *context, size_t size)
+{
+    return arena_bytes(&worker_of(context)->scratch, size);
+}
+
+static void count_filtered(batchrun_context *context, uint64_t records)
+{
+    worker_of(context)->counters.filtered += records;
+}
+
+static const char *source_file(batchrun_context *context)
+{
+    const batchrun_chunk *const chunk = worker_of(context)->chunk;
+    return chunk ? chunk->file : "";
+}
+
+static uint64_t source_line(batchrun_context *context, const batchrun_origin *origin)
+{
+    return origin ? worker_line(worker_of(context), origin->text) : 0;
+}
+
+static void await_turn(batchrun_context *context)
+{
+    const worker *const self = worker_of(context);
+    if (self->writing)
+        turnstile_enter(self->writing, self->ticket);
+}
+
+static bool stopping(batchrun_context *context)
+{
+    const atomic_int *const stop = step_of(context)->run->stop;
+    return stop && *stop;
+}
+
+static bool end_output(batchrun_context *context, batchrun_file *file)
+{
+    return ledger_end_output(&step_of(context)->files, file, error_of(context));
+}
+
+static void withdraw_output(batchrun_context *context, const char *path)
+{
+    ledger_withdraw(&step_of(context)->files, path);
+}
+
 const batchrun_host engine_host = {
     .size = sizeof engine_host,
     .fail = fail,
     .fail_at = fail_at,
-    .need_memory = need_memory,
+    .need_memory = declare_memory,
     .spare_memory = spare_memory,
-    .read_input = read_input,
-    .emit = emit,
+    .read_input = declare_input,
+    .emit = relay_batch,
     .save = save,
     .output = output,
     .create_work_file = create_work_file,
@@ -186,4 +191,23 @@ const batchrun_host engine_host = {
     .checkpoint_due = checkpoint_due,
     .count = count,
     .progress = progress,
+    .allocate = declare_allocation,
+    .share = declare_shared,
+    .scratch = scratch,
+    .parameter = declare_parameter,
+    .declare_schema = declare_schema,
+    .want_field = declare_wanted_field,
+    .wanted_fields = declared_wanted_fields,
+    .declare_traits = declare_traits,
+    .prefer_chunk_size = declare_chunk_size,
+    .reject = rejects_report,
+    .count_filtered = count_filtered,
+    .source_file = source_file,
+    .source_line = source_line,
+    .await_turn = await_turn,
+    .stopping = stopping,
+    .end_output = end_output,
+    .withdraw_output = withdraw_output,
+    .set_result = results_set,
+    .carried_result = results_carried,
 };

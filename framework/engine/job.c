@@ -94,12 +94,13 @@ static void record_interruption(const execution *run, bool nothing_kept, const e
                         stopped ? NULL : cause, &unrecorded);
 }
 
-static bool execute(const execution *run, bool fresh, arena *pool, error *err)
+static bool execute(const execution *run, const job_request *request, arena *pool, error *err)
 {
     const size_t count = run->job->step_count;
     step *const steps = memory_zeroed(count, sizeof *steps);
-    const bool ready = prepare_steps(run, steps, pool, err) &&
-                       (!run->held.resumed || resume_steps(run, steps, fresh, err));
+    const bool ready =
+        prepare_steps(run, steps, pool, err) &&
+        (!run->held.resumed || resume_steps(run, steps, request->fresh, request->force, err));
     const bool completed =
         ready && run_steps(run, steps, err) &&
         work_folder_sweep(&run->folder, (batchrun_list){0}, err) &&
@@ -125,7 +126,7 @@ bool job_run(const job_request *request, int64_t *number, error *err)
                      .store = request->store};
     const bool claimed = claim_instance(&run, &pool, err);
     *number = claimed ? run.held.token : 0;
-    const bool completed = claimed && execute(&run, request->fresh, &pool, err);
+    const bool completed = claimed && execute(&run, request, &pool, err);
     arena_free(&pool);
     return completed;
 }

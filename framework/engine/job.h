@@ -17,6 +17,7 @@ typedef struct {
     repository *store;
     unsigned threads;       /* overrides every step's, unless 0 */
     bool fresh;             /* forget what an unfinished instance has done */
+    bool force;             /* even if rows would then be added again */
     const atomic_int *stop; /* once it is not 0, the job checkpoints and ends as STOPPED */
     job_listener listener;
 } job_request;

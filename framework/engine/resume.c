@@ -3,7 +3,9 @@
 #include "engine/commit.h"
 #include "engine/progress.h"
 #include "engine/step_setup.h"
+#include "engine/transactions.h"
 #include "io/paths.h"
+#include <inttypes.h>
 
 typedef struct {
     const execution *run;
@@ -11,6 +13,7 @@ typedef struct {
     size_t count;
     size_t reached; /* how many steps have a record */
     arena pool;
+    const step *lost; /* one whose database has less than the repository says, or NULL */
 } review;
 
 static bool is_completed(const step *self)
@@ -26,19 +29,13 @@ static bool has_work(const step *self)
 /* A checkpoint that cannot be read is left with no definition, so it matches none. */
 static void restore(step *self, const step_record *record)
 {
-    const batchrun_slice stored = {
-        arena_copy(&self->pool, record->checkpoint.data, record->checkpoint.size),
-        record->checkpoint.size};
+    checkpoint saved;
+    checkpoint_unpack(&self->pool, record->checkpoint, &saved);
+    step_restore(self, &saved);
     self->status = record->status;
-    self->commits.any = stored.size;
-    if (!checkpoint_unpack(stored, &self->resumed)) {
-        self->resumed = (checkpoint){0};
-        return;
-    }
-    self->counters = self->commits.latest.counters = record->counters;
-    self->commits.acknowledged = self->resumed.acknowledged;
-    buffer_add(&self->commits.latest.packed, stored.data, stored.size);
-    ledger_restore(&self->files, &(unpacker){.rest = self->resumed.files});
+    self->commits.any = record->checkpoint.size;
+    if (self->commits.any)
+        self->counters = record->counters;
 }
 
 static bool restore_all(review *all, step_record **records, size_t *count, error *err)
@@ -56,16 +53,36 @@ static bool restore_all(review *all, step_record **records, size_t *count, error
     return true;
 }
 
+/* A database may have committed more than the repository knows of. */
+static bool recall_transactions(review *all, error *err)
+{
+    for (size_t i = 0; i < all->count; i++) {
+        step *const self = &all->steps[i];
+        bool lost = false;
+        if (!(is_completed(self) ? transactions_forget(self, err)
+                                 : transactions_recall(self, &lost, err)))
+            return error_wrap(err, "%s/%s", all->run->job->name, self->plan.name);
+        if (lost)
+            all->lost = self;
+        if (has_work(self) && i >= all->reached)
+            all->reached = i + 1;
+        if (!is_completed(self))
+            break;
+    }
+    return true;
+}
+
 /* A step that had committed its intent to publish only goes forward. */
 static bool roll_forward(review *all, error *err)
 {
     for (size_t i = 0; i < all->reached; i++) {
         step *const self = &all->steps[i];
         const char *damaged = NULL;
-        if (is_completed(self) || self->resumed.phase == PHASE_RUNNING)
+        if (is_completed(self) || self->resumed.phase == PHASE_RUNNING || self->catching_up ||
+            self == all->lost)
             continue;
         if (!ledger_recover_publication(&self->files, &damaged, err) ||
-            (!damaged && !commit_publication(self, err)))
+            (!damaged && !(commit_publication(self, err) && transactions_forget(self, err))))
             return false;
     }
     return true;
@@ -128,6 +145,12 @@ static bool review_input(review *all, step *self, const char **change, error *er
         (self->reads_bytes && !replaced &&
          !input_seek(&self->in, &self->resumed.position, is_completed(self), &verdict, err)))
         return false;
+    if (verdict == INPUT_SAME && self->catching_up) {
+        input_rewind(&self->in);
+        if (self->reads_bytes && self->behind.sequence &&
+            !input_seek(&self->in, &self->behind.position, false, &verdict, err))
+            return false;
+    }
     const bool fewer =
         verdict == INPUT_MISSING || self->in.files.count < self->resumed.position.files;
     if (verdict == INPUT_SAME || (fewer && may_have_been_moved(all, self)))
@@ -174,8 +197,10 @@ static bool review_files(review *all, step *self, const char **change, error *er
 /* Sets `*change` to why the step's work no longer stands, or leaves it NULL. */
 static bool review_step(review *all, step *self, const char **change, error *err)
 {
-    if (!self->resumed.states.size)
+    if (!self->resumed.sequence)
         *change = "its checkpoint cannot be read";
+    else if (self == all->lost)
+        *change = "its database is not as it was left";
     else if (self->resumed.definition != self->plan.definition)
         *change = "its definition has changed";
     else if (self->index && !is_completed(self - 1))
@@ -197,9 +222,52 @@ static size_t widen_to_owners(const review *all, size_t first)
     return first;
 }
 
+/* The rows that a step has added, and that doing it again would add once more. */
+static uint64_t rows_added(const step *self)
+{
+    return has_work(self) && step_has_trait(self, BATCHRUN_TRAIT_ADDS) ? self->counters.written : 0;
+}
+
+static bool refuse_to_add_again(const step *self, const char *change, error *err)
+{
+    if (rows_added(self))
+        error_set(err, ERROR_USAGE,
+                  "cannot resume, since %s, and the %" PRIu64
+                  " rows that \"%s\" has committed would be added again",
+                  change, rows_added(self), self->plan.name);
+    else
+        error_set(err, ERROR_USAGE,
+                  "cannot resume, since %s, and \"%s\" would be run a second time", change,
+                  self->plan.name);
+    return error_hint(err, "undo that change and run the same command; or undo that work yourself, "
+                           "and start over with --fresh --force");
+}
+
+static bool allow_fresh_start(const review *all, bool force, error *err)
+{
+    for (size_t i = 0; i < all->reached; i++) {
+        const step *const self = &all->steps[i];
+        if (!rows_added(self))
+            continue;
+        error_set(err, ERROR_USAGE,
+                  "%s/%s: %" PRIu64 " committed rows stay, and starting over adds them again",
+                  all->run->job->name, self->plan.name, rows_added(self));
+        if (!force)
+            return error_hint(err,
+                              "leave out --fresh to resume; or remove those rows, and add --force");
+        progress_notice(all->run, "%s", err->message);
+    }
+    return true;
+}
+
 static bool check_repeatable(const review *all, size_t first, const char *change, error *err)
 {
     for (size_t i = first; i < all->reached; i++) {
+        const step *const self = &all->steps[i];
+        const bool has_acted =
+            step_is_tasklet(self) && has_work(self) && step_has_trait(self, BATCHRUN_TRAIT_ADDS);
+        if (has_acted || rows_added(self))
+            return refuse_to_add_again(self, change, err);
         const char *replaced = NULL;
         if (!find_replaced_input(all, &all->steps[i], &replaced, err))
             return false;
@@ -245,8 +313,11 @@ static bool forget_from(review *all, size_t first, step_record *records, size_t 
         if (!stands)
             records[forgotten++] = (step_record){.name = records[j].name, .status = STATUS_PENDING};
     }
-    for (size_t i = first; i < all->reached; i++)
+    for (size_t i = first; i < all->reached; i++) {
+        if (!transactions_forget(&all->steps[i], err))
+            return false;
         step_forget(&all->steps[i]);
+    }
     all->reached = first;
     return !forgotten ||
            repository_checkpoint(all->run->store, &all->run->held, records, forgotten, err);
@@ -257,7 +328,8 @@ static bool remove_strays(const review *all, error *err)
     buffer names = {0};
     for (size_t i = 0; i < all->reached; i++) {
         step *const self = &all->steps[i];
-        input_keep(&self->in);
+        if (!self->catching_up)
+            input_keep(&self->in);
         for (size_t j = 0; j < self->files.count; j++)
             if (self->files.files[j]->role != FILE_WORK || !work_files_were_taken(all, self))
                 buffer_add(&names, (const void *)&self->files.files[j]->entry, sizeof(char *));
@@ -268,14 +340,15 @@ static bool remove_strays(const review *all, error *err)
     return ok;
 }
 
-bool resume_steps(const execution *run, step *steps, bool fresh, error *err)
+bool resume_steps(const execution *run, step *steps, bool fresh, bool force, error *err)
 {
     review all = {.run = run, .steps = steps, .count = run->job->step_count};
     step_record *records = NULL;
     size_t count = 0;
     size_t first = 0;
-    const bool ok = restore_all(&all, &records, &count, err) &&
-                    (fresh || (roll_forward(&all, err) && find_first_to_redo(&all, &first, err))) &&
+    const bool ok = restore_all(&all, &records, &count, err) && recall_transactions(&all, err) &&
+                    (fresh ? allow_fresh_start(&all, force, err)
+                           : roll_forward(&all, err) && find_first_to_redo(&all, &first, err)) &&
                     forget_from(&all, first, records, count, err) && remove_strays(&all, err);
     arena_free(&all.pool);
     return ok;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/executor.h"
+#include "base/turnstile.h"
 #include "engine/checkpoint.h"
 #include "engine/listener.h"
 #include "io/ledger.h"
@@ -22,41 +23,76 @@ typedef struct {
     work_folder folder;
 } execution;
 
+/* One component of a step. */
+typedef struct {
+    batchrun_run run;
+    batchrun_schema received, emitted;
+    unsigned traits;
+    size_t branch; /* the index of the component that starts its branch; 0 outside of any */
+    /* A writer that already has the records that are being read again for another's sake. */
+    bool ahead;
+} member;
+
 /* One component as one worker sees it. */
 typedef struct {
     batchrun_context context; /* first, so that the host can get from it to the rest */
     const batchrun_component *component;
+    member *part;
     struct worker *owner;
-    bool begun; /* open or start has been called */
+    bool begun;   /* open or start has been called */
+    buffer fates; /* of the batch that it has received */
+    buffer kept;  /* the arrays of the batch that it has emitted, without the records left out */
 } stage;
+
+typedef struct {
+    batchrun_origin origin; /* its text is NULL if it is not known */
+    size_t stage;
+    size_t arrival;
+    uint64_t line; /* or 0 */
+    const char *reason, *hint;
+} bad_record;
 
 typedef struct worker {
     struct step *step;
     stage *stages; /* one for each component; NULL until the worker starts */
     error err;
-    step_counters counters; /* for its current chunk */
     range part;
-    const batchrun_chunk *chunk; /* while it is being parsed */
-    buffer *saving;              /* where the host's save adds bytes */
-    buffer reader_state;         /* after its last fetch */
+    buffer *saving; /* where the host's save adds bytes */
+
+    /* Of its current chunk: */
+    const batchrun_chunk *chunk; /* NULL if there is none, or it was fetched */
+    buffer reader_state;         /* just after it was taken */
+    turnstile *writing;          /* NULL if there is no turn to wait for */
+    uint64_t ticket;
+    arena scratch;
+    step_counters counters;
+    buffer bad_records;
+    buffer taken;           /* for each record of the current batch, whether a branch took it */
+    const char *counted_to; /* where the last line number was asked for */
+    uint64_t counted_lines;
 } worker;
 
 /* The state of a step at one instant, from which it can be resumed. */
 typedef struct {
     buffer packed; /* empty if there is none */
+    uint64_t sequence;
     step_counters counters;
+    step_results results;
     uint64_t files; /* the number of the ledger's snapshot */
+
 } snapshot;
 
 typedef struct {
     snapshot latest;
-    snapshot sent; /* belongs to the background thread while there is one */
+    snapshot sent; /* to be committed; the background thread has it, while there is one */
     pthread_t thread;
     bool has_thread;
     atomic_bool busy;
-    bool broken; /* a commit has failed, so no other is tried */
+    bool overtaken; /* the step has gone on without taking a snapshot */
+    bool broken;    /* a commit has failed, so no other is tried */
     error err;
-    bool any; /* the repository holds a checkpoint of this step */
+    bool any;            /* the repository holds a checkpoint of this step */
+    uint64_t transacted; /* the sequence of the last snapshot that the writers committed */
     _Atomic uint64_t acknowledged;
     buffer files, states, state; /* the parts of a snapshot while it is made */
 } committer;
@@ -66,6 +102,15 @@ typedef struct step {
     size_t index;
     arena pool;
     step_plan plan;
+    member *members;
+    size_t first_branch; /* where the records fan out; the count of components if nowhere */
+    size_t branches;
+    buffer wanted; /* of names */
+    struct shared_piece *shared;
+    size_t chunk_size; /* preferred, or 0 */
+    bool transactional;
+    bool provisional; /* nothing may be committed to a database before the end */
+    cpu_level level;
 
     size_t shared_need, worker_need, spare_memory;
     unsigned worker_count;
@@ -76,12 +121,18 @@ typedef struct step {
     input in;
     splitter_settings splitting;
     ledger files;
+    batchrun_file *rejects; /* or NULL */
+    buffer last_rejects;    /* of the chunk that failed */
 
     run_status status;
     checkpoint resumed; /* zeros at the step's start */
+    /* If a kill came between the commits of two databases, the reading starts again from here. */
+    checkpoint behind;
+    bool catching_up;
     /* What has been written so far: */
     step_counters counters;
     input_position position;
+    step_results results;
     buffer reader_state;
     committer commits;
 
@@ -94,7 +145,7 @@ static inline const batchrun_component *step_component(const step *self, size_t 
     return self->plan.components[index].descriptor;
 }
 
-/* The writer or tasklet. */
+/* A writer, or the tasklet. */
 static inline const batchrun_component *step_last_component(const step *self)
 {
     return step_component(self, self->plan.component_count - 1);
@@ -103,4 +154,23 @@ static inline const batchrun_component *step_last_component(const step *self)
 static inline bool step_is_tasklet(const step *self)
 {
     return step_last_component(self)->kind == BATCHRUN_TASKLET;
+}
+
+static inline bool step_is_unordered(const step *self)
+{
+    return step_last_component(self)->flags & BATCHRUN_UNORDERED;
+}
+
+static inline bool step_has_trait(const step *self, unsigned trait)
+{
+    for (size_t i = 0; i < self->plan.component_count; i++)
+        if (self->members[i].traits & trait)
+            return true;
+    return false;
+}
+
+/* Whether a component has no part in this execution, having finished in an earlier one. */
+static inline bool step_leaves_out(const step *self, size_t index)
+{
+    return self->members[index].ahead && self->resumed.phase != PHASE_RUNNING;
 }

@@ -5,31 +5,67 @@
 #include "engine/chunk_step.h"
 #include "engine/commit.h"
 #include "engine/progress.h"
+#include "engine/rejects.h"
+#include "engine/retry.h"
+#include "engine/transactions.h"
 #include "engine/worker.h"
 
+#include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
 
+static bool open_component(stage *at, batchrun_slice saved)
+{
+    for (tries count = {0};;) {
+        at->begun = true;
+        if (!at->component->open || worker_outcome(at, at->component->open(&at->context, saved)))
+            return true;
+        /* What a failed open left in the state is not for another to build on. */
+        if (at->component->close || !retry_again(at->owner, &count))
+            return false;
+    }
+}
+
 static bool open_components(step *self, error *err)
 {
-    unpacker states = {.rest = self->resumed.states};
+    unpacker latest = {.rest = self->resumed.states};
+    unpacker earlier = {.rest = self->behind.states};
     for (size_t i = 0; i < self->plan.component_count; i++) {
-        stage *const at = &self->lead.stages[i];
-        const batchrun_slice saved = unpack_bytes(&states);
-        if (at->component->fetch)
+        const batchrun_slice states[] = {unpack_bytes(&latest), unpack_bytes(&earlier)};
+        const batchrun_slice saved = states[self->catching_up && !self->members[i].ahead];
+        if (i == 0)
             buffer_add(&self->reader_state, saved.data, saved.size);
-        at->begun = true;
-        if (at->component->open && !worker_outcome(at, at->component->open(&at->context, saved)))
+        if (!step_leaves_out(self, i) && !open_component(&self->lead.stages[i], saved))
             return worker_failure(&self->lead, err);
     }
-    return true;
+    return rejects_open(self, err);
+}
+
+static bool check_count(uint64_t count, const char *verb, int64_t least, int64_t most, error *err)
+{
+    const bool few = least >= 0 && count < (uint64_t)least;
+    if (!few && (most < 0 || count <= (uint64_t)most))
+        return true;
+    error_set(err, ERROR_FATAL, "%" PRIu64 " records were %s, but expect.%s_%s is %" PRId64, count,
+              verb, few ? "min" : "max", verb, few ? least : most);
+    return error_hint(
+        err, "nothing was published; correct the input or `expect`, then run the same command");
+}
+
+static bool check_expectations(const step *self, error *err)
+{
+    const expectation *const expect = &self->plan.expect;
+    return check_count(self->counters.read, "read", expect->min_read, expect->max_read, err) &&
+           check_count(self->counters.written, "written", expect->min_written, expect->max_written,
+                       err);
 }
 
 static bool finish_components(step *self, error *err)
 {
+    self->commits.overtaken = true;
     for (size_t i = 0; i < self->plan.component_count; i++) {
         stage *const at = &self->lead.stages[i];
-        if (at->component->finish && !worker_outcome(at, at->component->finish(&at->context)))
+        if (at->begun && !worker_call(at, at->component->finish))
             return worker_failure(&self->lead, err);
     }
     return true;
@@ -53,8 +89,11 @@ static bool call_until_finished(step *self, error *err)
     for (bool finished = false;;) {
         if (*self->run->stop)
             return error_stopped(err);
-        if (!worker_outcome(tasklet, tasklet->component->call(&tasklet->context, &finished)))
-            return worker_failure(&self->lead, err);
+        self->commits.overtaken = true;
+        for (tries count = {0};
+             !worker_outcome(tasklet, tasklet->component->call(&tasklet->context, &finished));)
+            if (!retry_again(&self->lead, &count))
+                return worker_failure(&self->lead, err);
         if (finished)
             return true;
         if (!commit_take_snapshot(self, err) || !commit_now(self, err))
@@ -66,7 +105,8 @@ static bool run_to_completion(step *self, error *err)
 {
     return open_components(self, err) &&
            (step_is_tasklet(self) ? call_until_finished : chunk_step_run)(self, err) &&
-           finish_components(self, err) && commit_finish(self, err);
+           check_expectations(self, err) && finish_components(self, err) &&
+           commit_finish(self, err);
 }
 
 /* If this commit fails too, the one before it stands, and the first error is the one to tell. */
@@ -74,15 +114,27 @@ static void record_interruption(step *self, error *err)
 {
     error later;
     self->status = err->class == ERROR_STOPPED ? STATUS_STOPPED : STATUS_FAILED;
-    self->counters = self->commits.latest.counters;
     if (!commit_now(self, &later) && err->class == ERROR_STOPPED)
         *err = later;
+    self->counters = self->commits.latest.counters;
+    if (self->status == STATUS_FAILED && !rejects_publish_so_far(self, &later))
+        progress_notice(self->run, "%s", later.message);
+}
+
+static void mention_skips(const step *self)
+{
+    const uint64_t count = self->counters.skipped;
+    const char *const rejects = self->plan.skip.rejects;
+    if (count)
+        progress_notice(self->run, "%s/%s: skipped %" PRIu64 " bad record%s; %s%s",
+                        self->run->job->name, self->plan.name, count, count == 1 ? "" : "s",
+                        rejects ? "see " : "set skip.rejects to keep them", rejects ? rejects : "");
 }
 
 bool step_run(step *self, error *err)
 {
     self->status = STATUS_STARTED;
-    self->position = self->resumed.position;
+    self->position = (self->catching_up ? &self->behind : &self->resumed)->position;
     self->workers = memory_zeroed(self->worker_count, sizeof *self->workers);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
     progress_begin(self);
@@ -95,5 +147,7 @@ bool step_run(step *self, error *err)
     ledger_close_files(&self->files);
     malloc_trim(0); /* The next step's share of the memory counts on this one's being returned. */
     progress_end(self);
-    return completed;
+    if (completed)
+        mention_skips(self);
+    return completed && transactions_forget(self, err);
 }

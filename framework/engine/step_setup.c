@@ -4,6 +4,9 @@
 #include "engine/commit.h"
 #include "engine/host.h"
 #include "engine/worker.h"
+#include "spec/options.h"
+#include <inttypes.h>
+#include <stdlib.h>
 
 /* Resident whatever the step is: the program, its libraries, the job file and the repository. */
 #define PROCESS_MEMORY (5 * MIB)
@@ -12,19 +15,117 @@
 #define RANGE_SIZE (256 * KIB)
 #define LONGEST_RECORD (16 * MIB)
 
+static const batchrun_schema anything = {.others = BATCHRUN_OTHERS_TYPED};
+
+static batchrun_pairs parameters_of(step *self)
+{
+    const job_spec *const job = self->run->job;
+    const char **const names = ARENA_NEW(&self->pool, const char *, job->param_count);
+    for (size_t i = 0; i < job->param_count; i++)
+        names[i] = job->params[i].name;
+    return (batchrun_pairs){names, self->run->scope.params, job->param_count};
+}
+
+static void enlist_members(step *self)
+{
+    const execution *const run = self->run;
+    const size_t count = self->plan.component_count;
+    const batchrun_run common = {run->job->name,      self->plan.name,    run->job->file->folder,
+                                 parameters_of(self), run->held.instance, NULL};
+    self->members = ARENA_NEW(&self->pool, member, count);
+    self->first_branch = count;
+    for (size_t i = 0, branch = 0; i < count; i++) {
+        if (self->plan.components[i].starts_branch) {
+            self->first_branch = size_min(self->first_branch, i);
+            self->branches++;
+            branch = i;
+        }
+        self->members[i] = (member){.run = common, .branch = branch};
+        /* A writer keeps its id when processors come and go. */
+        const bool writes = step_component(self, i)->kind == BATCHRUN_WRITER;
+        self->members[i].run.id = arena_format(
+            &self->pool, "%s_%016" PRIx64 "_%s%zu", run->held.id ? run->held.id : "check",
+            digest_text(0, self->plan.name), writes ? "w" : "", writes ? self->branches : i);
+        self->transactional |= step_component(self, i)->commit != NULL;
+    }
+}
+
+/* After a component that could not be checked, any field may exist. */
 static bool check_components(step *self, diagnostics *found)
 {
     bool ok = true;
     for (size_t i = 0; i < self->plan.component_count; i++) {
         stage *const at = &self->lead.stages[i];
+        const component_plan *const plan = &self->plan.components[i];
+        const size_t feeder = (plan->starts_branch ? self->first_branch : i) - 1;
+        at->part->received = at->part->emitted = i ? self->members[feeder].emitted : anything;
         const error *const err = &self->lead.err;
-        if (self->plan.components[i].complete && at->component->check &&
-            !worker_outcome(at, at->component->check(&at->context)))
-            ok = diagnostics_add(found, self->plan.components[i].place,
-                                 err->hint[0] ? err->hint : NULL, "%s", err->message);
+        const bool failed = plan->complete && !worker_call(at, at->component->check);
+        if (failed)
+            ok = diagnostics_add(found, plan->place, err->hint[0] ? err->hint : NULL, "%s",
+                                 err->message);
+        if (failed || !plan->complete)
+            at->part->emitted = anything;
         self->lead.err.message[0] = '\0';
     }
     return ok;
+}
+
+static const char *path_option(const component_plan *plan)
+{
+    const char *path = NULL;
+    for (const batchrun_option *option = plan->descriptor->options; option && option->name;
+         option++)
+        if (option->type == BATCHRUN_PATH && !strcmp(option->name, "path"))
+            memcpy((void *)&path, (const char *)plan->state + option->offset, sizeof path);
+    return path;
+}
+
+static bool path_is_used_earlier(const step *self, size_t index, const char *path)
+{
+    for (size_t i = self->first_branch; i < index; i++) {
+        const char *const other = path_option(&self->plan.components[i]);
+        if (other && !strcmp(other, path))
+            return true;
+    }
+    return self->plan.skip.rejects && !strcmp(self->plan.skip.rejects, path);
+}
+
+static bool check_writer(const step *self, size_t index, diagnostics *found)
+{
+    const component_plan *const plan = &self->plan.components[index];
+    const char *const path = path_option(plan);
+    const bool is_file = path && strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0;
+    if ((plan->descriptor->flags & BATCHRUN_UNORDERED) && self->branches > 1)
+        return diagnostics_add(found, plan->place, "give it a step of its own",
+                               "the %s writer cannot be one of several", plan->descriptor->type);
+    if (is_file && path_is_used_earlier(self, index, path))
+        return diagnostics_add(found, plan->place,
+                               "give each writer, and the rejects, its own file",
+                               "this step writes %s twice", path);
+    if (step_has_trait(self, BATCHRUN_TRAIT_INCREMENTAL) && !plan->per_instance &&
+        (self->members[index].traits & BATCHRUN_TRAIT_REPLACES) && (is_file || !path))
+        return diagnostics_add(found, plan->place, "put ${instance} in its path, or add to a table",
+                               "the reader is incremental, so each export would replace the last");
+    return true;
+}
+
+static bool check_writers(const step *self, diagnostics *found)
+{
+    bool ok = true;
+    for (size_t i = self->first_branch; i < self->plan.component_count; i++)
+        if (step_component(self, i)->kind == BATCHRUN_WRITER)
+            ok = check_writer(self, i, found) && ok;
+    return ok;
+}
+
+static size_t range_size(const step *self)
+{
+    const char *const wanted = getenv("BATCHRUN_RANGE_SIZE");
+    const size_t given = wanted ? size_min(strtoull(wanted, NULL, 10), 1024 * MIB) : 0;
+    if (given)
+        return given;
+    return self->chunk_size ? self->chunk_size : RANGE_SIZE;
 }
 
 static void plan_splitting(step *self)
@@ -34,7 +135,7 @@ static void plan_splitting(step *self)
     const batchrun_component *const next = step_component(self, 1);
     const bool cuts = next->cut && self->lead.stages[0].context.spans_wanted;
     self->splitting = (splitter_settings){
-        .range_size = RANGE_SIZE,
+        .range_size = range_size(self),
         .longest = cuts    ? next->max_uncut
                    : asked ? asked
                            : fitting,
@@ -43,7 +144,7 @@ static void plan_splitting(step *self)
         .most_records = (size_t)self->plan.chunk,
     };
     /* An ordered writer holds a chunk's output until its turn. */
-    const size_t copies = step_last_component(self)->flags & BATCHRUN_UNORDERED ? 1 : 2;
+    const size_t copies = step_is_unordered(self) ? 1 : 1 + self->branches;
     self->shared_need += splitter_shared_memory(&self->splitting);
     self->worker_need += copies * splitter_range_memory(&self->splitting);
 }
@@ -86,27 +187,47 @@ bool step_prepare(step *self, const execution *run, size_t index, diagnostics *f
         .in.settings = {.protected = protected,
                         .spool_folder = run->folder.path,
                         .stop = run->stop},
-        .files = {.settings = {&run->folder, index, protected, run->stop},
-                  .lock = PTHREAD_MUTEX_INITIALIZER},
+        .files = ledger_for((ledger_settings){&run->folder, index, protected, run->stop}),
+        .level = cpu_best_level(),
     };
     if (!spec_bind_step(&self->pool, run->job, index, &run->scope, &self->plan, found))
         return false;
+    enlist_members(self);
     worker_prepare(&self->lead, self, &engine_host, 0);
-    if (!check_components(self, found))
+    if (!check_components(self, found) || !check_writers(self, found))
         return false;
+    self->provisional = self->transactional &&
+                        (self->plan.expects || step_has_trait(self, BATCHRUN_TRAIT_CHECKS_AT_END));
     if (self->reads_bytes)
         plan_splitting(self);
     return share_memory(self, found);
 }
 
+void step_restore(step *self, const checkpoint *saved)
+{
+    committer *const commits = &self->commits;
+    ledger_clear(&self->files);
+    commit_free(self);
+    self->resumed = *saved;
+    self->counters = saved->counters;
+    self->results = saved->results;
+    if (!saved->sequence)
+        return;
+    ledger_restore(&self->files, &(unpacker){.rest = saved->files});
+    commits->any = true;
+    commits->acknowledged = saved->acknowledged;
+    commits->transacted = saved->sequence;
+    commit_start_from(self, saved);
+}
+
 void step_forget(step *self)
 {
     input_rewind(&self->in);
-    ledger_clear(&self->files);
-    commit_free(self);
+    step_restore(self, &(checkpoint){0});
     self->status = STATUS_PENDING;
-    self->resumed = (checkpoint){0};
-    self->counters = (step_counters){0};
+    self->catching_up = false;
+    for (size_t i = 0; i < self->plan.component_count; i++)
+        self->members[i].ahead = false;
 }
 
 void step_free(step *self)
@@ -116,5 +237,7 @@ void step_free(step *self)
     commit_free(self);
     worker_stop(&self->lead);
     buffer_free(&self->reader_state);
+    buffer_free(&self->wanted);
+    buffer_free(&self->last_rejects);
     arena_free(&self->pool);
 }

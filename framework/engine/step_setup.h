@@ -6,6 +6,8 @@
 /* Binds the step, has its components check their options, and shares out the memory. It reads no
  * input and changes nothing. `step_free` must follow, whatever the result. */
 bool step_prepare(step *self, const execution *run, size_t index, diagnostics *found);
+/* Makes the step stand where the checkpoint says, in place of wherever it stood. */
+void step_restore(step *self, const checkpoint *saved);
 /* Drops what was restored from a checkpoint, so that the step starts from nothing. */
 void step_forget(step *self);
 void step_free(step *self);

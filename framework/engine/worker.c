@@ -1,6 +1,7 @@
 #include "engine/worker.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 
@@ -28,10 +29,14 @@ void worker_prepare(worker *self, step *owner, const batchrun_host *host, unsign
             .worker = self == &owner->lead ? NULL : worker_memory(component->worker_size),
             .worker_index = index,
             .workers = owner->worker_count,
-            .spans_wanted =
-                i + 1 < count && (step_component(owner, i + 1)->flags & BATCHRUN_TAKES_SPANS),
+            .spans_wanted = i + 1 < count &&
+                            (i + 1 < owner->first_branch || owner->branches == 1) &&
+                            (step_component(owner, i + 1)->flags & BATCHRUN_TAKES_SPANS),
+            .run = &owner->members[i].run,
+            .schema = &owner->members[i].received,
         };
-        self->stages[i] = (stage){.context = context, .component = component, .owner = self};
+        self->stages[i] = (stage){
+            .context = context, .component = component, .part = &owner->members[i], .owner = self};
     }
 }
 
@@ -43,8 +48,9 @@ bool worker_start(step *owner, unsigned index)
     worker_prepare(self, owner, owner->lead.stages[0].context.host, index);
     for (size_t i = 0; i < owner->plan.component_count; i++) {
         stage *const at = &self->stages[i];
-        at->begun = true;
-        if (at->component->start && !worker_outcome(at, at->component->start(&at->context)))
+        at->begun = !step_leaves_out(owner, i);
+        if (at->begun && at->component->start &&
+            !worker_outcome(at, at->component->start(&at->context)))
             return false;
     }
     return true;
@@ -57,10 +63,15 @@ void worker_stop(worker *self)
         if (at->context.worker && at->begun && at->component->stop)
             at->component->stop(&at->context);
         free(at->context.worker);
+        buffer_free(&at->fates);
+        buffer_free(&at->kept);
     }
     free(self->stages);
     range_free(&self->part);
     buffer_free(&self->reader_state);
+    buffer_free(&self->bad_records);
+    buffer_free(&self->taken);
+    arena_free(&self->scratch);
     self->stages = NULL;
 }
 
@@ -72,13 +83,39 @@ bool worker_outcome(stage *at, bool ok)
     return ok;
 }
 
-bool worker_save(stage *at, buffer *state)
+bool worker_collect(stage *at, bool (*give)(batchrun_context *), buffer *bytes)
 {
-    state->size = 0;
-    at->owner->saving = state;
-    const bool ok = !at->component->save || worker_outcome(at, at->component->save(&at->context));
+    bytes->size = 0;
+    at->owner->saving = bytes;
+    const bool ok = worker_call(at, give);
     at->owner->saving = NULL;
     return ok;
+}
+
+bool worker_call(stage *at, bool (*function)(batchrun_context *))
+{
+    return !function || worker_outcome(at, function(&at->context));
+}
+
+uint64_t worker_line(worker *self, const char *at)
+{
+    const batchrun_chunk *const chunk = self->chunk;
+    if (!chunk || (uintptr_t)at - (uintptr_t)chunk->text.data > chunk->text.size)
+        return 0;
+    if (!self->counted_to) {
+        self->counted_to = chunk->text.data;
+        self->counted_lines = chunk->first_line;
+    }
+    const char *const from = self->counted_to;
+    const cpu_level level = self->step->level;
+    if (at >= from)
+        self->counted_lines +=
+            text_count_line_feeds(level, (batchrun_slice){from, (size_t)(at - from)});
+    else
+        self->counted_lines -=
+            text_count_line_feeds(level, (batchrun_slice){at, (size_t)(from - at)});
+    self->counted_to = at;
+    return self->counted_lines;
 }
 
 bool worker_failure(const worker *self, error *err)

@@ -29,7 +29,7 @@ static batchrun_file *find_or_begin_output(ledger *files, const char *path, erro
 {
     for (size_t i = 0; i < files->count; i++) {
         batchrun_file *const file = files->files[i];
-        if (file->role != FILE_WORK && !strcmp(file->wanted, path))
+        if (file->role != FILE_WITHDRAWN && !strcmp(file->wanted, path))
             return file->fd >= 0 || tracked_file_reopen(file, err) ? file : NULL;
     }
     batchrun_file *const file = new_file(files, files->next_id++);
@@ -72,6 +72,29 @@ batchrun_file *ledger_work_file(ledger *files, size_t index)
             found = files->files[i];
     pthread_mutex_unlock(&files->lock);
     return found;
+}
+
+bool ledger_end_output(ledger *files, batchrun_file *file, error *err)
+{
+    if (file->role != FILE_STAGED)
+        return true;
+    pthread_mutex_lock(&files->syncing);
+    const bool ok = output_inherit_mode(file, err) && tracked_file_sync(file, err);
+    files->sync_failed |= !ok;
+    tracked_file_close(file);
+    file->unsynced = false;
+    pthread_mutex_unlock(&files->syncing);
+    return ok;
+}
+
+void ledger_withdraw(ledger *files, const char *path)
+{
+    pthread_mutex_lock(&files->lock);
+    batchrun_file *const file = enter(files, new_file(files, files->next_id++));
+    file->role = FILE_WITHDRAWN;
+    file->entry = "";
+    file->target = arena_text(&files->pool, path);
+    pthread_mutex_unlock(&files->lock);
 }
 
 void ledger_release(ledger *files, batchrun_file *file)
@@ -140,7 +163,7 @@ void ledger_restore(ledger *files, unpacker *in)
         file->wanted = arena_text(&files->pool, unpack_text(in));
         file->target = arena_text(&files->pool, unpack_text(in));
         file->mark = fingerprint_unpack(in);
-        file->role = *file->target ? FILE_STAGED : FILE_WORK;
+        file->role = !*file->entry ? FILE_WITHDRAWN : *file->target ? FILE_STAGED : FILE_WORK;
         file->path = *file->target
                          ? work_folder_staging_path(&files->pool, folder, file->target, file->entry)
                          : path_absolute(&files->pool, folder->path, file->entry);
@@ -171,11 +194,13 @@ static batchrun_file *file_at(ledger *files, size_t index)
 
 bool ledger_sync(ledger *files, error *err)
 {
+    pthread_mutex_lock(&files->syncing);
+    bool ok = !files->sync_failed || error_set(err, ERROR_FATAL, "an output could not be synced");
     batchrun_file *file = NULL;
-    for (size_t i = 0; (file = file_at(files, i)); i++)
-        if (!tracked_file_sync(file, err))
-            return false;
-    return true;
+    for (size_t i = 0; ok && (file = file_at(files, i)); i++)
+        ok = tracked_file_sync(file, err);
+    pthread_mutex_unlock(&files->syncing);
+    return ok;
 }
 
 bool ledger_delete_released(ledger *files, uint64_t committed_snapshot, error *err)
@@ -239,14 +264,19 @@ bool ledger_prepare_publication(ledger *files, error *err)
     return true;
 }
 
+static bool is_published(const batchrun_file *file)
+{
+    return file->role == FILE_STAGED || file->role == FILE_WITHDRAWN;
+}
+
 bool ledger_publish(ledger *files, error *err)
 {
     for (size_t i = 0; i < files->count; i++)
-        if (files->files[i]->role == FILE_STAGED && !output_publish(files->files[i], err))
+        if (is_published(files->files[i]) && !output_publish(files->files[i], err))
             return false;
     const char *synced = "";
     for (size_t i = 0; i < files->count; i++) {
-        if (files->files[i]->role != FILE_STAGED)
+        if (!is_published(files->files[i]))
             continue;
         const char *const folder = path_folder(&files->pool, files->files[i]->target);
         if (strcmp(folder, synced) != 0 && !folder_sync(folder, err))

@@ -16,22 +16,31 @@ typedef struct {
     const atomic_int *stop;
 } ledger_settings;
 
-/* Start with {.settings = ..., .lock = PTHREAD_MUTEX_INITIALIZER}. The functions down to
+/* Start with `ledger_for`. The functions down to
  * `ledger_delete_released` are for any thread. */
 typedef struct {
     ledger_settings settings;
+    pthread_mutex_t syncing; /* taken before `lock`; held while a descriptor is synced or closed */
     pthread_mutex_t lock;
     arena pool;
     batchrun_file **files;
     size_t count;
     uint64_t next_id;
     uint64_t snapshots;
+    bool sync_failed;
 } ledger;
+
+static inline ledger ledger_for(ledger_settings settings)
+{
+    return (ledger){settings, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, .count = 0};
+}
 
 /* These three return NULL on failure, or past the last work file. */
 batchrun_file *ledger_output(ledger *files, const char *path, error *err);
 batchrun_file *ledger_create_work_file(ledger *files, error *err);
 batchrun_file *ledger_work_file(ledger *files, size_t index);
+bool ledger_end_output(ledger *files, batchrun_file *file, error *err);
+void ledger_withdraw(ledger *files, const char *path);
 void ledger_release(ledger *files, batchrun_file *file);
 bool ledger_has(ledger *files, file_role role);
 /* Whether bytes have gone where they cannot be taken back. */

@@ -88,6 +88,10 @@ bool output_inherit_mode(batchrun_file *file, error *err)
 
 bool output_publish(const batchrun_file *file, error *err)
 {
+    struct stat found;
+    if (file->role == FILE_WITHDRAWN)
+        return stat(file->target, &found) || !S_ISREG(found.st_mode) || unlink(file->target) == 0 ||
+               error_system(err, errno, "cannot remove %s", file->target);
     return rename(file->path, file->target) == 0 ||
            (errno == ENOENT && access(file->target, F_OK) == 0) ||
            error_system(err, errno, "cannot replace %s", file->wanted);

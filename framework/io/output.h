@@ -10,5 +10,6 @@ bool output_begin(batchrun_file *file, arena *pool, const work_folder *folder,
                   batchrun_list protected, error *err);
 /* Gives a staged file the mode and, if allowed, the owner of the file that it will replace. */
 bool output_inherit_mode(batchrun_file *file, error *err);
-/* Renames a staged file, unless that has been done. Its folder is left to be synced. */
+/* Renames a staged file or removes a withdrawn one, unless that has been done. Its folder is left
+ * to be synced. */
 bool output_publish(const batchrun_file *file, error *err);

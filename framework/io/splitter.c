@@ -18,21 +18,14 @@ size_t splitter_range_memory(const splitter_settings *settings)
     return HEADROOM + settings->range_size + splitter_shared_memory(settings);
 }
 
-void splitter_begin(splitter *cutter, input *in)
-{
-    const uint64_t start = in->position.read.size;
-    *cutter =
-        (splitter){cutter->settings, in, cpu_best_level(), start, start, .rest = cutter->rest};
-    cutter->rest.size = 0;
-}
-
 static bool reads_in_turn(const splitter *cutter)
 {
     return !cutter->in->source->seekable || cutter->settings.most_records;
 }
 
-uint64_t splitter_count(const splitter *cutter)
+uint64_t splitter_plan(splitter *cutter)
 {
+    cutter->start = cutter->next;
     if (reads_in_turn(cutter))
         return UINT64_MAX;
     const uint64_t left = cutter->in->source->size - cutter->start;
@@ -77,28 +70,35 @@ static bool fail_too_long(const splitter *cutter, batchrun_slice before, error *
     return error_hint(err, "%s", cutter->settings.hint);
 }
 
-/* Finds how much of `text` goes into the chunk. The reader never sees more than the longest record
- * at once, so that limit is exact wherever the ranges fall. `*full` says that the chunk has as many
- * records as it may. */
-static bool frame_text(const splitter *cutter, batchrun_slice text, void *argument, size_t *framed,
-                       bool *full, error *err)
+/* How much of a text has gone into the chunk. */
+typedef struct {
+    size_t size;
+    size_t room; /* for records, if their number is limited */
+} framing;
+
+static bool is_full(const splitter *cutter, const framing *done)
+{
+    return cutter->settings.most_records && !done->room;
+}
+
+/* The reader never sees more than the longest record at once, so that limit is exact wherever the
+ * ranges fall. */
+static bool frame_text(const splitter *cutter, batchrun_slice text, void *argument, framing *done,
+                       error *err)
 {
     const splitter_settings *const settings = &cutter->settings;
-    size_t limit = settings->most_records;
-    *full = false;
-    for (*framed = 0; *framed < text.size && !*full;) {
-        const size_t left = text.size - *framed;
-        const batchrun_slice window = {text.data + *framed, size_min(left, settings->longest)};
-        const size_t size = settings->frame(argument, window, &limit);
-        *framed += size;
-        *full = settings->most_records && !limit;
+    while (done->size < text.size && !is_full(cutter, done)) {
+        const size_t left = text.size - done->size;
+        const batchrun_slice window = {text.data + done->size, size_min(left, settings->longest)};
+        const size_t size = settings->frame(argument, window, &done->room);
+        done->size += size;
         if (window.size == left)
             break;
         if (!size)
-            return fail_too_long(cutter, (batchrun_slice){text.data, *framed}, err);
+            return fail_too_long(cutter, (batchrun_slice){text.data, done->size}, err);
     }
-    if (cutter->drained && !*full)
-        *framed = text.size;
+    if (cutter->drained && !is_full(cutter, done))
+        done->size = text.size;
     return true;
 }
 
@@ -109,10 +109,10 @@ static bool take_in_place(splitter *cutter, range *part, void *argument, error *
     char *const start = part->bytes.data + HEADROOM - fragment.size;
     memcpy(start, fragment.data, fragment.size);
     const batchrun_slice text = {start, fragment.size + part->got.size};
-    size_t framed = 0;
-    bool full = false;
-    if (!frame_text(cutter, text, argument, &framed, &full, err))
+    framing done = {0};
+    if (!frame_text(cutter, text, argument, &done, err))
         return false;
+    const size_t framed = done.size;
     const batchrun_slice left = {start + framed, text.size - framed};
     part->chunk.text = (batchrun_slice){start, framed};
     part->chunk.line_feeds = text_count_line_feeds(cutter->level, fragment) + part->line_feeds -
@@ -144,55 +144,112 @@ static void copy_from_rest(splitter *cutter, range *part, size_t size)
 
 /* A record of many ranges is searched for its end each time it has doubled, not after each range.
  */
-static bool take_gathered(splitter *cutter, range *part, void *argument, error *err)
+static bool frame_rest(splitter *cutter, void *argument, framing *done, error *err)
 {
-    add_to_rest(cutter, bytes_of(part));
     const batchrun_slice rest = rest_of(cutter);
-    size_t framed = 0;
-    bool full = false;
-    if (rest.size >= cutter->retry_size || cutter->drained) {
-        if (!frame_text(cutter, rest, argument, &framed, &full, err))
-            return false;
-        cutter->retry_size = framed ? 0 : size_min(2 * rest.size, cutter->settings.longest + 1);
-    }
-    copy_from_rest(cutter, part, framed);
+    const size_t before = done->size;
+    if (rest.size - before < cutter->retry_size && !cutter->drained)
+        return true;
+    if (!frame_text(cutter, rest, argument, done, err))
+        return false;
+    const bool stuck = done->size == before && rest.size - before > HEADROOM;
+    cutter->retry_size =
+        stuck ? size_min(2 * (rest.size - before), cutter->settings.longest + 1) : 0;
     return true;
 }
 
-static bool read_next(splitter *cutter, range *part, error *err)
+static bool advance(splitter *cutter, range *part, error *err)
 {
-    if (!read_range(cutter, part, cutter->next, err))
+    if (reads_in_turn(cutter) && !read_range(cutter, part, cutter->next, err))
         return false;
     cutter->next += part->got.size;
+    cutter->drained = part->got.ended;
     return true;
 }
 
 /* Chunks of so many records are dealt from the rest, which is refilled when it has too few. */
-static bool take_counted(splitter *cutter, range *part, void *argument, error *err)
+static bool frame_counted(splitter *cutter, range *part, void *argument, framing *done, error *err)
 {
-    size_t framed = 0;
-    bool full = false;
-    if (!frame_text(cutter, rest_of(cutter), argument, &framed, &full, err))
-        return false;
-    if (full || cutter->drained || framed >= cutter->settings.range_size) {
-        copy_from_rest(cutter, part, framed);
-        return true;
+    const size_t most_bytes = size_max(cutter->settings.range_size, 4 * MIB);
+    for (bool waited = false; frame_rest(cutter, argument, done, err);) {
+        if (is_full(cutter, done) || cutter->drained || waited ||
+            done->size >= size_min(most_bytes, cutter->settings.longest / 2 + 1))
+            return true;
+        if (!advance(cutter, part, err))
+            return false;
+        add_to_rest(cutter, bytes_of(part));
+        waited = !cutter->in->source->seekable && part->got.size < cutter->settings.range_size;
     }
-    if (!read_next(cutter, part, err))
-        return false;
-    cutter->drained = part->got.ended;
-    return take_gathered(cutter, part, argument, err);
+    return false;
 }
 
 static bool take_text(splitter *cutter, range *part, void *argument, error *err)
 {
-    if (cutter->settings.most_records)
-        return take_counted(cutter, part, argument, err);
-    if (reads_in_turn(cutter) && !read_next(cutter, part, err))
-        return false;
-    cutter->drained = part->got.ended;
-    return (rest_of(cutter).size <= HEADROOM ? take_in_place : take_gathered)(cutter, part,
-                                                                              argument, err);
+    framing done = {.room = cutter->settings.most_records};
+    if (done.room) {
+        if (!frame_counted(cutter, part, argument, &done, err))
+            return false;
+    } else {
+        if (!advance(cutter, part, err))
+            return false;
+        if (rest_of(cutter).size <= HEADROOM)
+            return take_in_place(cutter, part, argument, err);
+        add_to_rest(cutter, bytes_of(part));
+        if (!frame_rest(cutter, argument, &done, err))
+            return false;
+    }
+    copy_from_rest(cutter, part, done.size);
+    return true;
+}
+
+static bool read_more_of_start(splitter *cutter, error *err)
+{
+    const size_t size = size_min(size_max(cutter->rest.size, HEADROOM / 2), 16 * MIB);
+    source_bytes got = {0};
+    while (!got.size && !got.ended) {
+        if (*cutter->in->settings.stop)
+            return error_stopped(err);
+        if (!source_read(cutter->in->source, buffer_reserve(&cutter->rest, size), size,
+                         cutter->next, &got, err))
+            return false;
+    }
+    cutter->rest.size += got.size;
+    cutter->next += got.size;
+    cutter->drained = got.ended;
+    return true;
+}
+
+static bool pass_preamble(splitter *cutter, void *argument, error *err)
+{
+    size_t size = BATCHRUN_MORE;
+    while (size == BATCHRUN_MORE && !cutter->drained) {
+        if (cutter->rest.size > size_max(cutter->settings.longest, MIB))
+            return fail_too_long(cutter, (batchrun_slice){"", 0}, err);
+        if (!read_more_of_start(cutter, err))
+            return false;
+        const batchrun_chunk start = {
+            .text = rest_of(cutter),
+            .file = cutter->in->source->name,
+            .first_line = 1,
+            .line_feeds = text_count_line_feeds(cutter->level, rest_of(cutter)),
+            .last = cutter->drained,
+        };
+        if (!cutter->settings.begin(argument, &start, &size, err))
+            return false;
+    }
+    const batchrun_slice preamble = {cutter->rest.data, size_min(size, cutter->rest.size)};
+    input_consume(cutter->in, preamble, text_count_line_feeds(cutter->level, preamble));
+    cutter->rest_start = preamble.size;
+    return true;
+}
+
+bool splitter_begin(splitter *cutter, input *in, void *argument, error *err)
+{
+    const uint64_t start = in->position.read.size;
+    *cutter =
+        (splitter){cutter->settings, in, cpu_best_level(), .next = start, .rest = cutter->rest};
+    cutter->rest.size = 0;
+    return start || !cutter->settings.begin || pass_preamble(cutter, argument, err);
 }
 
 bool splitter_take(splitter *cutter, range *part, void *argument, error *err)

@@ -13,9 +13,10 @@ typedef struct {
     size_t range_size;
     size_t longest;      /* record, with its end */
     const char *hint;    /* what to do about a longer one */
-    size_t most_records; /* in a chunk; 0 for any number */
-    /* As a reader's frame, with the argument that was given to `splitter_take`. */
+    size_t most_records; /* in a chunk; 0 for any number. It may change before `splitter_plan`. */
+    /* As a reader's frame and begin, with the argument that the splitter was given. */
     size_t (*frame)(void *argument, batchrun_slice text, size_t *limit);
+    bool (*begin)(void *argument, const batchrun_chunk *start, size_t *size, error *err);
 } splitter_settings;
 
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
     input *in;
     cpu_level level;
     uint64_t start; /* of range 0 */
-    uint64_t next;  /* the offset of the next read from a stream */
+    uint64_t next;  /* the offset after the last range that was taken */
     bool drained;   /* all its bytes have been read */
     buffer rest;    /* read, and from `rest_start` on not yet in a chunk */
     size_t rest_start;
@@ -42,10 +43,12 @@ typedef struct {
 size_t splitter_shared_memory(const splitter_settings *settings);
 size_t splitter_range_memory(const splitter_settings *settings);
 
-/* Starts at the input's position. `cutter` is zeroed but for its settings, or was used before. */
-void splitter_begin(splitter *cutter, input *in);
-/* How many chunks there will be, or UINT64_MAX if only the one that is `last` will tell. */
-uint64_t splitter_count(const splitter *cutter);
+/* Starts at the input's position, and at a file's start passes over what precedes its records.
+ * `cutter` is zeroed but for its settings, or was used before. */
+bool splitter_begin(splitter *cutter, input *in, void *argument, error *err);
+/* Numbers the ranges that are left from 0. Returns how many chunks they will give, or UINT64_MAX if
+ * only the one that is `last` will tell. */
+uint64_t splitter_plan(splitter *cutter);
 /* For any number of threads at once. */
 bool splitter_read(const splitter *cutter, range *part, uint64_t index, error *err);
 /* After `splitter_read`, in the order of the indexes. Makes the chunk, which may be empty, and

@@ -6,8 +6,9 @@
 
 typedef enum {
     FILE_WORK,
-    FILE_STAGED, /* an output under its staging name */
-    FILE_DIRECT, /* an output that is not a regular file, so cannot be taken back */
+    FILE_STAGED,    /* an output under its staging name */
+    FILE_DIRECT,    /* an output that is not a regular file, so cannot be taken back */
+    FILE_WITHDRAWN, /* no file, but a name that is to be free once the outputs are published */
 } file_role;
 
 struct batchrun_file {

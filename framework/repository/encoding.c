@@ -64,3 +64,26 @@ const stored_param *params_unpack(arena *pool, batchrun_slice packed, size_t *co
         *count = 0;
     return params;
 }
+
+void results_pack(buffer *out, step_results results)
+{
+    pack_number(out, results.count);
+    for (size_t i = 0; i < results.count; i++) {
+        pack_text(out, results.items[i].key);
+        pack_text(out, results.items[i].value);
+        pack_text(out, results.items[i].scope);
+    }
+}
+
+step_results results_unpack(arena *pool, batchrun_slice packed)
+{
+    unpacker in = {.rest = packed};
+    const size_t count = unpack_count(&in);
+    step_result *const items = ARENA_NEW(pool, step_result, count);
+    for (size_t i = 0; i < count; i++) {
+        items[i].key = unpack_text(&in);
+        items[i].value = unpack_text(&in);
+        items[i].scope = unpack_text(&in);
+    }
+    return (step_results){items, in.damaged ? 0 : count};
+}

@@ -12,3 +12,7 @@ void params_pack(buffer *out, const stored_param *params, size_t count);
 void params_pack_identity(buffer *out, const stored_param *params, size_t count);
 /* The texts point into `packed`. Damaged bytes give no parameters. */
 const stored_param *params_unpack(arena *pool, batchrun_slice packed, size_t *count);
+
+void results_pack(buffer *out, step_results results);
+/* As `params_unpack`. */
+step_results results_unpack(arena *pool, batchrun_slice packed);

@@ -25,6 +25,17 @@ typedef struct {
     uint64_t read, filtered, skipped, written;
 } step_counters;
 
+typedef struct {
+    const char *key, *value;
+    /* Unless it is empty, the value is carried over under this scope if the instance completes. */
+    const char *scope;
+} step_result;
+
+typedef struct {
+    const step_result *items;
+    size_t count;
+} step_results;
+
 /* Parameter values may hold any bytes but NUL. */
 typedef struct {
     const char *name;
@@ -55,6 +66,7 @@ typedef struct {
     run_status status;
     step_counters counters;
     batchrun_slice checkpoint; /* the engine's; may be empty */
+    step_results results;
 } step_record;
 
 typedef struct {
@@ -62,6 +74,7 @@ typedef struct {
     run_status status;
     step_counters counters; /* summed over partitions */
     int64_t started, ended; /* wall clock, in this execution; 0 if it did not start or end here */
+    step_results results;
 } step_report;
 
 /* An execution whose process died is reported as FAILED, with `killed` set, as is its open step. */
@@ -104,6 +117,8 @@ typedef struct {
     bool (*complete)(repository *, const claim *, run_status, bool, const error *, error *);
     bool (*executions)(repository *, const execution_filter *, execution_visitor *, void *,
                        error *);
+    bool (*carried)(repository *, const claim *, const char *, const char *, arena *, const char **,
+                    error *);
     void (*close)(repository *);
 } repository_operations;
 
@@ -150,6 +165,14 @@ static inline bool repository_complete(repository *store, const claim *held, run
                                        bool abandon, const error *cause, error *err)
 {
     return store->operations->complete(store, held, status, abandon, cause, err);
+}
+
+/* The value that the job's completed instances last carried over for a step and scope, or NULL. */
+static inline bool repository_carried(repository *store, const claim *held, const char *step,
+                                      const char *scope, arena *pool, const char **value,
+                                      error *err)
+{
+    return store->operations->carried(store, held, step, scope, pool, value, err);
 }
 
 /* Visits the matching executions, oldest first. */

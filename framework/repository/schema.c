@@ -49,7 +49,18 @@ static const char *const migrations[] = {
     "  started INTEGER,\n"
     "  ended INTEGER,\n"
     "  checkpoint BLOB,\n"
-    "  UNIQUE (execution, name, part));\n",
+    "  results BLOB,\n"
+    "  UNIQUE (execution, name, part));\n"
+
+    /* The instance is 0 once the one that set the value has completed. */
+    "CREATE TABLE carried (\n"
+    "  instance INTEGER NOT NULL,\n"
+    "  file TEXT NOT NULL,\n"
+    "  job TEXT NOT NULL,\n"
+    "  step TEXT NOT NULL,\n"
+    "  scope TEXT NOT NULL,\n"
+    "  value TEXT NOT NULL,\n"
+    "  PRIMARY KEY (instance, file, job, step, scope)) WITHOUT ROWID;\n",
 };
 
 const database_schema state_schema = {

@@ -84,8 +84,8 @@ static bool inherit_steps(const claim_attempt *attempt, int64_t execution, error
 {
     static const char copy[] =
         "INSERT INTO steps"
-        " (execution, name, part, status, read, filtered, skipped, written, checkpoint)"
-        " SELECT ?1, name, part, status, read, filtered, skipped, written, checkpoint"
+        " (execution, name, part, status, read, filtered, skipped, written, checkpoint, results)"
+        " SELECT ?1, name, part, status, read, filtered, skipped, written, checkpoint, results"
         " FROM steps WHERE execution = ?2 ORDER BY id";
     sqlite_store *const store = attempt->store;
     const int64_t last = attempt->found.token;

@@ -30,6 +30,7 @@ static bool take_step(void *context, sqlite3_stmt *row)
         .status = run_status_parse((const char *)sqlite3_column_text(row, 2)),
         .checkpoint = sql_column_blob(list->pool, row, 3),
         .counters = sqlite_store_counters(row, 4),
+        .results = results_unpack(list->pool, sql_column_blob(list->pool, row, 8)),
     };
     buffer_add(&list->records, &record, sizeof record);
     return true;
@@ -42,8 +43,8 @@ bool sqlite_store_load_steps(repository *base, const claim *held, arena *pool, s
     step_list list = {.pool = pool};
     const bool loaded =
         database_query(&store->db,
-                       "SELECT name, part, status, checkpoint, read, filtered, skipped, written"
-                       " FROM steps WHERE execution = ?1 ORDER BY id",
+                       "SELECT name, part, status, checkpoint, read, filtered, skipped, written,"
+                       " results FROM steps WHERE execution = ?1 ORDER BY id",
                        SQL_VALUES(sql_integer(held->token)), take_step, &list, err);
     *steps = (void *)arena_copy(pool, list.records.data, list.records.size);
     *count = list.records.size / sizeof **steps;
@@ -75,8 +76,9 @@ static bool save_step(sqlite_store *store, lease *own, const step_record *step, 
     /* A completed step that is saved again keeps its times. */
     static const char save[] =
         "INSERT INTO steps (execution, name, part, status, read, filtered, skipped, written,"
-        " checkpoint, started, ended) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
-        " ON CONFLICT (execution, name, part) DO UPDATE SET"
+        " checkpoint, started, ended, results)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+        " ON CONFLICT (execution, name, part) DO UPDATE SET results = ?12,"
         " status = ?4, read = ?5, filtered = ?6, skipped = ?7, written = ?8, checkpoint = ?9,"
         " started = iif(status = ?4 AND ?4 = 'COMPLETED', started, ifnull(started, ?10)),"
         " ended = iif(status = ?4 AND ?4 = 'COMPLETED', ended, ?11)";
@@ -85,15 +87,62 @@ static bool save_step(sqlite_store *store, lease *own, const step_record *step, 
     if (ended)
         own->boundary = clock_wall();
     const step_counters *const counters = &step->counters;
-    return database_run(
+    buffer results = {0};
+    results_pack(&results, step->results);
+    const bool saved = database_run(
         &store->db, step->status == STATUS_PENDING ? forget : save,
         SQL_VALUES(sql_integer(own->token), sql_text(step->name), sql_integer(step->partition),
                    sql_text(run_status_name(step->status)), sql_integer((int64_t)counters->read),
                    sql_integer((int64_t)counters->filtered),
                    sql_integer((int64_t)counters->skipped), sql_integer((int64_t)counters->written),
                    sql_blob(step->checkpoint), sql_integer(started),
-                   ended ? sql_integer(own->boundary) : sql_text(NULL)),
+                   ended ? sql_integer(own->boundary) : sql_text(NULL),
+                   sql_blob(buffer_slice(&results))),
         err);
+    buffer_free(&results);
+    return saved;
+}
+
+static bool save_carried(sqlite_store *store, const claim *held, const step_record *step,
+                         error *err)
+{
+    bool saved = step->status != STATUS_PENDING ||
+                 database_run(&store->db, "DELETE FROM carried WHERE instance = ?1 AND step = ?2",
+                              SQL_VALUES(sql_integer(held->instance), sql_text(step->name)), err);
+    for (size_t i = 0; saved && i < step->results.count; i++) {
+        const step_result *const result = &step->results.items[i];
+        saved = !*result->scope ||
+                database_run(&store->db,
+                             "REPLACE INTO carried SELECT id, file, job, ?2, ?3, ?4"
+                             " FROM instances WHERE id = ?1",
+                             SQL_VALUES(sql_integer(held->instance), sql_text(step->name),
+                                        sql_text(result->scope), sql_text(result->value)),
+                             err);
+    }
+    return saved;
+}
+
+typedef struct {
+    arena *pool;
+    const char **value;
+} text_wanted;
+
+static bool take_text(void *context, sqlite3_stmt *row)
+{
+    const text_wanted *const wanted = context;
+    *wanted->value = sql_column_text(wanted->pool, row, 0);
+    return false;
+}
+
+bool sqlite_store_carried(repository *base, const claim *held, const char *step, const char *scope,
+                          arena *pool, const char **value, error *err)
+{
+    *value = NULL;
+    return database_query(&sqlite_store_of(base)->db,
+                          "SELECT value FROM instances JOIN carried USING (file, job)"
+                          " WHERE id = ?1 AND instance = 0 AND step = ?2 AND scope = ?3",
+                          SQL_VALUES(sql_integer(held->instance), sql_text(step), sql_text(scope)),
+                          take_text, &(text_wanted){pool, value}, err);
 }
 
 bool sqlite_store_checkpoint(repository *base, const claim *held, const step_record *steps,
@@ -105,7 +154,7 @@ bool sqlite_store_checkpoint(repository *base, const claim *held, const step_rec
     lease *const own = check_token(store, held, err);
     bool saved = own != NULL;
     for (size_t i = 0; saved && i < count; i++)
-        saved = save_step(store, own, &steps[i], err);
+        saved = save_step(store, own, &steps[i], err) && save_carried(store, held, &steps[i], err);
     return database_end(&store->db, saved, err);
 }
 
@@ -138,7 +187,13 @@ static bool settle_instance(sqlite_store *store, const claim *held, run_status s
     return database_run(&store->db, "UPDATE instances SET status = ?2 WHERE id = ?1",
                         SQL_VALUES(sql_integer(held->instance), sql_text(run_status_name(status))),
                         err) &&
-           (!finished || sqlite_store_drop_checkpoints(store, held->token, err));
+           (!finished ||
+            (sqlite_store_drop_checkpoints(store, held->token, err) &&
+             database_run(&store->db,
+                          status == STATUS_COMPLETED
+                              ? "UPDATE OR REPLACE carried SET instance = 0 WHERE instance = ?1"
+                              : "DELETE FROM carried WHERE instance = ?1",
+                          SQL_VALUES(sql_integer(held->instance)), err)));
 }
 
 bool sqlite_store_complete(repository *base, const claim *held, run_status status, bool abandon,

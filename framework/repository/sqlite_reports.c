@@ -73,6 +73,7 @@ static bool take_step(void *context, sqlite3_stmt *row)
         .counters = sqlite_store_counters(row, 2),
         .started = sqlite3_column_int64(row, 6),
         .ended = sqlite3_column_int64(row, 7),
+        .results = results_unpack(&page->pool, sql_column_blob(&page->pool, row, 8)),
     };
     buffer_add(&page->steps, &step, sizeof step);
     return true;
@@ -85,7 +86,7 @@ static bool add_steps(report_page *page, execution_report *report)
         "SELECT name,"
         " iif(max(status = 'STARTED'), ?2, ifnull(min(nullif(status, 'COMPLETED')), 'COMPLETED')),"
         " sum(read), sum(filtered), sum(skipped), sum(written), min(started),"
-        " iif(max(status = 'STARTED'), NULL, max(ended))"
+        " iif(max(status = 'STARTED'), NULL, max(ended)), max(results)"
         " FROM steps WHERE execution = ?1 GROUP BY name ORDER BY min(id)";
     page->steps.size = 0;
     if (!database_query(

@@ -32,6 +32,7 @@ static const repository_operations operations = {
     .checkpoint = sqlite_store_checkpoint,
     .complete = sqlite_store_complete,
     .executions = sqlite_store_executions,
+    .carried = sqlite_store_carried,
     .close = close_store,
 };
 

@@ -51,6 +51,8 @@ bool sqlite_store_checkpoint(repository *base, const claim *held, const step_rec
                              size_t count, error *err);
 bool sqlite_store_complete(repository *base, const claim *held, run_status status, bool abandon,
                            const error *cause, error *err);
+bool sqlite_store_carried(repository *base, const claim *held, const char *step, const char *scope,
+                          arena *pool, const char **value, error *err);
 bool sqlite_store_executions(repository *base, const execution_filter *filter,
                              execution_visitor *visit, void *context, error *err);
 

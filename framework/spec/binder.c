@@ -71,7 +71,9 @@ static const char *look_up(binder *bind, source_place place, const char *name)
 {
     if (strncmp(name, ENVIRONMENT_PREFIX, strlen(ENVIRONMENT_PREFIX)) == 0)
         return look_up_environment(bind, place, name + strlen(ENVIRONMENT_PREFIX));
-    if (bind->has_instance && strcmp(name, "instance") == 0)
+    const bool is_instance = bind->has_instance && strcmp(name, "instance") == 0;
+    bind->per_instance |= is_instance;
+    if (is_instance)
         return bind->scope.instance ? scalar_spell_int(bind->pool, bind->scope.instance)
                                     : not_known(bind);
     const ptrdiff_t index = bind->job ? name_table_get(bind->job->param_names, name) : -1;
@@ -138,6 +140,12 @@ const char *binder_text(binder *bind, const node *value, const char *what)
         return NULL;
     if (bind->verbatim || !strstr(value->text, "${"))
         return value->text;
+    if (bind->sql) {
+        diagnostics_add(bind->found, value->place,
+                        "write :name, without quotes, and the parameter is bound as a value",
+                        "${...} cannot be used inside SQL");
+        return NULL;
+    }
     buffer out = {0};
     const bool whole = replace_references(bind, value, &out);
     const char *text = whole ? arena_copy(bind->pool, out.data, out.size) : NULL;

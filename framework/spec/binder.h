@@ -17,9 +17,11 @@ typedef struct {
     bind_scope scope;      /* `params` is NULL if none is known */
     bool checking;         /* the environment is not known */
     bool verbatim;         /* ${ is ordinary text */
+    bool sql;              /* ${ is refused */
     size_t step;           /* the index of the step being bound */
 
     bool incomplete;        /* some value was not known */
+    bool per_instance;      /* some value differs from one instance to the next */
     const node *takes_from; /* the value of the step's BATCHRUN_STEP option, if that is valid */
     size_t produced;        /* bytes that replaced references */
 } binder;

@@ -4,6 +4,7 @@
  * the table, on how a value was spelled, or on options that a later release adds. */
 #include "spec/options.h"
 
+#include "base/buffer.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
 #include "spec/value.h"
@@ -53,7 +54,15 @@ static bound_value store_text(binder *bind, const batchrun_option *option, const
 static bound_value bind_scalar(binder *bind, const batchrun_option *option, const node *value,
                                void *field)
 {
+    const bool was_incomplete = bind->incomplete;
+    const size_t mistakes = bind->found->count;
     const char *text = binder_text(bind, value, option->name);
+    /* No check reads a file, so one that is not known yet need not hold the others back. */
+    if (!text && mistakes == bind->found->count &&
+        (option->type == BATCHRUN_PATH || option->type == BATCHRUN_PATHS)) {
+        bind->incomplete = was_incomplete;
+        text = value->text;
+    }
     if (!text)
         return lacking;
     /* Where text may be meant, the word null is text. */
@@ -155,22 +164,51 @@ static bound_value bind_list(binder *bind, const batchrun_option *option, const 
     return whole;
 }
 
+/* The entries of a mapping, or of the mappings in a list, whose bare names get the empty value. */
+static node_entry *list_pairs(binder *bind, const batchrun_option *option, const node *value,
+                              size_t *count)
+{
+    static const node empty = {.kind = NODE_SCALAR, .text = ""};
+    const bool listed = value->kind == NODE_LIST;
+    buffer pairs = {0};
+    for (size_t i = 0; i < (listed ? value->count : 1); i++) {
+        const node *item = listed ? value->entries[i].value : value;
+        if (listed && item->kind == NODE_SCALAR)
+            buffer_add(&pairs, &(node_entry){item, &empty}, sizeof(node_entry));
+        else if (node_expect(item, NODE_MAPPING, option->name, bind->found))
+            buffer_add(&pairs, item->entries, item->count * sizeof(node_entry));
+    }
+    node_entry *entries = (void *)arena_copy(bind->pool, pairs.data, pairs.size);
+    *count = pairs.size / sizeof *entries;
+    buffer_free(&pairs);
+    return entries;
+}
+
 static bound_value bind_pairs(binder *bind, const batchrun_option *option, const node *value,
                               batchrun_pairs *field)
 {
-    if (!node_expect(value, NODE_MAPPING, option->name, bind->found))
-        return lacking;
-    const char **names = ARENA_NEW(bind->pool, const char *, value->count);
-    const char **values = ARENA_NEW(bind->pool, const char *, value->count);
+    const size_t mistakes = bind->found->count;
+    size_t count = 0;
+    const node_entry *entries = list_pairs(bind, option, value, &count);
+    const char **names = ARENA_NEW(bind->pool, const char *, count);
+    const char **values = ARENA_NEW(bind->pool, const char *, count);
+    name_table seen = {0};
     bound_value whole = {VALUE_SET, 0};
-    for (size_t i = 0; i < value->count; i++) {
-        names[i] = value->entries[i].key->text;
+    for (size_t i = 0; i < count; i++) {
+        names[i] = entries[i].key->text;
+        if (name_table_get(&seen, names[i]) >= 0)
+            diagnostics_add(bind->found, entries[i].key->place, "name it once", "%s has %s twice",
+                            option->name, diagnostic_quote(bind->pool, names[i]));
+        else
+            name_table_set(bind->pool, &seen, names[i], i);
         whole.digest = digest_text(whole.digest, names[i]);
-        add_item(&whole, bind_item(bind, option, value->entries[i].value, &values[i]));
+        add_item(&whole, bind_item(bind, option, entries[i].value, &values[i]));
     }
+    if (bind->found->count != mistakes)
+        return lacking;
     if (whole.status == VALUE_SET)
-        *field = (batchrun_pairs){names, values, value->count};
-    return whole;
+        *field = (batchrun_pairs){names, values, count};
+    return !count && option->required ? unset : whole;
 }
 
 static bound_value bind_group(binder *bind, const batchrun_option *option, const node *value,
@@ -218,6 +256,18 @@ static bound_value bind_value(binder *bind, const batchrun_option *option, const
     default:
         return bind_scalar(bind, option, value, field);
     }
+}
+
+static bound_value bind_given(binder *bind, const batchrun_option *option, const node *value,
+                              void *field)
+{
+    const bool verbatim = bind->verbatim;
+    bind->verbatim |= option->references == BATCHRUN_VERBATIM;
+    bind->sql = option->references == BATCHRUN_SQL;
+    const bound_value given = bind_value(bind, option, value, field);
+    bind->verbatim = verbatim;
+    bind->sql = false;
+    return given;
 }
 
 static bool fallback_is_yaml(const batchrun_option *option)
@@ -314,7 +364,7 @@ uint64_t options_bind(binder *bind, option_table table, const node *mapping, voi
         void *field = (char *)target + option->offset;
         const uint64_t fallback = bind_fallback(bind, option, field);
         const node *value = node_get(mapping, option->name);
-        const bound_value given = value ? bind_value(bind, option, value, field) : unset;
+        const bound_value given = value ? bind_given(bind, option, value, field) : unset;
         if (given.status == VALUE_UNSET && option->required && readable)
             report_missing(bind, table, mapping, option);
         if (given.status == VALUE_SET && given.digest != fallback && !option->tuning)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/backoff.h"
 #include "spec/diagnostics.h"
 
 #include <batchrun/plugin.h>
@@ -95,17 +96,33 @@ typedef struct {
     void *state;        /* its options, filled in, and zeros */
     bool complete;      /* false if an option depends on a value that is not known */
     source_place place; /* in the job file */
+    bool per_instance;  /* an option differs from one instance to the next */
+    bool starts_branch; /* it is a writer, or the filter that stands for a writer's `where` */
 } component_plan;
 
 typedef struct {
+    int64_t limit;
+    const char *rejects; /* or NULL */
+} skip_policy;
+
+/* A limit that is not set is negative. */
+typedef struct {
+    int64_t min_read, max_read, min_written, max_written;
+} expectation;
+
+typedef struct {
     const char *name;
-    /* The reader, processors and writer in order, or the one tasklet. */
+    /* The reader, the processors and a branch for each writer, in order; or the one tasklet. */
     component_plan *components;
     size_t component_count;
     int64_t threads;             /* 0: the cores */
     int64_t chunk;               /* records at most; 0: sized by bytes */
     int64_t checkpoint_interval; /* 0: after every chunk */
-    ptrdiff_t takes_from;        /* the step that a BATCHRUN_STEP option names, or -1 */
+    skip_policy skip;
+    backoff retry;
+    bool expects;
+    expectation expect;
+    ptrdiff_t takes_from; /* the step that a BATCHRUN_STEP option names, or -1 */
     /* A hash of what shapes the output: the components' types and versions, and the values of their
      * options, other than tuning ones and those at their defaults, so that a release may add an
      * option. It is stored, so it must stay stable. */

@@ -11,9 +11,24 @@ typedef struct {
     const node *reader;
     const node *processors;
     const node *writer;
+    const node *writers;
     const node *tasklet;
     step_plan plan;
 } step_keys;
+
+static const batchrun_option skip_options[] = {
+    {"limit", BATCHRUN_INT, offsetof(skip_policy, limit), .required = false},
+    {"rejects", BATCHRUN_PATH, offsetof(skip_policy, rejects), .required = false},
+    {0},
+};
+
+static const batchrun_option expect_options[] = {
+    {"min_read", BATCHRUN_INT, offsetof(expectation, min_read), .required = false},
+    {"max_read", BATCHRUN_INT, offsetof(expectation, max_read), .required = false},
+    {"min_written", BATCHRUN_INT, offsetof(expectation, min_written), .required = false},
+    {"max_written", BATCHRUN_INT, offsetof(expectation, max_written), .required = false},
+    {0},
+};
 
 static const batchrun_option step_options[] = {
     {"name", OPTION_LITERAL, offsetof(step_keys, name), .required = true,
@@ -21,15 +36,23 @@ static const batchrun_option step_options[] = {
     {"reader", OPTION_NODE, offsetof(step_keys, reader), .required = false},
     {"processors", OPTION_NODE, offsetof(step_keys, processors), .required = false},
     {"writer", OPTION_NODE, offsetof(step_keys, writer), .required = false},
+    {"writers", OPTION_NODE, offsetof(step_keys, writers), .required = false},
     {"tasklet", OPTION_NODE, offsetof(step_keys, tasklet), .required = false},
     {"threads", BATCHRUN_INT, offsetof(step_keys, plan.threads), .tuning = true, .least = 1},
     {"chunk", BATCHRUN_INT, offsetof(step_keys, plan.chunk), .tuning = true, .least = 1},
     {"checkpoint", BATCHRUN_DURATION, offsetof(step_keys, plan.checkpoint_interval),
      .fallback = "1s", .tuning = true, .choices = (const char *const[]){"chunk", NULL}},
+    {"skip", BATCHRUN_GROUP, offsetof(step_keys, plan.skip), .tuning = true,
+     .members = skip_options},
+    {"retry", BATCHRUN_GROUP, offsetof(step_keys, plan.retry), .tuning = true,
+     .members = backoff_options},
+    {"expect", BATCHRUN_GROUP, offsetof(step_keys, plan.expect), .tuning = true,
+     .members = expect_options},
     {0},
 };
 
-static const char *const chunk_step_keys[] = {"reader", "processors", "writer", "chunk", NULL};
+static const char *const chunk_step_keys[] = {"reader", "processors", "writer", "writers",
+                                              "chunk",  "skip",       "expect", NULL};
 
 static const char *const kind_names[] = {[BATCHRUN_READER] = "reader",
                                          [BATCHRUN_PROCESSOR] = "processor",
@@ -82,6 +105,11 @@ static bool is_type_key(const char *key)
     return strcmp(key, "type") == 0;
 }
 
+static bool is_writer_key(const char *key)
+{
+    return is_type_key(key) || strcmp(key, "where") == 0;
+}
+
 /* Appends it to the plan, and adds it to the definition. */
 static void bind_component(binder *bind, batchrun_kind kind, const node *value, step_plan *plan)
 {
@@ -91,31 +119,66 @@ static void bind_component(binder *bind, batchrun_kind kind, const node *value, 
     const node no_options = {.kind = NODE_MAPPING, .place = value->place, .text = ""};
     const option_table table = {
         arena_format(bind->pool, "the %s %s", descriptor->type, kind_names[kind]),
-        descriptor->options, is_type_key};
+        descriptor->options, kind == BATCHRUN_WRITER ? is_writer_key : is_type_key};
     void *state = arena_array(bind->pool, 1, descriptor->state_size);
-    bind->incomplete = false;
+    bind->incomplete = bind->per_instance = false;
     const uint64_t options =
         options_bind(bind, table, value->kind == NODE_MAPPING ? value : &no_options, state);
-    plan->components[plan->component_count++] =
-        (component_plan){descriptor, state, !bind->incomplete, value->place};
+    plan->components[plan->component_count++] = (component_plan){
+        descriptor, state, !bind->incomplete, value->place, bind->per_instance, false};
 
     const uint64_t type = digest_text(plan->definition, descriptor->type);
     plan->definition = digest_number(digest_number(type, descriptor->version), options);
 }
 
+/* A writer's `where` is a filter that only this writer stands behind. */
+static void bind_branch(binder *bind, const node *writer, step_plan *plan)
+{
+    const size_t first = plan->component_count;
+    const node *where = node_get(writer, "where");
+    if (where) {
+        const node type_key = {.text = "type"};
+        const node where_key = {.text = "where"};
+        const node type = {.place = where->place, .text = "filter"};
+        const node_entry entries[] = {{&type_key, &type}, {&where_key, where}};
+        const node filter = {NODE_MAPPING, where->place, "", .entries = entries, .count = 2};
+        bind_component(bind, BATCHRUN_PROCESSOR, &filter, plan);
+        plan->definition = digest_text(plan->definition, "where");
+    }
+    bind_component(bind, BATCHRUN_WRITER, writer, plan);
+    plan->components[first].starts_branch = true;
+}
+
 /* ---- One step ---- */
+
+/* Where a list is expected, a single item will do. */
+static size_t item_count(const node *items)
+{
+    if (!items)
+        return 0;
+    return items->kind == NODE_LIST ? items->count : 1;
+}
+
+static const node *item_at(const node *items, size_t index)
+{
+    return items->kind == NODE_LIST ? items->entries[index].value : items;
+}
 
 static void check_shape(binder *bind, const node *step, const step_keys *keys)
 {
     const char *const hint = "a step has a reader and a writer, or else a tasklet";
+    const size_t writers = item_count(keys->writer) + item_count(keys->writers);
     if (keys->tasklet) {
         for (const char *const *key = chunk_step_keys; *key; key++)
             if (!node_is_null(node_get(step, *key)))
                 diagnostics_add(bind->found, node_get(step, *key)->place, hint,
                                 "a step with a tasklet cannot have \"%s\"", *key);
-    } else if (!keys->reader && !keys->writer) {
+    } else if (keys->writer && keys->writers) {
+        diagnostics_add(bind->found, keys->writers->place, "list them all under writers",
+                        "a step cannot have both \"writer\" and \"writers\"");
+    } else if (!keys->reader && !writers) {
         diagnostics_add(bind->found, step->place, hint, "this step has nothing to run");
-    } else if (!keys->reader || !keys->writer) {
+    } else if (!keys->reader || !writers) {
         diagnostics_add(bind->found, step->place, hint, "this step needs \"%s\"",
                         keys->reader ? "writer" : "reader");
     }
@@ -123,28 +186,30 @@ static void check_shape(binder *bind, const node *step, const step_keys *keys)
 
 static void bind_components(binder *bind, step_keys *keys)
 {
-    const node *processors = keys->processors;
-    const bool listed = processors && processors->kind == NODE_LIST;
-    const size_t count = listed ? processors->count : 1;
+    const node *writers = keys->writer ? keys->writer : keys->writers;
     step_plan *plan = &keys->plan;
-    plan->components = ARENA_NEW(bind->pool, component_plan, count + 3);
+    plan->components = ARENA_NEW(bind->pool, component_plan,
+                                 item_count(keys->processors) + 2 * item_count(writers) + 2);
     bind_component(bind, BATCHRUN_READER, keys->reader, plan);
-    for (size_t i = 0; i < count; i++)
-        bind_component(bind, BATCHRUN_PROCESSOR, listed ? processors->entries[i].value : processors,
-                       plan);
-    bind_component(bind, BATCHRUN_WRITER, keys->writer, plan);
+    for (size_t i = 0; i < item_count(keys->processors); i++)
+        bind_component(bind, BATCHRUN_PROCESSOR, item_at(keys->processors, i), plan);
+    for (size_t i = 0; i < item_count(writers); i++)
+        bind_branch(bind, item_at(writers, i), plan);
     bind_component(bind, BATCHRUN_TASKLET, keys->tasklet, plan);
 }
 
 static step_plan bind_step(binder *bind, size_t index)
 {
     const step_spec *step = &bind->job->steps[index];
-    step_keys keys = {.plan = {.name = step->name, .takes_from = -1}};
+    step_keys keys = {.plan = {.name = step->name, .expect = {-1, -1, -1, -1}, .takes_from = -1}};
     if (!node_expect(step->node, NODE_MAPPING, "a step", bind->found))
         return keys.plan;
     bind->step = index;
     keys.plan.definition =
         options_bind(bind, (option_table){"a step", step_options, NULL}, step->node, &keys);
+    keys.plan.expects = !node_is_null(node_get(step->node, "expect"));
+    if (node_is_null(node_get(step->node, "retry")))
+        keys.plan.retry.attempts = 1;
     check_shape(bind, step->node, &keys);
     bind_components(bind, &keys);
     if (bind->takes_from)

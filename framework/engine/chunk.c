@@ -1,0 +1,97 @@
+#include "engine/chunk.h"
+
+#include "engine/commit.h"
+#include "engine/rejects.h"
+#include "engine/retry.h"
+#include "engine/worker.h"
+
+/* If one cannot settle, its transaction holds who knows what, and must not be committed. */
+static bool settle(worker *self, bool kept)
+{
+    const error cause = self->err;
+    bool ok = true;
+    for (size_t i = self->step->plan.component_count; i-- > 0;) {
+        stage *const at = &self->stages[i];
+        if (!at->part->ahead && at->component->settle)
+            ok = worker_outcome(at, at->component->settle(&at->context, kept)) && ok;
+    }
+    if (!kept)
+        self->err = cause;
+    return ok;
+}
+
+static bool parse_and_drain(worker *self)
+{
+    self->counters = (step_counters){0};
+    self->bad_records.size = 0;
+    arena_reset(&self->scratch);
+    stage *const reader = &self->stages[0];
+    bool ok = worker_outcome(reader, reader->component->parse(&reader->context, self->chunk));
+    for (size_t i = 1; ok && i < self->step->first_branch; i++)
+        ok = worker_call(&self->stages[i], self->stages[i].component->drain);
+    return ok;
+}
+
+bool chunk_process(worker *self)
+{
+    self->chunk = self->step->reads_bytes ? &self->part.chunk : NULL;
+    self->counted_to = NULL;
+    for (tries count = {0}; !parse_and_drain(self);)
+        if (self->err.class != ERROR_TRANSIENT || !settle(self, false) ||
+            !retry_again(self, &count))
+            return false;
+    return true;
+}
+
+static bool write_with(stage *at)
+{
+    worker *const self = at->owner;
+    const size_t bad_before = self->bad_records.size;
+    for (tries count = {0}; !worker_call(at, at->component->write);) {
+        if (!retry_again(self, &count))
+            return false;
+        self->bad_records.size = bad_before;
+    }
+    return true;
+}
+
+static bool write_all(worker *self)
+{
+    if (!rejects_within_limit(self))
+        return false;
+    for (size_t i = 0; i < self->step->plan.component_count; i++) {
+        stage *const at = &self->stages[i];
+        if (!at->part->ahead && at->component->write &&
+            !(write_with(at) && rejects_within_limit(self)))
+            return false;
+    }
+    return rejects_write(self);
+}
+
+static void add_counters(step_counters *sum, const step_counters *more)
+{
+    sum->read += more->read;
+    sum->filtered += more->filtered;
+    sum->skipped += more->skipped;
+    sum->written += more->written;
+}
+
+bool chunk_write(worker *self)
+{
+    step *const owner = self->step;
+    const bool written = write_all(self);
+    const bool settled = settle(self, written);
+    if (!settled)
+        commit_fall_back(owner);
+    if (written && settled)
+        add_counters(owner->catching_up ? &owner->behind.counters : &owner->counters,
+                     &self->counters);
+    return written && settled;
+}
+
+void chunk_end_catching_up(step *self)
+{
+    self->catching_up = false;
+    for (size_t i = 0; i < self->plan.component_count; i++)
+        self->members[i].ahead = false;
+}

@@ -1,0 +1,193 @@
+#include "engine/rejects.h"
+
+#include "base/json_text.h"
+#include "base/memory.h"
+#include "engine/progress.h"
+#include "engine/worker.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define COPY_SIZE (256 * KIB)
+
+static bad_record *records_of(const worker *self, size_t *count)
+{
+    *count = self->bad_records.size / sizeof(bad_record);
+    return (bad_record *)self->bad_records.data;
+}
+
+void rejects_report(batchrun_context *context, const batchrun_origin *origin, const char *hint,
+                    const char *format, ...)
+{
+    worker *const self = worker_of(context);
+    va_list arguments;
+    va_start(arguments, format);
+    const bad_record record = {
+        .origin = origin ? *origin : (batchrun_origin){0},
+        .stage = (size_t)((stage *)context - self->stages),
+        .arrival = self->bad_records.size,
+        .line = origin ? worker_line(self, origin->text) : 0,
+        .reason = arena_format_list(&self->scratch, format, arguments),
+        .hint = hint && *hint ? arena_text(&self->scratch, hint) : NULL,
+    };
+    va_end(arguments);
+    buffer_add(&self->bad_records, &record, sizeof record);
+}
+
+bool rejects_open(step *self, error *err)
+{
+    if (!self->plan.skip.rejects || self->resumed.phase != PHASE_RUNNING || !self->run->store)
+        return true;
+    self->rejects = ledger_output(&self->files, self->plan.skip.rejects, err);
+    return self->rejects;
+}
+
+static uintptr_t place_of(const bad_record *record)
+{
+    if (!record->origin.text)
+        return UINTPTR_MAX;
+    return record->line ? (uintptr_t)record->origin.text : record->origin.number;
+}
+
+static int in_source_order(const void *left, const void *right)
+{
+    const bad_record *const a = left;
+    const bad_record *const b = right;
+    if (place_of(a) != place_of(b))
+        return place_of(a) < place_of(b) ? -1 : 1;
+    if (a->stage != b->stage)
+        return a->stage < b->stage ? -1 : 1;
+    return (a->arrival > b->arrival) - (a->arrival < b->arrival);
+}
+
+/* A record that several writers refuse is one bad record. */
+static void put_in_order(worker *self)
+{
+    size_t count = 0;
+    bad_record *const records = records_of(self, &count);
+    if (count < 2)
+        return;
+    qsort(records, count, sizeof *records, in_source_order);
+    size_t kept = 1;
+    for (size_t i = 1; i < count; i++) {
+        const bad_record *const last = &records[kept - 1];
+        const bool repeats = last->origin.text && place_of(last) == place_of(&records[i]) &&
+                             last->stage >= self->step->first_branch &&
+                             last->stage != records[i].stage;
+        if (!repeats)
+            records[kept++] = records[i];
+    }
+    self->bad_records.size = kept * sizeof *records;
+}
+
+static int add_to_buffer(const char *data, size_t size, void *out)
+{
+    buffer_add(out, data, size);
+    return 0;
+}
+
+static void encode(const worker *self, size_t count, buffer *out)
+{
+    const bad_record *const records = (const bad_record *)self->bad_records.data;
+    for (size_t i = 0; i < count; i++) {
+        const bad_record *const record = &records[i];
+        json_t *const object = json_pack(
+            "{so so so so}", "file", json_from_text(self->chunk ? self->chunk->file : NULL), "line",
+            record->line ? json_integer((json_int_t)record->line) : json_null(), "reason",
+            json_from_text(record->reason), "raw",
+            json_from_bytes(record->origin.text, record->origin.size));
+        json_dump_callback(object, add_to_buffer, out, JSON_COMPACT);
+        json_decref(object);
+        buffer_add(out, "\n", 1);
+    }
+}
+
+static bool fail_on(worker *self, const bad_record *record)
+{
+    const skip_policy *const skip = &self->step->plan.skip;
+    error *const err = &self->err;
+    if (skip->limit)
+        error_set(err, ERROR_BAD_RECORD,
+                  "%s; that is more bad records than skip.limit (%" PRId64 ")", record->reason,
+                  skip->limit);
+    else
+        error_set(err, ERROR_BAD_RECORD, "%s", record->reason);
+    if (record->line)
+        error_wrap(err, "%s:%" PRIu64, self->chunk->file, record->line);
+    else if (record->origin.text)
+        error_wrap(err, "%.*s", (int)size_min(record->origin.size, 200), record->origin.text);
+    else if (self->chunk)
+        error_wrap(err, "%s", self->chunk->file);
+    return error_hint(err, "%s%srepair the %s and run the same command to resume, or %s skip.limit",
+                      record->hint ? record->hint : "", record->hint ? "; or " : "",
+                      record->line ? "line" : "record",
+                      skip->limit ? "raise" : "allow bad records with");
+}
+
+bool rejects_within_limit(worker *self)
+{
+    step *const owner = self->step;
+    put_in_order(self);
+    size_t count = 0;
+    const bad_record *const records = records_of(self, &count);
+    const uint64_t limit = (uint64_t)owner->plan.skip.limit;
+    const uint64_t room = limit - size_min(limit, owner->counters.skipped);
+    if (count <= room || owner->catching_up)
+        return true;
+    owner->last_rejects.size = 0;
+    encode(self, room + 1, &owner->last_rejects);
+    return fail_on(self, &records[room]);
+}
+
+bool rejects_write(worker *self)
+{
+    step *const owner = self->step;
+    size_t count = 0;
+    const bad_record *const records = records_of(self, &count);
+    self->counters.skipped = count;
+    for (size_t i = 0; i < count; i++) {
+        self->counters.read += records[i].stage == 0;
+        self->counters.written -= records[i].stage >= owner->first_branch;
+        if (!owner->run->store)
+            progress_notice(owner->run, "%s:%" PRIu64 ": skipped: %s",
+                            self->chunk ? self->chunk->file : owner->plan.name, records[i].line,
+                            records[i].reason);
+    }
+    if (!count || !owner->rejects || owner->catching_up)
+        return true;
+    buffer lines = {0};
+    encode(self, count, &lines);
+    const bool ok = tracked_file_append(owner->rejects, lines.data, lines.size, &self->err);
+    buffer_free(&lines);
+    return ok;
+}
+
+static bool copy_file(const batchrun_file *from, batchrun_file *to, error *err)
+{
+    char *const bytes = memory_resize(NULL, COPY_SIZE, 1);
+    bool ok = true;
+    for (uint64_t at = 0; ok && at < from->mark.size; at += COPY_SIZE) {
+        const size_t size = size_min(COPY_SIZE, from->mark.size - at);
+        ok = tracked_file_read(from, bytes, size, at, err) &&
+             tracked_file_append(to, bytes, size, err);
+    }
+    free(bytes);
+    return ok;
+}
+
+bool rejects_publish_so_far(step *self, error *err)
+{
+    const buffer *const last = &self->last_rejects;
+    if (!self->rejects || (!self->rejects->mark.size && !last->size))
+        return true;
+    if (self->rejects->role == FILE_DIRECT)
+        return tracked_file_append(self->rejects, last->data, last->size, err);
+    ledger copies = ledger_for(self->files.settings);
+    copies.next_id = self->files.next_id++;
+    batchrun_file *const copy = ledger_output(&copies, self->plan.skip.rejects, err);
+    const bool ok = copy && copy_file(self->rejects, copy, err) &&
+                    tracked_file_append(copy, last->data, last->size, err) &&
+                    ledger_end_output(&copies, copy, err) && ledger_publish(&copies, err);
+    ledger_clear(&copies);
+    return ok;
+}

@@ -63,9 +63,8 @@ static void complete_style(csv_output *self)
     style->file = &self->file;
     style->crlf = !strcmp(line_ends[self->line_end], "crlf");
     style->null = (batchrun_slice){null, strlen(null)};
-    for (size_t i = 0; i < COUNT_OF(style->special); i++) {
+    for (size_t i = 0; i < COUNT_OF(style->doubtful_starts); i++) {
         const char byte = (char)i;
-        style->special[i] = byte == style->delimiter || byte == '"' || byte == '\n' || byte == '\r';
         style->doubtful_starts[i] = csv_is_filler(style->delimiter, byte) ||
                                     strchr(CSV_USUAL_DELIMITERS, byte) ||
                                     byte == CSV_BYTE_ORDER_MARK[0] || byte == CSV_DELIMITER_LINE[0];

@@ -1,6 +1,6 @@
 #include "components/writers/csv_records.h"
 
-char *csv_put_quoted(char *to, const char *text, size_t size)
+static char *put_quoted(char *to, const char *text, size_t size)
 {
     *to++ = '"';
     for (size_t i = 0; i < size; i++) {
@@ -11,11 +11,12 @@ char *csv_put_quoted(char *to, const char *text, size_t size)
     return to;
 }
 
-static bool has_special(const csv_style *style, batchrun_slice text)
+static bool has_special(char delimiter, batchrun_slice text)
 {
     bool found = false;
     for (size_t i = 0; i < text.size; i++)
-        found |= style->special[(unsigned char)text.data[i]];
+        found |= (text.data[i] == delimiter) | (text.data[i] == '"') | (text.data[i] == '\n') |
+                 (text.data[i] == '\r');
     return found;
 }
 
@@ -50,8 +51,8 @@ static void add_field(const csv_style *style, batchrun_slice text, bool is_text,
     const bool defused = is_text && style->spreadsheet && starts_formula(text);
     char *const start = buffer_reserve(out, 2 * text.size + 3);
     char *end = NULL;
-    if (quoted || has_special(style, text)) {
-        end = csv_put_quoted(start + defused, text.data, text.size);
+    if (quoted || has_special(style->delimiter, text)) {
+        end = put_quoted(start + defused, text.data, text.size);
         if (defused)
             memcpy(start, (char[]){'"', '\''}, 2);
     } else {
@@ -96,15 +97,14 @@ void csv_guard_line(const csv_style *style, size_t start, buffer *out)
     out->size += 2;
 }
 
-static inline char *put_short(const csv_style *style, char *to, const char *text, size_t size)
+static inline char *put_text(char delimiter, char *to, const char *text, size_t size)
 {
-    if (has_special(style, (batchrun_slice){text, size}))
-        return csv_put_quoted(to, text, size);
-    memcpy(to, text, CSV_SHORT);
-    return to + size;
+    if (has_special(delimiter, (batchrun_slice){text, size}))
+        return put_quoted(to, text, size);
+    return mempcpy(to, text, size);
 }
 
 void csv_encode_portable(const csv_style *style, csv_table table, file_worker *out)
 {
-    csv_encode_with(put_short, style, table, out);
+    csv_encode_with(put_text, style, table, out);
 }

@@ -1,5 +1,5 @@
 /* Spells records as CSV. The loop is here once, and each kernel's file builds it around its own way
- * of copying a short text. */
+ * of copying a text. */
 #pragma once
 
 #include "components/readers/csv/dialect.h"
@@ -8,7 +8,7 @@
 
 #include "base/cpu.h"
 
-/* A text up to this size is copied and tested in one go. */
+/* Each line has room for texts up to this size without asking for more. */
 #define CSV_SHORT ((size_t)32)
 
 typedef struct {
@@ -16,7 +16,6 @@ typedef struct {
     char delimiter;
     bool crlf, spreadsheet;
     batchrun_slice null;
-    bool special[256];         /* a field with one of these bytes is quoted */
     bool doubtful_starts[256]; /* a line that starts with one of these may need guarding */
 } csv_style;
 
@@ -35,14 +34,11 @@ void csv_add_name(const csv_style *style, const char *name, buffer *out);
 /* Quotes the first field of the line from `start` on, if a reader would not see a record in it. */
 void csv_guard_line(const csv_style *style, size_t start, buffer *out);
 
-/* Writes a text of at most CSV_SHORT bytes as a field and returns its end. It may spoil the
- * CSV_SHORT bytes after that. */
-typedef char *csv_short_writer(const csv_style *style, char *to, const char *text, size_t size);
+/* Writes a padded text as a field and returns its end. It may spoil the CSV_SHORT bytes after that.
+ */
+typedef char *csv_text_writer(char delimiter, char *to, const char *text, size_t size);
 
-/* The bytes in quotes, with their own quotes doubled. */
-char *csv_put_quoted(char *to, const char *text, size_t size);
-
-static inline __attribute__((always_inline)) void csv_encode_with(csv_short_writer *put_short,
+static inline __attribute__((always_inline)) void csv_encode_with(csv_text_writer *put_text,
                                                                   const csv_style *style,
                                                                   csv_table table, file_worker *out)
 {
@@ -56,7 +52,11 @@ static inline __attribute__((always_inline)) void csv_encode_with(csv_short_writ
         for (size_t column = 0; column < table.width; column++) {
             const batchrun_value *const value = &table.columns[column][record];
             if (__builtin_expect(quick && value_has_text(value) && value->size <= CSV_SHORT, 1)) {
-                to = put_short(style, to, value->text, value->size);
+                to = put_text(delimiter, to, value->text, value->size);
+            } else if (quick && value_has_text(value)) {
+                text->size = (size_t)(to - text->data);
+                to = put_text(delimiter, buffer_reserve(text, 2 * (size_t)value->size + line_room),
+                              value->text, value->size);
             } else if (value->kind == BATCHRUN_VALUE_REAL) {
                 to = value_spell_real(to, value->real);
             } else if (value->kind == BATCHRUN_VALUE_INTEGER) {

@@ -11,7 +11,7 @@
 
 /* SQLite's own handler soon sleeps 100 ms at a time, and then starves beside a busy writer. The
  * clock's low digits keep processes that started together from waking together. */
-static int wait_for_lock(void *context, int earlier_calls)
+int database_wait_for_lock(void *context, int earlier_calls)
 {
     database *const db = context;
     const int64_t now = clock_steady();
@@ -34,7 +34,7 @@ static bool has_moved(const database *db)
 }
 
 /* A failed COMMIT does not record its errno, so `last_errno` stands in. */
-static bool fail(database *db, int code, int last_errno, error *err)
+bool database_fail(database *db, int code, int last_errno, error *err)
 {
     const int recorded = sqlite3_system_errno(db->handle);
     const int system_code = recorded ? recorded : last_errno;
@@ -73,9 +73,9 @@ bool database_open(database *db, const char *path, bool create, error *err)
                       (create ? SQLITE_OPEN_CREATE : 0);
     const int code = sqlite3_open_v2(path, &db->handle, flags, NULL);
     if (code != SQLITE_OK)
-        return fail(db, code, errno, err);
+        return database_fail(db, code, errno, err);
     db->opened = true;
-    sqlite3_busy_handler(db->handle, wait_for_lock, db);
+    sqlite3_busy_handler(db->handle, database_wait_for_lock, db);
     return true;
 }
 
@@ -162,11 +162,11 @@ bool database_query(database *db, const char *sql, sql_values values, sql_row_vi
     sqlite3_stmt *statement = NULL;
     int code = prepare(db, sql, &statement);
     if (code != SQLITE_OK)
-        return fail(db, code, errno, err);
+        return database_fail(db, code, errno, err);
     code = bind_values(statement, values);
     if (code == SQLITE_OK)
         code = visit_rows(statement, visit, context);
-    const bool succeeded = code == SQLITE_OK || fail(db, code, errno, err);
+    const bool succeeded = code == SQLITE_OK || database_fail(db, code, errno, err);
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
     return succeeded;
@@ -193,7 +193,7 @@ bool database_script(database *db, const char *sql, error *err)
 {
     errno = 0;
     const int code = sqlite3_exec(db->handle, sql, NULL, NULL, NULL);
-    return code == SQLITE_OK || fail(db, code, errno, err);
+    return code == SQLITE_OK || database_fail(db, code, errno, err);
 }
 
 bool database_begin_write(database *db, error *err)

@@ -23,6 +23,12 @@ bool database_open(database *db, const char *path, bool create, error *err);
 /* Accepts one that is zeroed or failed to open. */
 void database_close(database *db);
 
+/* For those who call SQLite themselves: describes the failure `code` of the last call, and returns
+ * false. */
+bool database_fail(database *db, int code, int last_errno, error *err);
+/* The busy handler that a connection starts with. `context` is the database. */
+int database_wait_for_lock(void *context, int earlier_calls);
+
 /* A value for a statement's parameter. Its bytes are borrowed until the statement has run. */
 typedef struct {
     int type; /* SQLITE_INTEGER, SQLITE_TEXT or SQLITE_BLOB */

@@ -1,0 +1,70 @@
+#include "components/sqlite/load_options.h"
+
+const char *const load_modes[] = {"insert", "upsert", "replace", NULL};
+
+static bool list_has(batchrun_list list, const char *name)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (strcmp(list.items[i], name) == 0)
+            return true;
+    return false;
+}
+
+bool load_is_key(const load_options *load, const char *field)
+{
+    return list_has(load->key, field);
+}
+
+static bool require_keys_among(batchrun_context *context, const load_options *load,
+                               batchrun_list names, batchrun_error_class class)
+{
+    for (size_t i = 0; i < load->key.count; i++)
+        if (!list_has(names, load->key.items[i]))
+            return context->host->fail(context, class, "check its spelling, and `fields`",
+                                       "the key \"%s\" is not among the fields that are written",
+                                       load->key.items[i]);
+    return true;
+}
+
+bool load_require_keys(batchrun_context *context, const load_options *load)
+{
+    return require_keys_among(context, load, load->fields.names, BATCHRUN_FATAL);
+}
+
+static bool check_table(batchrun_context *context, load_options *load)
+{
+    if (load->mode == LOAD_UPSERT && !load->key.count)
+        return context->host->fail(context, BATCHRUN_BAD_OPTION,
+                                   "name the fields that identify a row, as in key: id",
+                                   "mode upsert needs a key");
+    for (size_t i = 0; i < load->key.count; i++)
+        if (!fields_check_name(context, load->key.items[i]))
+            return false;
+    return (!load->fields.asked.count ||
+            require_keys_among(context, load, load->fields.asked, BATCHRUN_BAD_OPTION)) &&
+           layout_check(context, &load->fields);
+}
+
+bool load_check(batchrun_context *context, load_options *load)
+{
+    const batchrun_host *const host = context->host;
+    if (!load->table == !load->sql)
+        return host->fail(context, BATCHRUN_BAD_OPTION,
+                          "name a table to load, or give the SQL to run for each record",
+                          "exactly one of table and sql is needed");
+    if (load->sql && (load->mode != LOAD_INSERT || load->key.count || load->fields.asked.count))
+        return host->fail(context, BATCHRUN_BAD_OPTION, "remove them, or use table in place of sql",
+                          "mode, key and fields do not apply to sql");
+    if (load->mode != LOAD_UPSERT)
+        host->declare_traits(context, load->mode == LOAD_REPLACE ? BATCHRUN_TRAIT_REPLACES
+                                                                 : BATCHRUN_TRAIT_ADDS);
+    return load->sql || check_table(context, load);
+}
+
+void load_reject_null_keys(batchrun_context *context, batchrun_batch *batch, const char *name,
+                           const batchrun_value *values)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->fates[i] == BATCHRUN_KEPT && values[i].kind == BATCHRUN_VALUE_NULL)
+            fields_reject(context, batch, i, NULL, "column \"%s\": a key cannot be null", name);
+}

@@ -1,0 +1,200 @@
+/* Each page asks for the keys beyond the last one read, so rows that are changed or deleted behind
+ * it do not shift those ahead. That would lose the rest of a run of equal keys, so a page never
+ * ends inside one. */
+#include "components/sqlite/pager.h"
+
+#include "base/memory.h"
+#include "components/expression/sql_parameters.h"
+#include "components/expression/sql_values.h"
+#include "components/sqlite/sql_text.h"
+
+#define PAGE_BYTES MIB
+#define MOST_PAGE_BYTES (8 * MIB)
+#define KEY_HINT "`key` must name columns of the table or query; rowid exists only for most tables"
+
+static void add_comparison(sqlite3_str *sql, const pager *self, const char *relation,
+                           const char *parameter)
+{
+    sqlite3_str_appendall(sql, " AND (");
+    sql_text_add_names(sql, self->key);
+    sqlite3_str_appendf(sql, ") %s (", relation);
+    for (size_t i = 0; i < self->key.count; i++)
+        sqlite3_str_appendf(sql, "%s%s%d", i ? ", " : "", parameter, (int)i);
+    sqlite3_str_appendall(sql, ")");
+}
+
+/* Ends in a WHERE clause. */
+static sqlite3_str *start_query(const pager *self, const char *more_columns)
+{
+    sqlite3_str *const sql = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(sql, "SELECT ");
+    sql_text_add_names(sql, self->key);
+    sqlite3_str_appendf(sql, "%s FROM %s WHERE 1", more_columns, self->source);
+    return sql;
+}
+
+static void add_order(sqlite3_str *sql, const pager *self, const char *direction, size_t limit)
+{
+    for (size_t i = 0; i < self->key.count; i++)
+        sqlite3_str_appendf(sql, "%s\"%w\" %s", i ? ", " : " ORDER BY ", self->key.items[i],
+                            direction);
+    sqlite3_str_appendf(sql, " LIMIT %lld", (long long)limit);
+}
+
+static bool bind_job_parameters(batchrun_context *context, sqlite3_stmt *query)
+{
+    for (int number = 1; number <= sqlite3_bind_parameter_count(query); number++) {
+        const char *const spelling = sqlite3_bind_parameter_name(query, number);
+        if (spelling && *spelling == '@')
+            continue;
+        batchrun_value value = {0};
+        if (!sql_parameters_get(context, spelling, &value))
+            return false;
+        sql_values_bind(query, number, &value);
+    }
+    return true;
+}
+
+/* Frees `sql`. */
+static sqlite3_stmt *prepare(connection *link, sqlite3_str *sql)
+{
+    sqlite3_stmt *const query = connection_prepare(link, KEY_HINT, "%z", sqlite3_str_finish(sql));
+    if (!query || bind_job_parameters(link->caller, query))
+        return query;
+    sqlite3_finalize(query);
+    return NULL;
+}
+
+static sqlite3_stmt *prepare_range(connection *link, const pager *self, const char *more_columns,
+                                   const char *direction, size_t limit)
+{
+    sqlite3_str *const sql = start_query(self, more_columns);
+    if (self->after.size)
+        add_comparison(sql, self, ">", "@after");
+    if (self->last.size)
+        add_comparison(sql, self, "<=", "@last");
+    add_order(sql, self, direction, limit);
+    sqlite3_stmt *const query = prepare(link, sql);
+    if (query && self->after.size)
+        page_bind_key(query, "@after", self->after.data);
+    if (query && self->last.size)
+        page_bind_key(query, "@last", self->last.data);
+    return query;
+}
+
+bool pager_describe(connection *link, pager *self, arena *pool, batchrun_list *names)
+{
+    sqlite3_stmt *const fields = connection_prepare(link, NULL, "SELECT * FROM %s", self->source);
+    if (!fields)
+        return false;
+    const size_t count = (size_t)sqlite3_column_count(fields);
+    const char **const items = ARENA_NEW(pool, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        items[i] = arena_text(pool, sqlite3_column_name(fields, (int)i));
+    sqlite3_finalize(fields);
+    *names = (batchrun_list){items, count};
+    self->width = self->key.count + count;
+    return true;
+}
+
+static bool refuse_null_key(connection *link, const pager *self, const char *column)
+{
+    sqlite3_str *const sql = start_query(self, "");
+    sqlite3_str_appendf(sql, " AND \"%w\" IS NULL LIMIT 1", column);
+    sqlite3_stmt *const query = prepare(link, sql);
+    if (!query)
+        return false;
+    const int code = sqlite3_step(query);
+    return connection_finish(link, query, code) &&
+           (code == SQLITE_DONE ||
+            link->caller->host->fail(link->caller, BATCHRUN_FATAL,
+                                     "choose a key that every row has, or leave such rows out "
+                                     "in the query",
+                                     "%s: the key \"%s\" is NULL in some rows", link->db.path,
+                                     column));
+}
+
+static void keep_last_key(const pager *self, const page *rows, buffer *key)
+{
+    key->size = 0;
+    page_spell_key(rows, self->level, rows->rows - 1, self->key.count, key);
+    buffer_add(key, "", 1);
+}
+
+bool pager_fix_bound(connection *link, pager *self)
+{
+    for (size_t i = 0; i < self->key.count; i++)
+        if (!refuse_null_key(link, self, self->key.items[i]))
+            return false;
+    sqlite3_stmt *const query = prepare_range(link, self, "", "DESC", 1);
+    if (!query)
+        return false;
+    const int code = sqlite3_step(query);
+    if (code == SQLITE_ROW) {
+        page greatest = {0};
+        page_add_row(&greatest, query);
+        keep_last_key(self, &greatest, &self->last);
+        page_free(&greatest);
+    }
+    return connection_finish(link, query, code);
+}
+
+static bool refuse_ties(connection *link, const pager *self, const page *rows)
+{
+    buffer key = {0};
+    keep_last_key(self, rows, &key);
+    link->caller->host->fail(link->caller, BATCHRUN_FATAL,
+                             "add a column to `key` that tells them apart, as in key: [day, id]",
+                             "%s: more than 7 MiB of rows have the key %.200s", link->db.path,
+                             key.data);
+    buffer_free(&key);
+    return false;
+}
+
+/* Sets `*more` if it saw a row that belongs to the next page. */
+static bool read_rows(connection *link, const pager *self, sqlite3_stmt *query, size_t wanted,
+                      page *rows, bool *more)
+{
+    int code = SQLITE_OK;
+    page_clear(rows);
+    while ((code = sqlite3_step(query)) == SQLITE_ROW) {
+        const bool full = rows->rows >= wanted || page_size(rows) >= PAGE_BYTES;
+        const bool overfull = page_size(rows) > MOST_PAGE_BYTES;
+        page_add_row(rows, query);
+        if (rows->width != self->width)
+            return link->caller->host->fail(link->caller, BATCHRUN_FATAL, "start over with --fresh",
+                                            "%s: the columns changed while they were being read",
+                                            link->db.path);
+        if (full && !page_keys_may_tie(rows, rows->rows - 2, rows->rows - 1, self->key.count)) {
+            rows->rows--;
+            *more = true;
+            return true;
+        }
+        if (overfull)
+            return refuse_ties(link, self, rows);
+    }
+    return code == SQLITE_DONE || connection_fail(link, NULL);
+}
+
+/* The LIMIT spares a key without an index the sorting of all the rest. It grows if it cuts a run
+ * of equal keys short. */
+bool pager_next(connection *link, pager *self, size_t limit, page *rows, bool *ended)
+{
+    const size_t fitting = size_max(1, PAGE_BYTES / (self->width * sizeof(page_cell)));
+    const size_t wanted = limit ? size_min(limit, fitting) : fitting;
+    bool more = false;
+    page_clear(rows);
+    for (size_t asked = 2 * wanted; self->last.size && !more; asked *= 4) {
+        sqlite3_stmt *const query = prepare_range(link, self, ", *", "ASC", asked);
+        const bool read = query && read_rows(link, self, query, wanted, rows, &more);
+        sqlite3_finalize(query);
+        if (!read)
+            return false;
+        if (rows->rows < asked)
+            break;
+    }
+    if (rows->rows)
+        keep_last_key(self, rows, &self->after);
+    *ended = !more;
+    return true;
+}

@@ -6,6 +6,7 @@
 #include "spec/nearest.h"
 
 #include <errno.h>
+#include <sqlite3.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -106,6 +107,8 @@ static exit_code dispatch(invocation *call, int count, char **values)
 int main(int count, char **values)
 {
     signals_ignore_write_faults();
+    /* Otherwise every allocation in SQLite takes one lock that all workers share. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     invocation call = {.found.pool = &call.pool};
     exit_code code = dispatch(&call, count, values);
     for (const diagnostic *item = call.found.first; item; item = item->next)

@@ -42,7 +42,7 @@ static inline json_marks json_marks_portable(const char *at)
 #ifdef __SSE2__
 #include <emmintrin.h>
 
-static inline __m128i json_equal(__m128i bytes, char byte)
+static inline __m128i json_bytes_equal(__m128i bytes, char byte)
 {
     return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte));
 }
@@ -51,7 +51,8 @@ static inline unsigned json_stops(const char *at)
 {
     const __m128i bytes = _mm_loadu_si128((const __m128i *)at);
     const __m128i controls = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(' ' - 1)), bytes);
-    return (unsigned)_mm_movemask_epi8(json_equal(bytes, '"') | json_equal(bytes, '\\') | controls);
+    return (unsigned)_mm_movemask_epi8(json_bytes_equal(bytes, '"') |
+                                       json_bytes_equal(bytes, '\\') | controls);
 }
 
 static inline unsigned json_differences(const char *a, const char *b)
@@ -65,10 +66,10 @@ static inline json_marks json_marks_at(const char *at)
 {
     const __m128i bytes = _mm_loadu_si128((const __m128i *)at);
     const __m128i braces = bytes | _mm_set1_epi8('{' ^ '[');
-    return (json_marks){(unsigned)_mm_movemask_epi8(json_equal(bytes, '"')),
-                        (unsigned)_mm_movemask_epi8(json_equal(bytes, '\\')),
-                        (unsigned)_mm_movemask_epi8(json_equal(braces, '{')),
-                        (unsigned)_mm_movemask_epi8(json_equal(braces, '}'))};
+    return (json_marks){(unsigned)_mm_movemask_epi8(json_bytes_equal(bytes, '"')),
+                        (unsigned)_mm_movemask_epi8(json_bytes_equal(bytes, '\\')),
+                        (unsigned)_mm_movemask_epi8(json_bytes_equal(braces, '{')),
+                        (unsigned)_mm_movemask_epi8(json_bytes_equal(braces, '}'))};
 }
 #else
 #define json_stops json_stops_portable

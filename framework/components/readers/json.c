@@ -83,8 +83,7 @@ static bool save(batchrun_context *context)
 {
     array_state *const self = context->state;
     array_worker *const worker = context->worker;
-    if (worker)
-        worker->chunk_start = self->chunk_start;
+    worker->chunk_start = self->chunk_start;
     self->chunk_start = self->framed;
     buffer saved = {0};
     json_place_pack(&saved, &self->framed);

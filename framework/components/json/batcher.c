@@ -3,50 +3,28 @@
  * batch goes on if the new shape differs only in its spacing. */
 #include "components/json/batcher.h"
 
-#include "base/memory.h"
-
-#define MOST_RECORDS 1020 /* not a power of two, so that the fields use different cache sets */
-#define MOST_VALUES 12000
-
 static const json_plan no_plan;
 
 void json_batcher_begin(json_batcher *batcher, batchrun_context *context, const json_plan *plan)
 {
     batcher->context = context;
     batcher->plan = plan ? plan : &no_plan;
-    batcher->count = 0;
-    buffer_reserve(&batcher->origins, MOST_RECORDS * sizeof(batchrun_origin));
-    buffer_reserve(&batcher->fates, MOST_RECORDS);
-    buffer_reserve(&batcher->values, 0);
+    batcher->table.batch.count = 0;
     json_scanner_clear(&batcher->scanner);
-}
-
-static batchrun_value *values_of(const json_batcher *batcher)
-{
-    return (batchrun_value *)batcher->values.data;
 }
 
 bool json_batcher_flush(json_batcher *batcher)
 {
-    if (!batcher->count)
+    batchrun_batch batch = batcher->table.batch;
+    if (!batch.count)
         return true;
-    const size_t width = batcher->shape.field_count;
-    batchrun_batch batch = {
-        .count = batcher->count,
-        .field_count = width,
-        .fields = (batchrun_field *)buffer_reserve(&batcher->fields, width * sizeof *batch.fields),
-        .origins = (const batchrun_origin *)batcher->origins.data,
-        .fates = memset(batcher->fates.data, BATCHRUN_KEPT, batcher->count),
-    };
+    batcher->table.batch.count = 0;
     batchrun_column_type *const types =
-        (batchrun_column_type *)buffer_reserve(&batcher->types, width * sizeof *types);
+        (batchrun_column_type *)buffer_reserve(&batcher->types, batch.field_count * sizeof *types);
     json_shape_describe(&batcher->shape, batch.fields, types);
-    for (size_t i = 0; i < width; i++) {
-        batch.fields[i].values = values_of(batcher) + i * batcher->capacity;
+    for (size_t i = 0; i < batch.field_count; i++)
         if (types[i] != BATCHRUN_COLUMN_ANY || batcher->plan->has_nulls)
             columns_convert(batcher->context, batcher->plan->rules, &batch, i, types[i]);
-    }
-    batcher->count = 0;
     return batcher->context->host->emit(batcher->context, &batch);
 }
 
@@ -88,24 +66,18 @@ static bool adopt_next_shape(json_batcher *batcher)
     if (!json_shape_same_fields(&batcher->shape, &next)) {
         if (!json_batcher_flush(batcher))
             return false;
-        batcher->capacity = size_min(MOST_RECORDS, MOST_VALUES / (next.field_count + 1) | 1);
-        buffer_reserve(&batcher->values,
-                       next.field_count * batcher->capacity * sizeof(batchrun_value));
+        builder_reset(&batcher->table, next.field_count);
     }
     batcher->next_shape = batcher->shape;
     batcher->shape = next;
     return true;
 }
 
-static bool match(json_batcher *batcher, batchrun_slice text)
-{
-    return json_shape_match(&batcher->shape, &batcher->scanner, text,
-                            values_of(batcher) + batcher->count, batcher->capacity);
-}
-
 bool json_batcher_add(json_batcher *batcher, batchrun_slice text, batchrun_origin origin)
 {
-    while (!match(batcher, text)) {
+    batch_builder *const table = &batcher->table;
+    while (!table->capacity || !json_shape_match(&batcher->shape, &batcher->scanner, text,
+                                                 builder_next(table, text), table->capacity)) {
         if (!json_scan_record(&batcher->scanner, text, &batcher->members))
             return reject_invalid(batcher, text, &origin);
         if (!learn(batcher, text, &origin))
@@ -113,8 +85,8 @@ bool json_batcher_add(json_batcher *batcher, batchrun_slice text, batchrun_origi
         if (!adopt_next_shape(batcher))
             return false;
     }
-    ((batchrun_origin *)batcher->origins.data)[batcher->count++] = origin;
-    if (batcher->count < batcher->capacity)
+    table->origins[table->batch.count++] = origin;
+    if (table->batch.count < table->capacity)
         return true;
     const bool ok = json_batcher_flush(batcher);
     json_scanner_clear(&batcher->scanner);
@@ -141,10 +113,9 @@ bool json_batcher_add_lines(json_batcher *batcher, batchrun_slice text,
 
 void json_batcher_free(json_batcher *batcher)
 {
-    buffer *const buffers[] = {&batcher->members, &batcher->values,  &batcher->fields,
-                               &batcher->types,   &batcher->origins, &batcher->fates};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        buffer_free(buffers[i]);
+    buffer_free(&batcher->members);
+    buffer_free(&batcher->types);
+    builder_free(&batcher->table);
     json_shape_free(&batcher->shape);
     json_shape_free(&batcher->next_shape);
     json_scanner_free(&batcher->scanner);

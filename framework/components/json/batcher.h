@@ -8,6 +8,7 @@
 #pragma once
 
 #include "components/json/shape.h"
+#include "components/records/builder.h"
 
 /* The most that a batcher holds, apart from copies of the text that it is given. */
 #define JSON_BATCHER_MEMORY ((size_t)1 << 20)
@@ -18,8 +19,8 @@ typedef struct {
     const json_plan *plan;
     json_scanner scanner;
     json_shape shape, next_shape;
-    buffer members, values, fields, types, origins, fates;
-    size_t count, capacity;
+    buffer members, types;
+    batch_builder table;
     /* If set, it is shown each text that is not valid JSON, and may fail in place of the reject. */
     bool (*vet)(batchrun_context *, batchrun_slice text);
 } json_batcher;

@@ -75,19 +75,20 @@ static inline const char *close_object(json_scanner *scanner, const char *at, si
 }
 
 /* Reads a key onto the stack, and goes on to the start of its value. */
-static inline const char *scan_key(json_scanner *scanner, const char *at, const char *end,
-                                   batchrun_slice *key)
+__attribute__((always_inline)) static inline const char *scan_key(json_scanner *scanner,
+                                                                  const char *at, const char *end)
 {
     if (json_peek(at, end) != '"')
         return json_fail(&scanner->fault, at, "expected a key in double quotes");
-    if (scanner->keys.size >= JSON_MAX_KEYS * sizeof *key)
+    if (scanner->keys.size >= JSON_MAX_KEYS * sizeof(batchrun_slice))
         return json_fail(&scanner->fault, at,
                          "an object has more than " JSON_SPELL(JSON_MAX_KEYS) " keys");
+    batchrun_slice *const key = (batchrun_slice *)buffer_reserve(&scanner->keys, sizeof *key);
+    scanner->keys.size += sizeof *key;
     batchrun_value text;
     if (!(at = json_scan_string(scanner, at, end, &text)))
         return NULL;
     *key = (batchrun_slice){text.text, text.size};
-    buffer_add(&scanner->keys, key, sizeof *key);
     at = skip_space(scanner, at, end);
     if (json_peek(at, end) != ':')
         return json_fail(&scanner->fault, at, "expected a colon");
@@ -125,8 +126,8 @@ static const char *check_nested(json_scanner *scanner, const char *at, const cha
     at = skip_space(scanner, at + 1, end);
     if (json_peek(at, end) == closer)
         return at + 1;
-    for (batchrun_slice key;; at = skip_space(scanner, at + 1, end)) {
-        if ((object && !(at = scan_key(scanner, at, end, &key))) ||
+    for (;; at = skip_space(scanner, at + 1, end)) {
+        if ((object && !(at = scan_key(scanner, at, end))) ||
             !(at = check_value(scanner, at, end, depth + 1)))
             return NULL;
         at = skip_space(scanner, at, end);
@@ -172,9 +173,10 @@ static const char *scan_member(json_scanner *scanner, const char *lead, const ch
     if (members->size == JSON_MAX_FIELDS * sizeof member)
         return json_fail(&scanner->fault, at,
                          "a record has more than " JSON_SPELL(JSON_MAX_FIELDS) " keys");
-    const char *const value = scan_key(scanner, at, end, &member.key);
+    const char *const value = scan_key(scanner, at, end);
     if (!value)
         return NULL;
+    member.key = *(const batchrun_slice *)scanner->keys.data;
     if (member.key.data != at + 1 && memchr(member.key.data, 0, member.key.size))
         return json_fail(&scanner->fault, at, "a field's name cannot hold \\u0000");
     scanner->keys.size = 0;

@@ -174,13 +174,15 @@ void json_shape_describe(const json_shape *shape, batchrun_field *fields,
                          batchrun_column_type *types)
 {
     for (size_t i = 0; i < shape->slot_count; i++) {
-        *fields++ = (batchrun_field){.name = name_of(shape, i).data};
+        *fields = (batchrun_field){name_of(shape, i).data, fields->values, .hidden = false};
+        fields++;
         *types++ = slots_of(shape)[i].type;
     }
     for (size_t i = 0; i < shape->branch_count; i++) {
         const json_branch *const branch = &branches_of(shape)[i];
         if (branch->present) {
-            *fields++ = (batchrun_field){.name = branch->nested->name, .hidden = true};
+            *fields = (batchrun_field){branch->nested->name, fields->values, .hidden = true};
+            fields++;
             *types++ = branch->nested->type;
         }
     }

@@ -4,12 +4,18 @@
 #include <batchrun/plugin.h>
 
 extern const batchrun_component lines_reader;
+extern const batchrun_component csv_reader;
 
 extern const batchrun_component lines_writer;
+extern const batchrun_component csv_writer;
+extern const batchrun_component discard_writer;
 
 /* For the initializer of a registry, in the order of the reference. */
 /* clang-format off */
 #define FRAMEWORK_COMPONENTS \
     &lines_reader, \
-    &lines_writer
+    &csv_reader, \
+    &lines_writer, \
+    &csv_writer, \
+    &discard_writer
 /* clang-format on */

@@ -5,9 +5,13 @@
 
 extern const batchrun_component lines_reader;
 extern const batchrun_component csv_reader;
+extern const batchrun_component fixed_reader;
+extern const batchrun_component xml_reader;
 
 extern const batchrun_component lines_writer;
 extern const batchrun_component csv_writer;
+extern const batchrun_component fixed_writer;
+extern const batchrun_component xml_writer;
 extern const batchrun_component discard_writer;
 
 /* For the initializer of a registry, in the order of the reference. */
@@ -15,7 +19,11 @@ extern const batchrun_component discard_writer;
 #define FRAMEWORK_COMPONENTS \
     &lines_reader, \
     &csv_reader, \
+    &fixed_reader, \
+    &xml_reader, \
     &lines_writer, \
     &csv_writer, \
+    &fixed_writer, \
+    &xml_writer, \
     &discard_writer
 /* clang-format on */

@@ -7,12 +7,16 @@ extern const batchrun_component lines_reader;
 extern const batchrun_component csv_reader;
 extern const batchrun_component fixed_reader;
 extern const batchrun_component xml_reader;
+extern const batchrun_component sqlite_reader;
 
 extern const batchrun_component lines_writer;
 extern const batchrun_component csv_writer;
 extern const batchrun_component fixed_writer;
 extern const batchrun_component xml_writer;
+extern const batchrun_component sqlite_writer;
 extern const batchrun_component discard_writer;
+
+extern const batchrun_component sql_tasklet;
 
 /* For the initializer of a registry, in the order of the reference. */
 /* clang-format off */
@@ -21,9 +25,12 @@ extern const batchrun_component discard_writer;
     &csv_reader, \
     &fixed_reader, \
     &xml_reader, \
+    &sqlite_reader, \
     &lines_writer, \
     &csv_writer, \
     &fixed_writer, \
     &xml_writer, \
-    &discard_writer
+    &sqlite_writer, \
+    &discard_writer, \
+    &sql_tasklet
 /* clang-format on */

@@ -5,12 +5,16 @@
 
 extern const batchrun_component lines_reader;
 extern const batchrun_component csv_reader;
+extern const batchrun_component jsonl_reader;
+extern const batchrun_component json_reader;
 extern const batchrun_component fixed_reader;
 extern const batchrun_component xml_reader;
 extern const batchrun_component sqlite_reader;
 
 extern const batchrun_component lines_writer;
 extern const batchrun_component csv_writer;
+extern const batchrun_component jsonl_writer;
+extern const batchrun_component json_writer;
 extern const batchrun_component fixed_writer;
 extern const batchrun_component xml_writer;
 extern const batchrun_component sqlite_writer;
@@ -23,11 +27,15 @@ extern const batchrun_component sql_tasklet;
 #define FRAMEWORK_COMPONENTS \
     &lines_reader, \
     &csv_reader, \
+    &jsonl_reader, \
+    &json_reader, \
     &fixed_reader, \
     &xml_reader, \
     &sqlite_reader, \
     &lines_writer, \
     &csv_writer, \
+    &jsonl_writer, \
+    &json_writer, \
     &fixed_writer, \
     &xml_writer, \
     &sqlite_writer, \

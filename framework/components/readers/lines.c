@@ -8,9 +8,17 @@
 
 static const batchrun_option options[] = {TEXT_INPUT_OPTIONS, {0}};
 
+static bool check(batchrun_context *context)
+{
+    static const batchrun_column line = {.name = "line", .type = BATCHRUN_COLUMN_TEXT};
+    context->host->declare_schema(context, &(batchrun_schema){&line, 1, BATCHRUN_OTHERS_NONE});
+    return text_input_check(context);
+}
+
 static bool emit_lines(batchrun_context *context, batchrun_slice text)
 {
     batchrun_value values[BATCH_SIZE];
+    batchrun_origin origins[BATCH_SIZE];
     const char *const end = text.data + text.size;
     for (const char *at = text.data; at < end;) {
         size_t count = 0;
@@ -20,11 +28,13 @@ static bool emit_lines(batchrun_context *context, batchrun_slice text)
             size -= line_feed && size && at[size - 1] == '\r';
             values[count] =
                 (batchrun_value){.text = at, .size = (uint32_t)size, .kind = BATCHRUN_VALUE_TEXT};
+            origins[count] = (batchrun_origin){.text = at, .size = (uint32_t)size};
             at = line_feed ? line_feed + 1 : end;
         }
         batchrun_field field = {.name = "line", .values = values};
-        if (!context->host->emit(
-                context, &(batchrun_batch){.count = count, .field_count = 1, .fields = &field}))
+        batchrun_batch batch = {
+            .count = count, .field_count = 1, .fields = &field, .origins = origins};
+        if (!context->host->emit(context, &batch))
             return false;
     }
     return true;
@@ -51,7 +61,7 @@ const batchrun_component lines_reader = {
     .flags = BATCHRUN_THREAD_SAFE,
     .options = options,
     .state_size = sizeof(text_input),
-    .check = text_input_check,
+    .check = check,
     .frame = text_input_frame_lines,
     .parse = parse,
 };

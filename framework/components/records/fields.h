@@ -7,6 +7,8 @@
 ptrdiff_t fields_find(const batchrun_batch *batch, const char *name);
 /* NULL if there is none. */
 const batchrun_column *fields_find_column(const batchrun_schema *schema, const char *name);
+/* How many of the batch's fields are not hidden. */
+size_t fields_count_visible(const batchrun_batch *batch);
 
 /* For check, in a component that names a field: fails, with the nearest name, if the schema rules
  * it out, and otherwise tells the host that it is wanted. */
@@ -27,4 +29,7 @@ typedef struct {
  * naming that field, and the result is NULL. */
 batchrun_value *const *fields_pick(batchrun_context *context, field_picker *picker,
                                    batchrun_batch *batch, batchrun_list names, bool exhaustive);
+/* The same with `exhaustive`, but every name that the batch lacks gives nulls. */
+batchrun_value *const *fields_pick_within(batchrun_context *context, field_picker *picker,
+                                          batchrun_batch *batch, batchrun_list names);
 void fields_free_picker(field_picker *picker);

@@ -183,8 +183,7 @@ static bool outranks(survey *head, const reading *first, const reading *line)
     const bool wider = line->used > first->fields || (first->used == 1 && line->used > 2);
     if (!wider || line->filled < line->used || strchr("+-.0123456789", line->line.data[0]))
         return false;
-    const reading next = read_record(head, line->after);
-    return next.fields == line->fields || (!next.fields && first->used == 1);
+    return read_record(head, line->after).fields == line->fields;
 }
 
 /* The real header if the first line is a title; otherwise a reading without fields. */

@@ -11,6 +11,11 @@ extern const batchrun_component fixed_reader;
 extern const batchrun_component xml_reader;
 extern const batchrun_component sqlite_reader;
 
+extern const batchrun_component filter_processor;
+extern const batchrun_component map_processor;
+extern const batchrun_component select_processor;
+extern const batchrun_component validate_processor;
+
 extern const batchrun_component lines_writer;
 extern const batchrun_component csv_writer;
 extern const batchrun_component jsonl_writer;
@@ -32,6 +37,10 @@ extern const batchrun_component sql_tasklet;
     &fixed_reader, \
     &xml_reader, \
     &sqlite_reader, \
+    &filter_processor, \
+    &map_processor, \
+    &select_processor, \
+    &validate_processor, \
     &lines_writer, \
     &csv_writer, \
     &jsonl_writer, \

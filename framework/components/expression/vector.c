@@ -1,7 +1,5 @@
 #include "components/expression/vector_operators.h"
 
-#include <string.h>
-
 static void fill(batchrun_value *values, batchrun_value value, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -109,36 +107,5 @@ void vector_evaluate(const vector_block *block, const term *tree, batchrun_value
             apply_alone(block, tree->kind, results);
         for (size_t i = 1; i < tree->count; i++)
             apply(block, tree, i, results);
-    }
-}
-
-/* Which rows pass is as good as random, so that is counted, never branched on. */
-static void narrow_by_value(vector_block *block, const term *condition, vector_doubts *doubts)
-{
-    batchrun_value results[VECTOR_SIZE];
-    vector_evaluate(block, condition, results);
-    uint32_t *const rows = block->rows;
-    size_t kept = 0;
-    for (size_t i = 0, count = block->count; i < count; i++) {
-        const vector_truth truth = vector_truth_of(&results[i]);
-        if (truth == TRUTH_UNSURE)
-            doubts->rows[doubts->count++] = rows[i];
-        rows[kept] = rows[i];
-        kept += truth == TRUTH_TRUE;
-    }
-    block->count = kept;
-}
-
-void vector_narrow(vector_block *block, const term *condition, vector_doubts *doubts)
-{
-    if (condition->kind == TERM_AND) {
-        vector_narrow(block, condition->operands[0], doubts);
-        vector_narrow(block, condition->operands[1], doubts);
-    } else if (condition->fast) {
-        narrow_by_value(block, condition, doubts);
-    } else {
-        memcpy(doubts->rows + doubts->count, block->rows, block->count * sizeof *block->rows);
-        doubts->count += block->count;
-        block->count = 0;
     }
 }

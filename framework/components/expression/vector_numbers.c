@@ -2,6 +2,7 @@
 
 #include "components/expression/vector_operators.h"
 
+#include "components/expression/short_number.h"
 #include "components/expression/sql_values.h"
 
 #include <math.h>
@@ -17,15 +18,35 @@ static batchrun_value load_any(const batchrun_value *value, const term *field)
     return fits ? plain : vector_unsure();
 }
 
-void vector_load(const vector_block *block, const term *field, batchrun_value *values)
+static inline __attribute__((always_inline)) void load(const vector_block *block, const term *field,
+                                                       batchrun_column_type type,
+                                                       batchrun_value *values)
 {
     const batchrun_value *const column = block->inputs[field->input];
     const uint32_t *const rows = block->rows;
-    const bool text = term_is_text(field) || field->type == BATCHRUN_COLUMN_ANY;
     for (size_t i = 0, count = block->count; i < count; i++) {
         const batchrun_value *const value = &column[rows[i]];
-        values[i] = text && value->kind == BATCHRUN_VALUE_TEXT ? *value : load_any(value, field);
+        int64_t integer = 0;
+        double real = 0;
+        if (type == BATCHRUN_COLUMN_INT && short_number_integer(value, &integer))
+            values[i] = vector_integer(integer);
+        else if (type == BATCHRUN_COLUMN_DECIMAL && short_number_real(value, &real))
+            values[i] = vector_real(real);
+        else if (type == BATCHRUN_COLUMN_TEXT && value->kind == BATCHRUN_VALUE_TEXT)
+            values[i] = *value;
+        else
+            values[i] = load_any(value, field);
     }
+}
+
+void vector_load(const vector_block *block, const term *field, batchrun_value *values)
+{
+    if (field->type == BATCHRUN_COLUMN_DECIMAL)
+        load(block, field, BATCHRUN_COLUMN_DECIMAL, values);
+    else if (field->type == BATCHRUN_COLUMN_INT || field->type == BATCHRUN_COLUMN_BOOL)
+        load(block, field, BATCHRUN_COLUMN_INT, values);
+    else
+        load(block, field, BATCHRUN_COLUMN_TEXT, values);
 }
 
 static inline double real_of(const batchrun_value *number)

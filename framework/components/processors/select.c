@@ -81,9 +81,6 @@ static bool check_kept(batchrun_context *context, select_state *state)
     for (size_t i = 0; i < fields.count; i++) {
         const char *const name = fields.names[i];
         const char *const old = fields.values[i][0] ? fields.values[i] : name;
-        if (fields_find_column(&schema, name))
-            return host->fail(context, BATCHRUN_BAD_OPTION, "rename one, as in {new: old}",
-                              "the field \"%s\" is selected twice", name);
         const batchrun_column *const column = fields_find_column(context->schema, old);
         state->sources[i] = column ? NULL : source_fields_column(old);
         if (!state->sources[i]) {

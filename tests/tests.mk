@@ -45,6 +45,7 @@ sanitize-address sanitize-thread: | $(FIRST)
 conformance: $(BUILD)/batchrun
 	@tests/conformance/books $(BUILD)/batchrun '$(DATA)'
 	@tests/conformance/csv $(BUILD)/batchrun '$(DATA)'
+	@tests/conformance/spring $(BUILD)/batchrun '$(DATA)'
 
 test-large: $(BUILD)/batchrun $(GENERATOR)
 	@tests/conformance/large $(BUILD)

@@ -14,11 +14,13 @@ typedef struct {
 
 /* For the option table of a reader whose state starts with a text_input. */
 /* clang-format off */
-#define TEXT_INPUT_OPTIONS                                                                         \
+#define TEXT_INPUT_FILE_OPTIONS                                                                    \
     {"path", BATCHRUN_PATHS, offsetof(text_input, paths), .required = true,                        \
      .help = "A file, a pattern, a list of these, or - for standard input"},                       \
     {"encoding", BATCHRUN_TEXT, offsetof(text_input, encoding), .fallback = "UTF-8",               \
-     .help = "Any name that iconv knows"},                                                         \
+     .help = "Any name that iconv knows"}
+#define TEXT_INPUT_OPTIONS                                                                         \
+    TEXT_INPUT_FILE_OPTIONS,                                                                       \
     {"max_record", BATCHRUN_SIZE, offsetof(text_input, max_record), .tuning = true, .least = 1,    \
      .help = "The longest record; 16MiB, or a sixteenth of the job's memory if that is less"}
 /* clang-format on */

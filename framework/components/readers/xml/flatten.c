@@ -162,13 +162,12 @@ static void add_field(xml_flattener *self, xml_path *path, const xml_node *node)
     if (path->placed_in == self->tree.number)
         self->clash = path;
     path->placed_in = self->tree.number;
-    const batchrun_value value = store_value(self, path, node);
-    if (path->column) {
-        values_in(&self->values)[path->column - 1] = value;
-        return;
+    const size_t index = path->column ? path->column - 1 : self->paths.size / sizeof path;
+    if (!path->column) {
+        buffer_add(&self->paths, &path, sizeof path);
+        buffer_add(&self->values, &(batchrun_value){0}, sizeof(batchrun_value));
     }
-    buffer_add(&self->paths, &path, sizeof path);
-    buffer_add(&self->values, &value, sizeof value);
+    values_in(&self->values)[index] = store_value(self, path, node);
 }
 
 static void gather_fields(xml_flattener *self, batchrun_slice name)
@@ -215,7 +214,8 @@ bool xml_flatten_emit(xml_flattener *self)
 
 static bool take_shape(xml_flattener *self)
 {
-    if (xml_same_name(buffer_slice(&self->shape), buffer_slice(&self->paths)))
+    if (self->shape.size == self->paths.size &&
+        !memcmp(self->shape.data, self->paths.data, self->paths.size))
         return true;
     if (!xml_flatten_emit(self))
         return false;

@@ -30,9 +30,15 @@ static inline bool xml_is_space(char byte)
     return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r';
 }
 
+/* Names are short enough for a loop to beat a call. */
 static inline bool xml_same_name(batchrun_slice a, batchrun_slice b)
 {
-    return a.size == b.size && !memcmp(a.data, b.data, a.size);
+    if (a.size != b.size)
+        return false;
+    for (size_t i = 0; i < a.size; i++)
+        if (a.data[i] != b.data[i])
+            return false;
+    return true;
 }
 
 /* Without its namespace prefix. */

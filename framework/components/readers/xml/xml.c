@@ -23,7 +23,10 @@ typedef struct {
 } xml_worker;
 
 static const batchrun_option options[] = {
-    TEXT_INPUT_OPTIONS,
+    TEXT_INPUT_FILE_OPTIONS,
+    {"max_record", BATCHRUN_SIZE, offsetof(text_input, max_record), .fallback = "4MiB",
+     .tuning = true, .least = 1,
+     .help = "The longest record, or text between two tags outside one"},
     {"element", BATCHRUN_TEXT, offsetof(xml_plan, element), .required = true,
      .help = "The element that is a record: order, orders/order or /export/orders/order"},
     {"columns", BATCHRUN_PAIRS, offsetof(xml_plan, spelling.columns),
@@ -73,7 +76,9 @@ static bool check_columns(batchrun_context *context, xml_plan *plan)
 static bool check(batchrun_context *context)
 {
     xml_plan *const plan = context->state;
-    context->host->need_memory(context, MOST_DOCTYPE_BYTES, 4 * MIB);
+    /* A record is held by expat, as a tree and as values. */
+    context->host->need_memory(context, MOST_DOCTYPE_BYTES,
+                               2 * MIB + 3 * (size_t)plan->input.max_record);
     return xml_selector_parse(context, plan->element, &plan->selector) &&
            check_names(context, plan->spelling.columns.names, plan->spelling.columns.count) &&
            check_names(context, plan->repeated.items, plan->repeated.count) &&

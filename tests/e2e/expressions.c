@@ -195,6 +195,15 @@ TEST(nested_fields_are_named_by_path)
     assert_file_text("out.jsonl", "{\"user.name\":\"a\",\"o\":{\"n\":\"a\"}}\n");
 }
 
+TEST(a_file_name_that_is_not_utf8_gives_valid_text)
+{
+    write_text("in\xff.csv", orders);
+    write_job("{type: csv, path: 'in*.csv'}", "{type: select, fields: [_file]}",
+              "writer: {type: csv, path: out.csv}");
+    assert_exit(RUN("jobs.yaml", "j"), 0);
+    assert_int_equal(text_count(read_text("out.csv"), "in?.csv"), 3);
+}
+
 static const char lookup_map[] =
     "{type: map, lookup: shop.db, fields: {who: "
     "'(select c.name from lookup.customers c where c.id = record.id and quantity > 0)'}}";
@@ -267,6 +276,7 @@ int main(void)
         SCRATCH_TEST(a_failure_costs_only_its_own_record),
         SCRATCH_TEST(a_decimal_that_would_lose_digits_is_bad_only_if_used),
         SCRATCH_TEST(nested_fields_are_named_by_path),
+        SCRATCH_TEST(a_file_name_that_is_not_utf8_gives_valid_text),
         SCRATCH_TEST(a_lookup_need_not_exist_until_the_step_runs),
         SCRATCH_TEST(a_lookup_into_the_database_being_written_is_refused),
         SCRATCH_TEST(the_fields_of_a_query_are_found_at_the_first_batch),

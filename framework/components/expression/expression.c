@@ -9,9 +9,9 @@
 
 #define MAX_TEXT (64 * KIB)
 #define MAX_VALUE (64 * MIB)
-/* SQLite's page cache and a connection's fixed parts, then one statement and its table. */
+/* SQLite's page cache and a connection's fixed parts, then one statement and its results. */
 #define LOOKUP_MEMORY (3 * MIB)
-#define STATEMENT_MEMORY (4 * KIB)
+#define STATEMENT_MEMORY (20 * KIB)
 
 bool expression_connect(database *db, const char *lookup, error *err)
 {

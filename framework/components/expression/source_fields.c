@@ -1,5 +1,6 @@
 #include "components/expression/source_fields.h"
 
+#include "base/text.h"
 #include "components/records/value.h"
 
 #include <string.h>
@@ -29,7 +30,11 @@ batchrun_value *source_fields_values(batchrun_context *context, const batchrun_b
     }
     const char *const file = host->source_file(context);
     const size_t size = strlen(file);
-    const char *const padded = memcpy(host->scratch(context, size), file, size);
+    char *const padded = memcpy(host->scratch(context, size), file, size);
+    /* A file's name may be any bytes, but a value must be UTF-8. */
+    for (size_t at = 0;
+         (at += text_valid_utf8(CPU_PORTABLE, (batchrun_slice){padded + at, size - at})) < size;)
+        padded[at] = '?';
     for (size_t i = 0; i < batch->count; i++)
         values[i] = value_of_text(BATCHRUN_VALUE_TEXT, padded, size);
     return values;

@@ -8,6 +8,8 @@
 /* The fast path recurses with a few vectors in each frame. */
 #define MAX_FAST_DEPTH 64
 #define MAX_FAST_COST 4096
+/* It tries each item of a list, where SQLite searches an index. */
+#define MAX_FAST_LIST 32
 
 bool term_is_text(const term *item)
 {
@@ -92,7 +94,8 @@ static batchrun_column_type type_of(const term *made)
 void term_complete(term *made)
 {
     made->type = type_of(made);
-    made->fast = made->kind != TERM_OTHER;
+    made->fast =
+        made->kind == TERM_IN ? made->count <= 1 + MAX_FAST_LIST : made->kind != TERM_OTHER;
     made->depth = made->cost = 1;
     for (size_t i = 0; i < made->count; i++) {
         const term *const operand = made->operands[i];

@@ -185,7 +185,9 @@ TEST(replace_keeps_the_old_rows_until_the_end_and_the_definitions_for_good)
     assert_rows(DB, "SELECT sql FROM sqlite_master", definitions);
     assert_exit_saying(load("id,name,boss\n2,a,2\n"), 1, "FOREIGN KEY");
     assert_rows(DB, "SELECT * FROM v ORDER BY id", "1|b\n2|a\n");
-    assert_exit(RUN("abandon", "jobs.yaml", "load"), 0);
+    write_text("in.csv", "id,name,boss\n1,c,1\n");
+    assert_exit(RUN("jobs.yaml", "load", "--fresh"), 0);
+    assert_rows(DB, "SELECT * FROM v", "1|c\n");
     assert_rows(DB, "SELECT sql FROM sqlite_master", definitions);
 }
 
@@ -253,6 +255,19 @@ TEST(a_lock_is_waited_for_and_then_is_transient)
     assert_rows(DB, "SELECT * FROM t", "1\n");
 }
 
+TEST(a_reader_that_never_leaves_does_not_make_the_cache_grow)
+{
+    sqlite3 *const holder = sqlite_file_hold(DB, "CREATE TABLE t (id, s); BEGIN; SELECT * FROM t");
+    write_job("table: t, lock_timeout: 10ms", "expect: {min_read: 1}");
+    const char *const row = text_format("1,%s\n", text_repeat("x", 1000));
+    write_text("in.csv", text_format("id,s\n%s", text_repeat(row, 50000)));
+    const outcome ended = RUN_WITH((launch){.measure_memory = true}, "jobs.yaml", "load");
+    sqlite3_close(holder);
+    assert_exit_saying(ended, 1, "locked by another program");
+    if (!SANITIZED)
+        assert_in_range(ended.peak_memory, 1, 40 * MIB);
+}
+
 TEST(the_state_file_and_other_files_are_refused)
 {
     write_step("id: int", "writer: {type: sqlite, database: .batchrun/state.db, table: t}");
@@ -301,6 +316,7 @@ int main(void)
         SCRATCH_TEST(an_old_position_never_passes_over_rows),
         SCRATCH_TEST(two_writers_share_one_file_under_two_names),
         SCRATCH_TEST(a_lock_is_waited_for_and_then_is_transient),
+        SCRATCH_TEST(a_reader_that_never_leaves_does_not_make_the_cache_grow),
         SCRATCH_TEST(the_state_file_and_other_files_are_refused),
         SCRATCH_TEST(wrong_options_are_refused_before_anything_runs),
     };

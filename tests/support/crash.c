@@ -17,6 +17,7 @@ typedef struct {
     crash_job job;
     snapshot before, after; /* all files at the start; the outputs of the undisturbed run */
     const char *counters;
+    const char *said; /* by the undisturbed run, as of its skips */
     int64_t duration;
     const char *story; /* what has been done to the job in this round */
 } trial;
@@ -90,7 +91,7 @@ static trial *run_undisturbed(crash_job job, launch how)
     *test = (trial){.job = job, .before = take_snapshot(list_files("."))};
     test_defer(tell_story, test);
     const int64_t start = clock_steady();
-    assert_exit(run_batchrun(how, job.arguments), 0);
+    test->said = assert_exit(run_batchrun(how, job.arguments), 0).err;
     test->duration = clock_steady() - start;
     test->after = take_snapshot(job.outputs);
     test->counters = report_counters(latest_report(test));
@@ -141,7 +142,8 @@ static void kill_until_done(trial *test, random_source *dice, unsigned kills, ki
         const outcome ended = process_wait(running);
         if (ended.signal != SIGKILL) {
             /* A notice would mean that a sound checkpoint was thrown away. */
-            assert_string_equal(assert_exit(ended, 0).err, "");
+            if (*assert_exit(ended, 0).err)
+                assert_string_equal(ended.err, test->said);
             return;
         }
         test->story = text_format("%s a kill at %.1f ms;", test->story, (double)instant / 1e6);

@@ -57,7 +57,7 @@ connection *connection_enter(batchrun_context *context)
 
 bool connection_leave(connection *link, bool succeeded)
 {
-    link->interruptible = false;
+    link->interruptible = link->blocked = false;
     pthread_mutex_unlock(&link->lock);
     return succeeded;
 }
@@ -93,27 +93,38 @@ static bool is_stopping(const connection *link)
 static int wait_unless_stopping(void *argument, int earlier_calls)
 {
     connection *const link = argument;
-    return !is_stopping(link) && database_wait_for_lock(&link->db, earlier_calls);
+    link->blocked =
+        link->blocked || is_stopping(link) || !database_wait_for_lock(&link->db, earlier_calls);
+    return !link->blocked;
 }
 
 static int should_interrupt(void *argument)
 {
     const connection *const link = argument;
-    return link->interruptible && is_stopping(link);
+    return link->interruptible && (link->blocked || is_stopping(link));
 }
 
-bool connection_fail(connection *link, const char *hint)
+static bool fail_with(connection *link, int code, const char *hint)
 {
     const int last_errno = errno;
-    const int code = sqlite3_extended_errcode(link->db.handle);
     error err = {0};
-    database_fail(&link->db, code, last_errno, &err);
-    if (code == SQLITE_INTERRUPT || (err.class == ERROR_TRANSIENT && is_stopping(link)))
+    database_fail(&link->db, code == SQLITE_INTERRUPT ? SQLITE_BUSY : code, last_errno, &err);
+    if (err.class == ERROR_TRANSIENT && is_stopping(link))
         error_stopped(&err);
     else if (hint && !*err.hint)
         error_hint(&err, "%s", hint);
     link->lost = link->lost || (link->writing && sqlite3_get_autocommit(link->db.handle));
     return sql_connection_fail(link->caller, &err);
+}
+
+bool connection_fail(connection *link, const char *hint)
+{
+    return fail_with(link, sqlite3_extended_errcode(link->db.handle), hint);
+}
+
+bool connection_require_unblocked(connection *link)
+{
+    return !link->blocked || fail_with(link, SQLITE_BUSY, NULL);
 }
 
 bool connection_run(connection *link, const char *format, ...)
@@ -205,16 +216,20 @@ static bool refuse_state_file(connection *link)
                                      "%s is a state file of batchrun", link->db.path));
 }
 
-/* The page size applies only to a database that is still empty. EXTRA is FULL and a sync of the
- * folder, without which a power cut could bring the journal back and undo a commit. */
+/* A new page size would also be taken up by a later VACUUM, so only an empty database gets one.
+ * EXTRA is FULL and a sync of the folder, without which a power cut could bring the journal back
+ * and undo a commit. */
 static bool configure(connection *link)
 {
     sqlite3_busy_handler(link->db.handle, wait_unless_stopping, link);
     sqlite3_progress_handler(link->db.handle, STEPS_BETWEEN_POLLS, should_interrupt, link);
-    return connection_run(link,
-                          "PRAGMA page_size = %d; PRAGMA cache_size = -%d;"
-                          "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON",
-                          NEW_PAGE_SIZE, CACHE_KIB) &&
+    int64_t pages = 0;
+    return connection_integer(link, &pages, "PRAGMA page_count") &&
+           (pages || connection_run(link, "PRAGMA page_size = %d", NEW_PAGE_SIZE)) &&
+           connection_run(link,
+                          "PRAGMA cache_size = -%d; PRAGMA synchronous = EXTRA;"
+                          "PRAGMA foreign_keys = ON",
+                          CACHE_KIB) &&
            refuse_state_file(link);
 }
 

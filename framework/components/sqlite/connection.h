@@ -28,6 +28,7 @@ typedef struct connection {
     batchrun_context *caller; /* who holds the lock, and hears of failures */
     unsigned users;
     bool interruptible; /* the caller lets a stop end its statements */
+    bool blocked;       /* the caller has waited in vain for a lock */
     bool writing;       /* a transaction was begun, and should still be open */
     bool lost;          /* SQLite rolled it back, so no later position may be committed */
 } connection;
@@ -56,6 +57,10 @@ void connection_roll_back(connection *link);
 /* Describes the failure of SQLite's last call, and returns false. `hint` is used if the SQL or the
  * data is at fault, and may be NULL. */
 bool connection_fail(connection *link, const char *hint);
+
+/* When a reader keeps SQLite from writing its full cache out, no statement fails: the cache grows.
+ * This fails if that has happened. */
+bool connection_require_unblocked(connection *link);
 
 /* These take the formats of sqlite3_mprintf, where "%w" quotes a name and %Q a text. */
 bool connection_run(connection *link, const char *format, ...);

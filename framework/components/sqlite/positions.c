@@ -96,6 +96,7 @@ static bool forget(connection *link)
     connection_roll_back(link);
     const bool forgotten = connection_begin(link) && ensure_row(link) &&
                            connection_run(link,
+                                          "PRAGMA defer_foreign_keys = ON;"
                                           "DROP TABLE IF EXISTS main.\"" STAGING_PREFIX "%w\";"
                                           "DELETE FROM main." TABLE " WHERE id = %Q",
                                           own_id(link), own_id(link)) &&

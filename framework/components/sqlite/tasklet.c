@@ -97,12 +97,11 @@ static bool run_to_end(connection *link, sqlite3_stmt *statement, const char *hi
     return code == SQLITE_DONE || connection_fail(link, hint);
 }
 
-static bool run_statement(connection *link, const char *script, batchrun_slice text, buffer *row)
+static bool run_statement(connection *link, unsigned line, batchrun_slice text, buffer *row)
 {
     char hint[128];
     sqlite3_snprintf(sizeof hint, hint,
-                     "see the statement at line %u of the SQL; the script has been undone",
-                     sql_text_line(script, text.data));
+                     "see the statement at line %u of the SQL; the script has been undone", line);
     sqlite3_stmt *const statement =
         connection_prepare(link, hint, "%.*s", (int)text.size, text.data);
     const bool ran = statement && sql_parameters_bind(link->caller, statement) &&
@@ -117,10 +116,15 @@ static bool run_script(connection *link, sql_script *self)
     bool ran = connection_open(link, true);
     link->interruptible = true;
     sql_statement next;
-    for (const char *cursor = self->sql; ran && sql_text_next_statement(&cursor, &next);)
+    unsigned line = 1;
+    const char *counted = self->sql;
+    for (const char *cursor = self->sql; ran && sql_text_next_statement(&cursor, &next);) {
+        line += sql_text_line(counted, next.text.data) - 1;
+        counted = next.text.data;
         ran = next.kind == STATEMENT_BRACKET ||
               ((next.kind == STATEMENT_OUTSIDE || connection_begin(link)) &&
-               run_statement(link, self->sql, next.text, &row));
+               run_statement(link, line, next.text, &row));
+    }
     if (ran) {
         pack_number(&self->outcome, 1);
         buffer_add(&self->outcome, row.data, row.size);

@@ -133,7 +133,7 @@ static bool write_rows(batchrun_context *context)
     own->has_savepoint = connection_begin(link) && connection_savepoint(link);
     bool written = own->has_savepoint && prepare_program(link, self);
     for (const row_block *block = own->rows.first; written && block; block = block->next)
-        written = row_program_run(link, self, block);
+        written = row_program_run(link, self, block) && connection_require_unblocked(link);
     if (!written && own->has_savepoint)
         end_chunk(link, false);
     return connection_leave(link, written);

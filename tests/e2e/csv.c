@@ -84,6 +84,13 @@ TEST(a_quote_inside_a_field_or_a_comment_is_text)
     assert_reads("comment: '#'", "# \"top\na,b\n#,\"open\n1,\"x\n#y\"\n#\"", "a,b\n1,\"x\n#y\"\n");
 }
 
+TEST(a_header_with_spaces_after_its_delimiters_sets_that_style)
+{
+    assert_reads("", "a, \"b c\"\n1, \"x,\n\"\"y\"\n2,z\n3,  w\n",
+                 "a,b c\n1,\"x,\n\"\"y\"\n2,z\n3, w\n");
+    assert_reads("", "a,b\n1, x\n", "a,b\n1, x\n");
+}
+
 TEST(the_options_set_the_dialect)
 {
     assert_reads("quote: ''", "a,b\n\"1,2\n", "a,b\n\"\"\"1\",2\n");
@@ -165,6 +172,7 @@ TEST(a_bad_record_leaves_its_neighbours_whole)
     assert_file_text("out", text_format("a,b\n%s6,v\n", good));
     assert_counters("read=100005 filtered=0 skipped=4 written=100001");
     assert_contains(read_text("rejects.jsonl"), "100002");
+    assert_fails("", "a,b\n1,\"x\"y\"\n", "in.csv:2", "column \"b\"", "closing quote");
     assert_fails("", "a,b\n1,2\n3\n", "in.csv:3", "column \"b\" is missing");
 }
 
@@ -232,6 +240,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(files_as_people_save_them_read_as_the_clean_file),
         SCRATCH_TEST(a_quote_inside_a_field_or_a_comment_is_text),
+        SCRATCH_TEST(a_header_with_spaces_after_its_delimiters_sets_that_style),
         SCRATCH_TEST(the_options_set_the_dialect),
         SCRATCH_TEST(a_late_quoted_comma_is_read),
         SCRATCH_TEST(declared_columns_are_typed),

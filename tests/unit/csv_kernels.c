@@ -16,7 +16,7 @@ typedef struct {
     size_t first_line, all_lines;
 } expectation;
 
-typedef enum { LINE_START, FIELD_START, PLAIN, QUOTED, CLOSED, COMMENT } place;
+typedef enum { LINE_START, FIELD_START, AFTER_SPACE, PLAIN, QUOTED, CLOSED, COMMENT } place;
 
 static place separate(expectation *expected, size_t at, bool line_end)
 {
@@ -44,6 +44,8 @@ static void expect(const csv_dialect *dialect, batchrun_slice text, expectation 
         } else if (byte == dialect->delimiter) {
             separate(expected, at, false);
             now = now == COMMENT ? COMMENT : FIELD_START;
+        } else if (now == FIELD_START && byte == ' ' && dialect->spaced) {
+            now = AFTER_SPACE;
         } else if (now != COMMENT) {
             expected->knotty[expected->fields] |=
                 now == CLOSED && !(byte == '\r' && text.data[at + 1] == '\n');
@@ -78,7 +80,7 @@ static void compare(const csv_kernels *kernels, const csv_dialect *dialect, batc
 
 static void agrees_on_random_text(cpu_level level)
 {
-    static const char *const alphabets[] = {"a,\"\n", "aaaaaaaa,,\"\n\r#", "\"\",", ",\n",
+    static const char *const alphabets[] = {"a,\"\n", "aaaaaaaa,,\"\n\r#", "\"\", ", ",\n",
                                             "#/\"\n,a\xC3"};
     static const char *const comments[] = {"", "#", "#/"};
     if (cpu_best_level() < level)
@@ -91,7 +93,8 @@ static void agrees_on_random_text(cpu_level level)
                                      '"',
                                      random_below(&dice, 8) > 0,
                                      random_below(&dice, 4) ? '\n' : '\r',
-                                     {comment, strlen(comment)}};
+                                     {comment, strlen(comment)},
+                                     !random_below(&dice, 3)};
         const size_t sparseness = random_below(&dice, 3) ? 1 : 12;
         char bytes[LONGEST + BATCHRUN_PADDING];
         for (size_t i = 0; i < sizeof bytes; i++)

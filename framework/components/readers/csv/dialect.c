@@ -79,7 +79,12 @@ csv_field csv_take_field(const csv_dialect *dialect, batchrun_slice *rest)
     const char *const closer = quoted ? closing_quote(dialect->quote, start + 1, end) : start;
     const char *const delimiter = memchr(closer, dialect->delimiter, (size_t)(end - closer));
     const char *const stop = delimiter ? delimiter : end;
-    *rest = delimiter ? (batchrun_slice){stop + 1, (size_t)(end - stop - 1)} : (batchrun_slice){0};
+    *rest = (batchrun_slice){0};
+    if (delimiter) {
+        const char *const next =
+            stop + (dialect->spaced && stop + 1 < end && stop[1] == ' ' ? 2 : 1);
+        *rest = (batchrun_slice){next, (size_t)(end - next)};
+    }
     if (quoted && closer < end && only_spaces(closer + 1, stop))
         return (csv_field){{start + 1, (size_t)(closer - start - 1)}, .quoted = true};
     return (csv_field){{start, (size_t)(stop - start)}, .damaged = quoted};

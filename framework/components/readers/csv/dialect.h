@@ -16,6 +16,7 @@ typedef struct {
     bool quoting;           /* without it, `quote` is ordinary text */
     char line_end;          /* a line feed always ends a line; so does this */
     batchrun_slice comment; /* what starts a comment line; may be empty */
+    bool spaced;            /* one space after a delimiter belongs to it */
 } csv_dialect;
 
 typedef struct {

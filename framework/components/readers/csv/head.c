@@ -28,6 +28,7 @@ typedef struct {
     size_t fields;
     size_t filled;   /* fields that are not empty */
     size_t used;     /* fields up to the last of those */
+    size_t spaced;   /* fields after the first that start with a space */
     size_t declared; /* fields that name a declared column */
     bool damaged;
     bool tied; /* another delimiter fits as well */
@@ -101,11 +102,12 @@ static void skip_to_record(survey *head, batchrun_slice *text, bool at_top)
     head->starved |= !head->ends_survey;
 }
 
-static reading read_with(survey *head, batchrun_slice text, char delimiter)
+static reading read_as(survey *head, batchrun_slice text, char delimiter, bool spaced)
 {
     const csv_state *const reader = head->reader;
     reading found = {.dialect = reader->dialect, .after = text};
     found.dialect.delimiter = delimiter;
+    found.dialect.spaced = spaced;
     found.dialect.line_end = '\r';
     const bool whole = csv_take_line(reader, &found.dialect, &found.after, &found.line);
     found.after = text;
@@ -115,6 +117,7 @@ static reading read_with(survey *head, batchrun_slice text, char delimiter)
         return found;
     for (batchrun_slice rest = found.line; rest.data;) {
         const csv_field field = csv_take_field(&found.dialect, &rest);
+        found.spaced += found.fields && !field.quoted && csv_starts_with(field.text, " ");
         found.fields++;
         found.filled += field.text.size > 0;
         found.used = field.text.size ? found.fields : found.used;
@@ -123,6 +126,14 @@ static reading read_with(survey *head, batchrun_slice text, char delimiter)
             found.declared += columns_find(reader->rules, field.text) >= 0;
     }
     return found;
+}
+
+/* A header typed with a space after every delimiter says that the records are typed so too. */
+static reading read_with(survey *head, batchrun_slice text, char delimiter)
+{
+    const reading plain = read_as(head, text, delimiter, false);
+    const bool spaced = head->reader->header && plain.spaced && plain.spaced + 1 == plain.fields;
+    return spaced ? read_as(head, text, delimiter, true) : plain;
 }
 
 static bool fits_columns(const csv_state *reader, const reading *line)

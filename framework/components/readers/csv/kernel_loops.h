@@ -49,6 +49,11 @@ KERNEL_INLINE uint64_t without_comment(scan_state *scan, uint64_t quotes, uint64
     return quotes & ~(end - start);
 }
 
+KERNEL_INLINE bool follows_spaced_delimiter(const csv_dialect *dialect, const char *text, size_t at)
+{
+    return dialect->spaced && at >= 2 && text[at - 1] == ' ' && text[at - 2] == dialect->delimiter;
+}
+
 /* Of the block at `at`. Bytes past the text's end count as line ends. */
 KERNEL_INLINE block_marks scan_block(const csv_dialect *dialect, batchrun_slice text, size_t at,
                                      scan_state *scan)
@@ -68,20 +73,23 @@ KERNEL_INLINE block_marks scan_block(const csv_dialect *dialect, batchrun_slice 
         quotes = without_comment(scan, quotes, line_ends, 1);
 
     uint64_t inside = 0;
-    for (;;) {
+    for (uint64_t settled = 0;;) {
         inside = running_parity(quotes) ^ scan->inside;
         const uint64_t may_open =
             (separators | quotes) << 1 | scan->after_separator | scan->after_closer;
         const uint64_t line_starts = (line_ends & ~inside) << 1 | scan->after_line;
-        const uint64_t doubt = lowest_bit((quotes & inside & ~may_open) | (comments & line_starts));
+        const uint64_t doubts = (quotes & inside & ~may_open) | (comments & line_starts);
+        const uint64_t doubt = lowest_bit(doubts & ~settled);
         if (__builtin_expect(!doubt, 1))
             break;
-        const size_t place = first_place(doubt);
+        const size_t place = at + first_place(doubt);
+        if ((doubt & quotes) && !follows_spaced_delimiter(dialect, text.data, place))
+            quotes &= ~doubt;
         if ((doubt & comments) &&
-            csv_is_comment(dialect, (batchrun_slice){block + place, text.size - at - place}))
+            csv_starts_with((batchrun_slice){text.data + place, text.size - place},
+                            dialect->comment.data))
             quotes = without_comment(scan, quotes, line_ends, doubt);
-        quotes &= ~doubt;
-        comments &= ~doubt;
+        settled |= doubt;
     }
 
     const uint64_t closers = quotes & ~inside;

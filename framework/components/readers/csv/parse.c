@@ -2,6 +2,7 @@
  * of fields then becomes values that point into the text. Only a field with doubled quotes is
  * copied. */
 #include "components/readers/csv/reader.h"
+#include "components/records/value.h"
 
 #include "base/memory.h"
 
@@ -65,15 +66,30 @@ static inline batchrun_value plain_value(const char *text, uint32_t start, uint3
                             .kind = BATCHRUN_VALUE_TEXT};
 }
 
+/* The plain way for any field: takes it off `*rest` and copies it. */
+static bool take_value(parser *self, batchrun_slice *rest, batchrun_value *value)
+{
+    const csv_field field = csv_take_field(&self->file->dialect, rest);
+    char *const start = self->unquoted;
+    self->unquoted = csv_copy_field(&self->file->dialect, field, start);
+    *value = value_of_text(BATCHRUN_VALUE_TEXT, start, (size_t)(self->unquoted - start));
+    return !field.damaged;
+}
+
 /* Sets a value anew from a field with doubled quotes or something after its closing one. */
 static bool untie(parser *self, batchrun_value *value)
 {
-    batchrun_slice whole = {value->text - 1, (uint32_t)(value->size + 2)};
-    const csv_field field = csv_take_field(&self->file->dialect, &whole);
-    value->text = self->unquoted;
-    self->unquoted = csv_copy_field(&self->file->dialect, field, self->unquoted);
-    value->size = (uint32_t)(self->unquoted - value->text);
-    return !field.damaged;
+    const char quote = self->file->dialect.quote;
+    const char *at = value->text;
+    const char *const last = at + value->size;
+    char *to = self->unquoted;
+    for (; at < last && (at[0] != quote || at[1] == quote); at += *at == quote ? 2 : 1)
+        *to++ = *at;
+    if (at != last || *last != quote)
+        return take_value(self, &(batchrun_slice){value->text - 1, value->size + 2}, value);
+    *value = value_of_text(BATCHRUN_VALUE_TEXT, self->unquoted, (size_t)(to - self->unquoted));
+    self->unquoted = to;
+    return true;
 }
 
 /* Fills in the values of a line that has the right number of fields, the first of them `field` in
@@ -98,8 +114,21 @@ static inline bool split(parser *self, const char *text, batchrun_slice line, ui
     for (; *knot < field + width; knot++)
         if (!untie(self, &values[(*knot - field) * stride]))
             return false;
-    for (size_t i = file->column_count; i < width; i++)
-        if (values[i * stride].size)
+    return true;
+}
+
+static bool split_spaced(parser *self, batchrun_slice line, batchrun_value *values)
+{
+    for (size_t i = 0; line.data; i++)
+        if (!take_value(self, &line, &values[i * self->capacity]))
+            return false;
+    return true;
+}
+
+static inline bool ends_with_columns(const parser *self, const batchrun_value *values)
+{
+    for (size_t i = self->file->column_count; i < self->file->width; i++)
+        if (values[i * self->capacity].size)
             return false;
     return true;
 }
@@ -120,8 +149,11 @@ static bool gather(parser *self, const char *text, size_t *taken)
             csv_without_returns((batchrun_slice){text + start, end - start});
         if (line.size && (!self->doubtful_starts[(unsigned char)*line.data] ||
                           csv_is_record(&self->file->dialect, line))) {
+            batchrun_value *const values = self->values + count;
             if (next_field - field == self->file->width &&
-                split(self, text, line, field, knot, self->values + count))
+                (self->file->dialect.spaced ? split_spaced(self, line, values)
+                                            : split(self, text, line, field, knot, values)) &&
+                ends_with_columns(self, values))
                 self->origins[count++] = (batchrun_origin){line.data, (uint32_t)line.size, 0};
             else if (!csv_report_bad_record(self->context, line))
                 return false;

@@ -76,6 +76,7 @@ static void pack_file(const csv_file *file, buffer *out)
     out->size = 0;
     pack_number(out, (unsigned char)file->dialect.delimiter);
     pack_number(out, (unsigned char)file->dialect.line_end);
+    pack_number(out, file->dialect.spaced);
     pack_number(out, file->width);
     pack_number(out, file->column_count);
     for (size_t i = 0; i < file->column_count; i++) {
@@ -107,6 +108,7 @@ static bool open_reader(batchrun_context *context, batchrun_slice saved)
     file->dialect = self->dialect;
     file->dialect.delimiter = (char)unpack_number(&in);
     file->dialect.line_end = (char)unpack_number(&in);
+    file->dialect.spaced = unpack_number(&in);
     file->width = unpack_number(&in);
     file->column_count = unpack_count(&in);
     file->columns = ARENA_NEW(&file->pool, batchrun_column, file->column_count);

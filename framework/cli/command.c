@@ -1,12 +1,13 @@
 #include "cli/command.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "components/components.h"
 #include "wordsort/wordsort.h"
 
 static const batchrun_component *const built_in[] = {FRAMEWORK_COMPONENTS, WORDSORT_COMPONENTS};
-static const component_registry registry = {built_in, COUNT_OF(built_in)};
+const component_registry command_registry = {built_in, COUNT_OF(built_in)};
 
 static const char *take_word(batchrun_list *words)
 {
@@ -20,6 +21,12 @@ static bool refuse_usage(const command *chosen, invocation *call, const char *me
         &call->found, (source_place){0},
         arena_format(&call->pool, "usage: batchrun %s %s", chosen->name, chosen->operands), "%s",
         message);
+}
+
+static bool refuse_word(const command *chosen, invocation *call, const char *word)
+{
+    return refuse_usage(chosen, call,
+                        arena_format(&call->pool, "unexpected argument \"%s\"", word));
 }
 
 static bool refuse_without_job(invocation *call)
@@ -48,22 +55,31 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
 {
     if (call->given.max_age && !chosen->takes_max_age)
         return refuse_usage(chosen, call, "--max-age is an option of status");
+    if (call->given.markdown && chosen != &components_command)
+        return refuse_usage(chosen, call, "--markdown is an option of components");
+    if (chosen->without_file) {
+        call->settings = words;
+        return words.count <= 1 || refuse_word(chosen, call, words.items[1]);
+    }
     if (!words.count)
         return refuse_usage(chosen, call, "no job file was named");
-    if (!spec_load(&call->pool, take_word(&words), call->here, &registry, &call->file,
+    if (!spec_load(&call->pool, take_word(&words), call->here, &command_registry, &call->file,
                    &call->found) ||
         !load_job(chosen, &words, call))
         return false;
     call->settings = words;
-    return !words.count || chosen->takes_settings ||
-           refuse_usage(chosen, call,
-                        arena_format(&call->pool, "unexpected argument \"%s\"", words.items[0]));
+    return !words.count || chosen->takes_settings || refuse_word(chosen, call, words.items[0]);
 }
 
 const job_spec *command_jobs(const invocation *call, size_t *count)
 {
     *count = call->job ? 1 : call->file->job_count;
     return call->job ? call->job : call->file->jobs;
+}
+
+param_origin command_origin(const invocation *call)
+{
+    return (param_origin){.here = call->here, .now = clock_calendar_now()};
 }
 
 repository *command_open_state(invocation *call, repository_access access, error *err)
@@ -85,7 +101,8 @@ bool command_filter(invocation *call, execution_filter *filter)
     if (!job)
         return true;
     param_values values = NULL;
-    if (!spec_given_params(&call->pool, job, call->settings, call->here, &values, &call->found))
+    if (!spec_given_params(&call->pool, job, call->settings, command_origin(call), &values,
+                           &call->found))
         return false;
     stored_param *const params = ARENA_NEW(&call->pool, stored_param, job->param_count);
     for (size_t i = 0; i < job->param_count; i++)

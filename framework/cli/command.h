@@ -33,18 +33,25 @@ typedef struct {
     const char *operands; /* for the help */
     const char *help;
     job_operand job;
+    bool without_file; /* it takes one optional word in place of FILE, as its `settings` */
     bool takes_settings;
     bool takes_max_age;
     exit_code (*perform)(invocation *call);
 } command;
 
 extern const command run_command, check_command, list_command, status_command, history_command;
+extern const command components_command;
+
+/* The built-in components. */
+extern const component_registry command_registry;
 
 /* Loads the job file that the first word names, and finds the job and settings in the rest. */
 bool command_load_operands(const command *chosen, batchrun_list words, invocation *call);
 
 /* The job that was named, or else all of the file's. */
 const job_spec *command_jobs(const invocation *call, size_t *count);
+/* The current folder, and this moment in the local time zone. */
+param_origin command_origin(const invocation *call);
 /* Opens the state file of --state or of the job file. NULL on failure. */
 repository *command_open_state(invocation *call, repository_access access, error *err);
 /* Selects the executions of the named job, or of all, that have the identifying values among the

@@ -1,5 +1,6 @@
 /* Picks the command, runs it, and turns its outcome into the process's. */
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/signals.h"
@@ -13,7 +14,8 @@
 #define VERSION "0.1.0"
 
 static const command *const commands[] = {
-    &run_command, &check_command, &list_command, &status_command, &history_command,
+    &run_command,    &check_command,   &list_command,
+    &status_command, &history_command, &components_command,
 };
 
 static exit_code print_help(output *out)
@@ -95,7 +97,7 @@ static exit_code dispatch(invocation *call, int count, char **values)
         output_line(&call->out, "batchrun " VERSION);
         return EXIT_DONE;
     }
-    if (!find_current_folder(call, &err))
+    if (!find_current_folder(call, &err) || !clock_check_calendar(&err))
         return command_fail(&err);
     batchrun_list words = call->given.words;
     const command *const chosen = choose_command(call, &words);

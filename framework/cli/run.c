@@ -74,7 +74,7 @@ static exit_code run_job(invocation *call, param_values params, repository *stor
 static exit_code perform(invocation *call)
 {
     param_values params = NULL;
-    if (!spec_resolve_params(&call->pool, call->job, call->settings, call->here, &params,
+    if (!spec_resolve_params(&call->pool, call->job, call->settings, command_origin(call), &params,
                              &call->found) ||
         !job_check(call->job, params, &call->found))
         return EXIT_USAGE;

@@ -44,11 +44,12 @@ void *declare_shared(batchrun_context *context, const char *key, size_t size)
 }
 
 /* The text lies in an arena, so it has padding. */
-static batchrun_value typed_value(batchrun_type type, const char *text)
+static batchrun_value typed_value(const param_spec *param, const char *text)
 {
+    const batchrun_type type = param->type;
     batchrun_value value = {.kind = BATCHRUN_VALUE_INTEGER};
     bool truth = false;
-    if (!text || (!*text && type != BATCHRUN_TEXT))
+    if (!text || (!*text && (type != BATCHRUN_TEXT || param->date)))
         return (batchrun_value){.kind = BATCHRUN_VALUE_NULL};
     if (type == BATCHRUN_BOOL && scalar_parse_bool(text, &truth))
         return (batchrun_value){.integer = truth, .kind = BATCHRUN_VALUE_BOOL};
@@ -67,9 +68,9 @@ bool declare_parameter(batchrun_context *context, const char *name, batchrun_val
         const char *const text = self->run->scope.params[i];
         if (strcmp(job->params[i].name, name) != 0)
             continue;
-        if (text && !self->worker_count) /* still in check */
+        if (text && !job->params[i].secret && !self->worker_count) /* still in check */
             self->plan.definition = digest_text(digest_text(self->plan.definition, name), text);
-        *value = typed_value(job->params[i].type, text);
+        *value = typed_value(&job->params[i], text);
         return true;
     }
     return false;

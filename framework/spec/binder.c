@@ -2,9 +2,11 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "spec/date.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
 #include "spec/scalar.h"
+#include "spec/secrets.h"
 
 #include <stdlib.h>
 
@@ -67,6 +69,44 @@ static const char *look_up_environment(binder *bind, source_place place, const c
     return value;
 }
 
+/* NULL unless it is a parameter that may be named. */
+static const param_spec *visible_param(const binder *bind, const char *name)
+{
+    const ptrdiff_t index = bind->job ? name_table_get(bind->job->param_names, name) : -1;
+    return index >= 0 && (size_t)index < bind->visible_params ? &bind->job->params[index] : NULL;
+}
+
+static bool check_format(binder *bind, source_place place, const param_spec *param,
+                         const char *format)
+{
+    if (!param->date)
+        return diagnostics_add(
+            bind->found, place,
+            arena_format(bind->pool, "write ${%s}, or give it type: date", param->name),
+            "only a date takes a format, and the type of %s is %s", param->name, param->type_name);
+    const char *const problem = date_check_format(bind->pool, format);
+    return !problem ||
+           diagnostics_add(bind->found, place, "%Y is the year, %m the month and %d the day",
+                           "the format %s %s", diagnostic_quote(bind->pool, format), problem);
+}
+
+/* `format` is NULL if the reference has none. */
+static const char *look_up_param(binder *bind, source_place place, const param_spec *param,
+                                 const char *format)
+{
+    bind->per_instance |= param->date && param->identifying;
+    bind->used_secret |= param->secret;
+    if (format && !check_format(bind, place, param, format))
+        return NULL;
+    if (param->secret && bind->masking)
+        return SECRET_MASK;
+    const char *const value =
+        bind->scope.params ? bind->scope.params[param - bind->job->params] : NULL;
+    if (!value)
+        return not_known(bind);
+    return format ? date_format(bind->pool, value, format) : value;
+}
+
 static const char *look_up(binder *bind, source_place place, const char *name)
 {
     if (strncmp(name, ENVIRONMENT_PREFIX, strlen(ENVIRONMENT_PREFIX)) == 0)
@@ -76,12 +116,15 @@ static const char *look_up(binder *bind, source_place place, const char *name)
     if (is_instance)
         return bind->scope.instance ? scalar_spell_int(bind->pool, bind->scope.instance)
                                     : not_known(bind);
-    const ptrdiff_t index = bind->job ? name_table_get(bind->job->param_names, name) : -1;
-    if (index >= 0 && (size_t)index < bind->visible_params)
-        return bind->scope.params && bind->scope.params[index] ? bind->scope.params[index]
-                                                               : not_known(bind);
-    diagnostics_add(bind->found, place, reference_hint(bind, name), "unknown reference %s",
-                    diagnostic_quote(bind->pool, arena_format(bind->pool, "${%s}", name)));
+    const char *const colon = strchrnul(name, ':');
+    const char *const bare = arena_copy(bind->pool, name, (size_t)(colon - name));
+    const param_spec *const param = visible_param(bind, bare);
+    if (param)
+        return look_up_param(bind, place, param, *colon ? colon + 1 : NULL);
+    diagnostics_add(bind->found, place, reference_hint(bind, bare), "unknown reference %s",
+                    bind->secret
+                        ? "in a secret value"
+                        : diagnostic_quote(bind->pool, arena_format(bind->pool, "${%s}", name)));
     return NULL;
 }
 
@@ -136,6 +179,7 @@ bool binder_expect_scalar(binder *bind, const node *value, const char *what)
 
 const char *binder_text(binder *bind, const node *value, const char *what)
 {
+    bind->used_secret = false;
     if (!binder_expect_scalar(bind, value, what))
         return NULL;
     if (bind->verbatim || !strstr(value->text, "${"))
@@ -151,6 +195,22 @@ const char *binder_text(binder *bind, const node *value, const char *what)
     const char *text = whole ? arena_copy(bind->pool, out.data, out.size) : NULL;
     buffer_free(&out);
     return text;
+}
+
+const char *binder_masked_text(const binder *bind, const node *value)
+{
+    binder masker = *bind;
+    masker.masking = true;
+    masker.produced = 0;
+    return binder_text(&masker, value, "the value");
+}
+
+bool binder_expect_no_secret(binder *bind, const node *value, const char *what)
+{
+    return !bind->used_secret ||
+           diagnostics_add(bind->found, value->place,
+                           "paths are stored and shown; use a parameter that is not secret",
+                           "%s is a path, so it cannot hold a secret", what);
 }
 
 static bool is_name_byte(char c)

@@ -43,11 +43,14 @@ uint64_t digest_number(uint64_t digest, uint64_t number)
 static bound_value store_text(binder *bind, const batchrun_option *option, const node *value,
                               const char *text, void *field)
 {
-    value_origin origin = {option->name, value->place, bind->file->folder};
-    if (text != value->text)
+    value_origin origin = {option->name, value->place, bind->file->folder,
+                           bind->secret || bind->used_secret};
+    if (text != value->text && !bind->secret)
         origin.what = arena_format(bind->pool, "%s, from %s", option->name,
                                    diagnostic_quote(bind->pool, value->text));
     const char *spelled = value_parse(bind->pool, option, text, origin, field, bind->found);
+    if (spelled && bind->used_secret)
+        spelled = binder_masked_text(bind, value);
     return spelled ? (bound_value){VALUE_SET, digest_text(0, spelled)} : lacking;
 }
 
@@ -57,9 +60,11 @@ static bound_value bind_scalar(binder *bind, const batchrun_option *option, cons
     const bool was_incomplete = bind->incomplete;
     const size_t mistakes = bind->found->count;
     const char *text = binder_text(bind, value, option->name);
+    const bool is_path = option->type == BATCHRUN_PATH || option->type == BATCHRUN_PATHS;
+    if (is_path && !binder_expect_no_secret(bind, value, option->name))
+        return lacking;
     /* No check reads a file, so one that is not known yet need not hold the others back. */
-    if (!text && mistakes == bind->found->count &&
-        (option->type == BATCHRUN_PATH || option->type == BATCHRUN_PATHS)) {
+    if (!text && mistakes == bind->found->count && is_path) {
         bind->incomplete = was_incomplete;
         text = value->text;
     }
@@ -261,11 +266,13 @@ static bound_value bind_value(binder *bind, const batchrun_option *option, const
 static bound_value bind_given(binder *bind, const batchrun_option *option, const node *value,
                               void *field)
 {
-    const bool verbatim = bind->verbatim;
+    const bool verbatim = bind->verbatim, secret = bind->secret;
+    bind->secret |= option->secret;
     bind->verbatim |= option->references == BATCHRUN_VERBATIM;
     bind->sql = option->references == BATCHRUN_SQL;
     const bound_value given = bind_value(bind, option, value, field);
     bind->verbatim = verbatim;
+    bind->secret = secret;
     bind->sql = false;
     return given;
 }
@@ -367,7 +374,8 @@ uint64_t options_bind(binder *bind, option_table table, const node *mapping, voi
         const bound_value given = value ? bind_given(bind, option, value, field) : unset;
         if (given.status == VALUE_UNSET && option->required && readable)
             report_missing(bind, table, mapping, option);
-        if (given.status == VALUE_SET && given.digest != fallback && !option->tuning)
+        if (given.status == VALUE_SET && given.digest != fallback && !option->tuning &&
+            !option->secret)
             digest += digest_text(given.digest, option->name);
     }
     return digest;

@@ -1,24 +1,29 @@
 #include "spec/params.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "spec/date.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
 #include "spec/options.h"
+#include "spec/secret_file.h"
+#include "spec/secrets.h"
 #include "spec/value.h"
 
 #include <string.h>
 
-static const char *const type_names[] = {"text",     "int",  "bool",   "size",
-                                         "duration", "path", "choice", NULL};
+static const char *const type_names[] = {"text", "int",  "bool",   "size", "duration",
+                                         "date", "path", "choice", NULL};
 static const batchrun_type types[COUNT_OF(type_names) - 1] = {
-    BATCHRUN_TEXT,     BATCHRUN_INT,  BATCHRUN_BOOL,  BATCHRUN_SIZE,
-    BATCHRUN_DURATION, BATCHRUN_PATH, BATCHRUN_CHOICE};
+    BATCHRUN_TEXT,     BATCHRUN_INT,  BATCHRUN_BOOL, BATCHRUN_SIZE,
+    BATCHRUN_DURATION, BATCHRUN_TEXT, BATCHRUN_PATH, BATCHRUN_CHOICE};
 
 typedef struct {
     int type;
     const node *fallback;
     const node *help;
-    bool identifying;
+    const node *file;
+    bool identifying, secret;
     batchrun_list choices;
 } param_keys;
 
@@ -28,39 +33,85 @@ static const batchrun_option param_options[] = {
     {"default", OPTION_LITERAL, offsetof(param_keys, fallback), .required = false},
     {"help", OPTION_LITERAL, offsetof(param_keys, help), .required = false},
     {"identifying", BATCHRUN_BOOL, offsetof(param_keys, identifying), .fallback = "true"},
+    {"secret", BATCHRUN_BOOL, offsetof(param_keys, secret), .fallback = "false"},
+    {"file", OPTION_LITERAL, offsetof(param_keys, file), .required = false},
     {"choices", BATCHRUN_TEXTS, offsetof(param_keys, choices), .required = false},
     {0},
 };
 
 /* ---- Values ---- */
 
-static const char *parse_param(arena *pool, const param_spec *param, const char *text,
-                               source_place place, const char *folder, diagnostics *found)
+static const char *parse_date(arena *pool, const char *text, value_origin origin, param_origin from,
+                              diagnostics *found)
+{
+    const char *const date = date_parse(pool, text, calendar_day_at(from.now, from.timezone));
+    return date ? date : value_refuse(origin, text, "is not a date", DATE_HINT, found);
+}
+
+static const char *parse_param(binder *bind, const param_spec *param, const char *text,
+                               source_place place, param_origin from)
 {
     if (!*text)
         return "";
+    const value_origin origin = {arena_format(bind->pool, "parameter %s", param->name), place,
+                                 place.file ? bind->file->folder : from.here, param->secret};
+    if (param->date)
+        return parse_date(bind->pool, text, origin, from, bind->found);
     const batchrun_option option = {.type = param->type,
                                     .least = param->type == BATCHRUN_INT ? INT64_MIN : 0,
                                     .choices = param->choices};
-    const value_origin origin = {arena_format(pool, "parameter %s", param->name), place, folder};
-    return value_parse(pool, &option, text, origin, NULL, found);
+    return value_parse(bind->pool, &option, text, origin, NULL, bind->found);
 }
 
-/* A default sees the environment and the parameters above it. NULL if it has no known value. */
-static const char *default_value(binder *bind, size_t index)
+/* A parameter's own keys see the environment and the parameters above it. */
+static const char *key_text(binder *bind, const param_spec *param, const node *value,
+                            const char *key)
 {
-    const param_spec *param = &bind->job->params[index];
-    const node *fallback = param->fallback_node;
-    if (!fallback)
-        return NULL;
-    if (node_is_null(fallback) && param->type != BATCHRUN_TEXT && param->type != BATCHRUN_CHOICE)
-        return "";
-    bind->visible_params = index;
+    bind->visible_params = (size_t)(param - bind->job->params);
     bind->has_instance = false;
-    const char *text = binder_text(bind, fallback, "default");
-    if (!text)
+    bind->secret = param->secret && value == param->fallback_node;
+    return binder_text(bind, value, key);
+}
+
+/* These three return NULL for a value that is at fault or not known. */
+
+static const char *default_value(binder *bind, const param_spec *param, param_origin from)
+{
+    const node *fallback = param->fallback_node;
+    const bool null_is_text =
+        !param->date && (param->type == BATCHRUN_TEXT || param->type == BATCHRUN_CHOICE);
+    if (node_is_null(fallback) && !null_is_text)
+        return "";
+    const char *text = key_text(bind, param, fallback, "default");
+    return text ? parse_param(bind, param, text, fallback->place, from) : NULL;
+}
+
+static const char *file_path(binder *bind, const param_spec *param)
+{
+    const char *const text = key_text(bind, param, param->file_node, "file");
+    if (!binder_expect_no_secret(bind, param->file_node, "file") || !text)
         return NULL;
-    return parse_param(bind->pool, param, text, fallback->place, bind->file->folder, bind->found);
+    const value_origin origin = {"file", param->file_node->place, bind->file->folder, false};
+    return value_parse(bind->pool, &(batchrun_option){.type = BATCHRUN_PATH}, text, origin, NULL,
+                       bind->found);
+}
+
+static const char *file_value(binder *bind, const param_spec *param, param_origin from)
+{
+    const source_place place = param->file_node->place;
+    const char *const path = file_path(bind, param);
+    if (!path)
+        return NULL;
+    error err;
+    const char *const text = secret_file_read(bind->pool, path, &err);
+    if (text)
+        return parse_param(bind, param, text, place, from);
+    diagnostics_add(bind->found, place,
+                    arena_format(bind->pool,
+                                 "put the secret in that file, or add %s=VALUE to the command",
+                                 param->name),
+                    "parameter %s: %s", param->name, err.message);
+    return NULL;
 }
 
 /* ---- Declarations ---- */
@@ -74,6 +125,26 @@ static void check_choices(binder *bind, const param_spec *param, node_entry entr
         diagnostics_add(bind->found, entry.key->place, "write type: choice",
                         "parameter %s has choices, but its type is %s", param->name,
                         param->type_name);
+}
+
+static void check_file(binder *bind, const param_spec *param)
+{
+    if (param->file_node && !param->secret)
+        diagnostics_add(bind->found, param->file_node->place, "add secret: true",
+                        "parameter %s has a file, but is not secret", param->name);
+    if (param->file_node && param->fallback_node)
+        diagnostics_add(bind->found, param->file_node->place, "keep one of them",
+                        "parameter %s has both a file and a default", param->name);
+}
+
+/* A secret's default is shown only if it is empty or says where the secret comes from. */
+static const char *shown_default(const param_keys *keys)
+{
+    const char *const text = keys->fallback ? keys->fallback->text : NULL;
+    if (!text || !*text || !keys->secret)
+        return text;
+    return strncmp(text, "${", 2) == 0 && strcmp(strchrnul(text, '}'), "}") == 0 ? text
+                                                                                 : SECRET_MASK;
 }
 
 static param_spec load_param(binder *bind, node_entry entry)
@@ -90,16 +161,38 @@ static param_spec load_param(binder *bind, node_entry entry)
                         .type = types[keys.type],
                         .type_name = type_names[keys.type],
                         .help = keys.help ? keys.help->text : NULL,
-                        .fallback = keys.fallback ? keys.fallback->text : NULL,
+                        .fallback = shown_default(&keys),
                         .choices = keys.choices.count ? keys.choices.items : NULL,
                         .identifying = keys.identifying,
-                        .fallback_node = keys.fallback};
-    if (bind->found->count == mistakes)
+                        .date = strcmp(type_names[keys.type], "date") == 0,
+                        .secret = keys.secret,
+                        .fallback_node = keys.fallback,
+                        .file_node = keys.file};
+    if (bind->found->count == mistakes) {
         check_choices(bind, &param, entry);
+        check_file(bind, &param);
+    }
     /* Without a type that holds, the default can only be checked as text. */
     if ((param.type == BATCHRUN_CHOICE) != (param.choices != NULL))
         param.type = BATCHRUN_TEXT;
     return param;
+}
+
+/* Checks where its value comes from, which may make it a secret. */
+static void check_source(binder *bind, param_spec *param, const node *declared)
+{
+    if (param->file_node)
+        file_path(bind, param);
+    bind->used_secret = false;
+    if (param->fallback_node)
+        default_value(bind, param, (param_origin){.now = clock_calendar_now()});
+    param->secret |= bind->used_secret;
+    const node *const identifying = node_get(declared, "identifying");
+    if (param->secret && param->identifying && !node_is_null(identifying))
+        diagnostics_add(bind->found, identifying->place,
+                        "remove this key; identifying values are stored, and secrets are not",
+                        "parameter %s holds a secret, so it cannot be identifying", param->name);
+    param->identifying &= !param->secret;
 }
 
 void params_load(arena *pool, job_spec *job, const node *declared, diagnostics *found)
@@ -120,12 +213,21 @@ void params_load(arena *pool, job_spec *job, const node *declared, diagnostics *
 
     binder checker = binder_for_job(pool, job, NULL, found);
     for (size_t i = 0; i < job->param_count; i++)
-        default_value(&checker, i);
+        check_source(&checker, &params[i], declared->entries[i].value);
 }
 
 /* ---- The command line ---- */
 
 static const source_place command_line = {0};
+
+/* A word that cannot be placed may be a secret that a space or a quote has cut off its name. */
+static const char *quote_stray(arena *pool, const job_spec *job, const char *word)
+{
+    for (size_t i = 0; i < job->param_count; i++)
+        if (job->params[i].secret)
+            return "\"" SECRET_MASK "\"";
+    return diagnostic_quote(pool, word);
+}
 
 static void report_unknown(arena *pool, const job_spec *job, const char *name, diagnostics *found)
 {
@@ -134,7 +236,8 @@ static void report_unknown(arena *pool, const job_spec *job, const char *name, d
         nearest_offer(&search, job->params[i].name);
     diagnostics_add(found, command_line,
                     search.count ? nearest_hint(pool, &search) : "this job takes no parameters",
-                    "job %s has no parameter %s", job->name, diagnostic_quote(pool, name));
+                    "job %s has no parameter %s", job->name,
+                    search.best ? diagnostic_quote(pool, name) : quote_stray(pool, job, name));
 }
 
 /* Returns the text after "name=" for each parameter, or NULL where there is no such argument. */
@@ -150,7 +253,7 @@ static const char **match_arguments(arena *pool, const job_spec *job, batchrun_l
         if (!*equals || !*name)
             diagnostics_add(found, command_line,
                             "put no space around the =, and put a value with spaces in quotes",
-                            "%s is not of the form name=value", diagnostic_quote(pool, argument));
+                            "%s is not of the form name=value", quote_stray(pool, job, argument));
         else if (index < 0)
             report_unknown(pool, job, name, found);
         else if (texts[index])
@@ -170,8 +273,11 @@ static void report_missing(arena *pool, const param_spec *param, diagnostics *fo
     diagnostics_add(found, command_line, hint, "parameter %s is missing", param->name);
 }
 
-static bool resolve(arena *pool, const job_spec *job, batchrun_list arguments, const char *here,
-                    bool with_defaults, param_values *result, diagnostics *found)
+/* Where values come from. Each level includes those before it. */
+typedef enum { FROM_ARGUMENTS, FROM_DEFAULTS, FROM_FILES } value_sources;
+
+static bool resolve(arena *pool, const job_spec *job, batchrun_list arguments, param_origin origin,
+                    value_sources sources, param_values *result, diagnostics *found)
 {
     const size_t mistakes = found->count;
     const char **texts = match_arguments(pool, job, arguments, found);
@@ -180,11 +286,12 @@ static bool resolve(arena *pool, const job_spec *job, batchrun_list arguments, c
     for (size_t i = 0; i < job->param_count; i++) {
         const param_spec *param = &job->params[i];
         if (texts[i])
-            values[i] =
-                parse_param(pool, param, arena_text(pool, texts[i]), command_line, here, found);
-        else if (with_defaults && param->fallback)
-            values[i] = default_value(&bind, i);
-        else if (with_defaults)
+            values[i] = parse_param(&bind, param, arena_text(pool, texts[i]), command_line, origin);
+        else if (sources >= FROM_DEFAULTS && param->fallback_node)
+            values[i] = default_value(&bind, param, origin);
+        else if (sources == FROM_FILES && param->file_node)
+            values[i] = file_value(&bind, param, origin);
+        else if (sources == FROM_FILES)
             report_missing(pool, param, found);
     }
     *result = values;
@@ -192,22 +299,23 @@ static bool resolve(arena *pool, const job_spec *job, batchrun_list arguments, c
 }
 
 bool spec_resolve_params(arena *pool, const job_spec *job, batchrun_list arguments,
-                         const char *here, param_values *values, diagnostics *found)
+                         param_origin origin, param_values *values, diagnostics *found)
 {
-    return resolve(pool, job, arguments, here, true, values, found);
+    return resolve(pool, job, arguments, origin, FROM_FILES, values, found);
 }
 
-bool spec_given_params(arena *pool, const job_spec *job, batchrun_list arguments, const char *here,
-                       param_values *values, diagnostics *found)
+bool spec_given_params(arena *pool, const job_spec *job, batchrun_list arguments,
+                       param_origin origin, param_values *values, diagnostics *found)
 {
-    return resolve(pool, job, arguments, here, false, values, found);
+    return resolve(pool, job, arguments, origin, FROM_ARGUMENTS, values, found);
 }
 
 param_values spec_default_params(arena *pool, const job_spec *job)
 {
-    /* What a run would call missing is here just not known. */
+    /* What a run would call a mistake is here just not known. */
+    const param_origin origin = {.here = job->file->folder, .now = clock_calendar_now()};
     diagnostics ignored = {.pool = pool};
     param_values values = NULL;
-    resolve(pool, job, (batchrun_list){0}, job->file->folder, true, &values, &ignored);
+    resolve(pool, job, (batchrun_list){0}, origin, FROM_DEFAULTS, &values, &ignored);
     return values;
 }

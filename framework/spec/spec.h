@@ -23,10 +23,13 @@ typedef struct {
     batchrun_type type;
     const char *type_name;
     const char *help;           /* or NULL */
-    const char *fallback;       /* as written; NULL if the parameter must be given */
+    const char *fallback;       /* as it may be shown; NULL if there is no default */
     const char *const *choices; /* ends with NULL; NULL unless it is a choice */
     bool identifying;
+    bool date;   /* its type is text, and its value is spelled 2027-01-31 */
+    bool secret; /* so it is not identifying; see secrets.h */
     const struct node *fallback_node;
+    const struct node *file_node; /* the path of the file that holds a secret, or NULL */
 } param_spec;
 
 typedef struct {
@@ -68,12 +71,19 @@ const job_spec *spec_find_job(const spec_file *file, const char *name, diagnosti
  * that it is not set. NULL means that it is not known, which only `spec_default_params` gives. */
 typedef const char *const *param_values;
 
+/* What a relative path or date is relative to. */
+typedef struct {
+    const char *here;     /* the current folder */
+    int64_t now;          /* as from `clock_calendar_now` */
+    const char *timezone; /* NULL for the local one; see `calendar_day_at` */
+} param_origin;
+
 /* From `name=value` arguments and the defaults. */
 bool spec_resolve_params(arena *pool, const job_spec *job, batchrun_list arguments,
-                         const char *here, param_values *values, diagnostics *found);
+                         param_origin origin, param_values *values, diagnostics *found);
 /* Only the arguments: the other values are NULL. For picking an instance. */
-bool spec_given_params(arena *pool, const job_spec *job, batchrun_list arguments, const char *here,
-                       param_values *values, diagnostics *found);
+bool spec_given_params(arena *pool, const job_spec *job, batchrun_list arguments,
+                       param_origin origin, param_values *values, diagnostics *found);
 /* For checking a job without running it. */
 param_values spec_default_params(arena *pool, const job_spec *job);
 

@@ -16,11 +16,18 @@ typedef struct {
     diagnostics *found;
 } typed_text;
 
+const char *value_refuse(value_origin origin, const char *text, const char *complaint,
+                         const char *hint, diagnostics *found)
+{
+    diagnostics_add(found, origin.place, hint, "%s: %s %s", origin.what,
+                    origin.secret ? "the secret value" : diagnostic_quote(found->pool, text),
+                    complaint);
+    return NULL;
+}
+
 static const char *refuse(const typed_text *typed, const char *hint, const char *complaint)
 {
-    diagnostics_add(typed->found, typed->origin.place, hint, "%s: %s %s", typed->origin.what,
-                    diagnostic_quote(typed->pool, typed->text), complaint);
-    return NULL;
+    return value_refuse(typed->origin, typed->text, complaint, hint, typed->found);
 }
 
 static const char *refuse_type(const typed_text *typed)

@@ -106,6 +106,7 @@ typedef struct batchrun_option {
     const struct batchrun_option *members; /* of a group */
     size_t member_size;                    /* of each of several groups */
     batchrun_references references;
+    bool secret; /* never quoted in a diagnostic, and may change on a resume */
 } batchrun_option;
 
 /* ---- Records ---- */

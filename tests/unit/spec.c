@@ -165,7 +165,8 @@ static const char *try_step(const job_spec *job, size_t index, const char *const
     diagnostics found = {.pool = test_pool()};
     bind_scope scope = {.instance = 5};
     const bool bound =
-        spec_resolve_params(test_pool(), job, as_list(arguments), "/here", &scope.params, &found) &&
+        spec_resolve_params(test_pool(), job, as_list(arguments), (param_origin){.here = "/here"},
+                            &scope.params, &found) &&
         spec_bind_step(test_pool(), job, index, &scope, plan, &found);
     assert_int_equal(bound, found.count == 0);
     return all_text(&found);
@@ -284,7 +285,8 @@ TEST(arguments_get_one_spelling)
     diagnostics found = {.pool = test_pool()};
     bind_scope scope = {0};
     const batchrun_list arguments = as_list(LIST("memory=16384KiB", "input=./a", "mode=SAFE"));
-    assert_true(spec_resolve_params(test_pool(), job, arguments, "/here", &scope.params, &found));
+    assert_true(spec_resolve_params(test_pool(), job, arguments, (param_origin){.here = "/here"},
+                                    &scope.params, &found));
     const char *const expected[] = {"/here/a", "/here/a.out", "16MiB", "safe"};
     for (size_t i = 0; i < COUNT_OF(expected); i++)
         assert_string_equal(scope.params[i], expected[i]);
@@ -292,7 +294,8 @@ TEST(arguments_get_one_spelling)
     assert_true(spec_bind_job(test_pool(), job, &scope, &settings, &found));
     assert_int_equal(settings.memory, 16 * MIB);
 
-    assert_true(spec_given_params(test_pool(), job, arguments, "/here", &scope.params, &found));
+    assert_true(spec_given_params(test_pool(), job, arguments, (param_origin){.here = "/here"},
+                                  &scope.params, &found));
     assert_null(scope.params[1]);
 }
 

@@ -1,0 +1,26 @@
+/* Days of the Gregorian calendar. A day has no time and no zone, so counting days never meets a
+ * change of the clocks. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+typedef struct {
+    int year, month, day; /* each from 1 */
+} calendar_day;
+
+/* Whether there is such a day, in a year of four digits. */
+bool calendar_has(calendar_day day);
+/* The day that it is at an instant. `timezone` is a value for TZ, or NULL for the local zone. To
+ * name one changes the environment for a moment, so no other thread may be running. */
+calendar_day calendar_day_at(int64_t wall, const char *timezone);
+calendar_day calendar_add_days(calendar_day day, int days);
+/* A day that the month reached does not have becomes that month's last. */
+calendar_day calendar_add_months(calendar_day day, int months);
+/* As strftime does, in English. The format has only directives that need no time of day. */
+const char *calendar_format(arena *pool, calendar_day day, const char *format);
+
+/* ISO 8601: 2027-01-02T03:04:05.678+01:00. Without Z or an offset it is local time. The fraction,
+ * the seconds or the whole time may be left out. */
+bool calendar_parse_instant(const char *text, int64_t *wall);

@@ -44,6 +44,12 @@ static const char *after(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
 }
 
+static const char *keep_text(batchrun_context *context, const char *text)
+{
+    const size_t size = strlen(text) + 1;
+    return memcpy(context->host->allocate(context, size), text, size);
+}
+
 /* ---- The text ---- */
 
 /* A REGEXP pattern is compiled at its first use, so use it. */
@@ -171,7 +177,7 @@ static bool add_input(compiler *work, token *name)
         *input = *column;
         return true;
     }
-    input->name = strcpy(context->host->allocate(context, strlen(name->text) + 1), name->text);
+    input->name = keep_text(context, name->text);
     input->undeclared = true;
     if (work->task.checking)
         context->host->want_field(context, input->name);
@@ -279,7 +285,7 @@ static void keep_statement(compiler *work)
         write_statement(work, item->condition ? "SELECT CASE WHEN (" : "SELECT (",
                         arena_format(&work->pool, ") %s %s", item->condition ? "THEN 1 END" : "",
                                      from_clause(work)));
-    item->sql = strcpy(context->host->allocate(context, strlen(sql) + 1), sql);
+    item->sql = keep_text(context, sql);
     sqlite3_free(sql);
     const size_t size = work->table.count * sizeof *work->inputs;
     item->inputs = memcpy(context->host->allocate(context, size), work->inputs, size);

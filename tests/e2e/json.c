@@ -174,6 +174,9 @@ TEST(the_wrong_reader_names_the_right_one)
     assert_fails("jsonl", BOM "[\r\n  {\r\n    \"a\": 1\r\n  }\r\n]", "reader `json`");
     assert_fails("jsonl", "{\n  \"a\": 1\n}\n", "reader `json`");
     assert_fails("json", "{\"a\":1}\n{\"a\":2}\n", "reader `jsonl`", "`pointer`");
+    assert_fails("json", "// note\n[]", "starts with [ or {");
+    assert_fails("jsonl", "{\"a\":1}\r{\"a\":2}\r", "carriage returns");
+    assert_exit_saying(run((job){0}, "{\"d\": [\n{\"a\":1}\n]}\n"), 1, "reader `json`");
 }
 
 TEST(a_pointer_finds_its_array_and_no_other)
@@ -205,7 +208,7 @@ TEST(an_element_whose_end_is_not_certain_is_never_skipped)
     assert_fails("json", "[{\"a\":\"x},{\"a\":\"y},{\"a\":4}]", "cannot be skipped");
     assert_fails("json", "[\n{\"a\":\"x},\n{\"a\":2},\n{\"a\":3}\n]", "in:2", "not closed");
     assert_fails("json", "[{\"a\":1}{\"a\":2}]", "expected a comma");
-    assert_fails("json", "[{\"a\":1},]", "expected a value");
+    assert_fails("json", "[{\"a\":1},]", "end with a comma");
 }
 
 TEST(each_file_of_a_pattern_is_a_document)

@@ -141,7 +141,8 @@ TEST(records_and_their_mutants_are_read_as_jansson_reads_them)
         batchrun_value values[16];
         bool read = json_shape_match(&shape, &scanner, record, values, 1);
         if (!read && (read = json_scan_record(&scanner, record, &members))) {
-            assert_null(json_shape_learn(&shape, &(json_plan){0}, &scanner, record, &members));
+            assert_null(json_shape_learn(&shape, &(json_shape){0}, &(json_plan){0}, &scanner,
+                                         record, &members));
             assert_true(json_shape_match(&shape, &scanner, record, values, 1));
         }
         if (read != json_is_object(expected))

@@ -3,6 +3,8 @@
  * batch goes on if the new shape differs only in its spacing. */
 #include "components/json/batcher.h"
 
+#define WHOLE_LINES "each line must be a whole object; a document needs the reader `json`"
+
 static const json_plan no_plan;
 
 void json_batcher_begin(json_batcher *batcher, batchrun_context *context, const json_plan *plan)
@@ -41,18 +43,20 @@ static bool reject_invalid(json_batcher *batcher, batchrun_slice text,
                                  (size_t)(text.data + text.size - scanner->fault.at)};
     const value_quotation key = value_quote(in_value ? members[count - 1].key : rest);
     const value_quotation found = value_quote(scanner->repeated.data ? scanner->repeated : rest);
-    batcher->context->host->reject(
-        batcher->context, origin, NULL, "%s%s%s%s%s%s", in_value ? "column " : "",
-        in_value ? key.text : "", in_value ? ": " : "", scanner->fault.problem,
-        scanner->repeated.data ? ": " : ", at ", rest.size ? found.text : "the end of the record");
+    batcher->context->host->reject(batcher->context, origin, rest.size ? NULL : WHOLE_LINES,
+                                   "%s%s%s%s%s%s", in_value ? "column " : "",
+                                   in_value ? key.text : "", in_value ? ": " : "",
+                                   scanner->fault.problem, scanner->repeated.data ? ": " : ", at ",
+                                   rest.size ? found.text : "the end of the record");
     return true;
 }
 
 /* Sets `next_shape` to that of the record just scanned, or rejects the record. */
 static bool learn(json_batcher *batcher, batchrun_slice text, const batchrun_origin *origin)
 {
-    const char *const ambiguous = json_shape_learn(&batcher->next_shape, batcher->plan,
-                                                   &batcher->scanner, text, &batcher->members);
+    const char *const ambiguous =
+        json_shape_learn(&batcher->next_shape, &batcher->shape, batcher->plan, &batcher->scanner,
+                         text, &batcher->members);
     if (ambiguous)
         batcher->context->host->reject(batcher->context, origin,
                                        "declare the column exactly as the file spells it",

@@ -165,6 +165,11 @@ static const char *take_element(json_walk *walk, const char *at)
 
 static const char *take_value(json_walk *walk, const char *at)
 {
+    if (*at == ']' && walk->place.depth && !in_object(&walk->place))
+        return fail(walk, at, "an array cannot end with a comma", NULL);
+    if (!walk->place.depth && !walk->lenient && !opens_nested(at))
+        return fail(walk, at, "a JSON document with records starts with [ or {",
+                    "remove whatever stands before it, such as a comment");
     if (in_records(walk))
         return take_element(walk, at);
     const bool on_the_way = value_is_on_the_way(walk);

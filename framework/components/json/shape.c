@@ -42,14 +42,25 @@ static bool has_key(const json_member *members, size_t count, batchrun_slice key
     return false;
 }
 
+/* Records that differ still have most of their keys in the same places. */
+static ptrdiff_t find_column(const json_plan *plan, const json_shape *last, size_t index,
+                             const json_member *member)
+{
+    const json_slot *const slot = index < last->slot_count ? &slots_of(last)[index] : NULL;
+    if (slot && json_same_text(member->lead,
+                               (batchrun_slice){last->text.data + slot->lead, slot->lead_size}))
+        return slot->resembled;
+    return plan->schema.count ? columns_find(plan->rules, member->key) : -1;
+}
+
 /* A key that only resembles a declared column takes its name, unless another key is that name. */
-static const char *add_slot(json_shape *shape, const json_plan *plan, const json_member *members,
-                            size_t count)
+static const char *add_slot(json_shape *shape, const json_shape *last, const json_plan *plan,
+                            const json_member *members, size_t count)
 {
     const json_member *const member = &members[shape->slot_count];
-    const ptrdiff_t found = plan->schema.count ? columns_find(plan->rules, member->key) : -1;
+    const ptrdiff_t found = find_column(plan, last, shape->slot_count, member);
     batchrun_slice name = member->key;
-    json_slot slot = {.type = BATCHRUN_COLUMN_ANY};
+    json_slot slot = {.resembled = (int32_t)found, .type = BATCHRUN_COLUMN_ANY};
     if (found >= 0) {
         const batchrun_column *const column = &plan->schema.columns[found];
         const batchrun_slice declared = {column->name, strlen(column->name)};
@@ -84,8 +95,8 @@ static void add_branch(json_shape *shape, const json_nested_field *nested, json_
     shape->field_count += branch.present;
 }
 
-const char *json_shape_learn(json_shape *shape, const json_plan *plan, json_scanner *scanner,
-                             batchrun_slice record, const buffer *members)
+const char *json_shape_learn(json_shape *shape, const json_shape *last, const json_plan *plan,
+                             json_scanner *scanner, batchrun_slice record, const buffer *members)
 {
     const json_member *const all = (const json_member *)members->data;
     const size_t count = members->size / sizeof *all;
@@ -94,7 +105,7 @@ const char *json_shape_learn(json_shape *shape, const json_plan *plan, json_scan
     shape->field_count = count;
     const char *tail = record.data;
     for (size_t i = 0; i < count; i++) {
-        const char *const ambiguous = add_slot(shape, plan, all, count);
+        const char *const ambiguous = add_slot(shape, last, plan, all, count);
         if (ambiguous)
             return ambiguous;
         tail = all[i].value.data + all[i].value.size;
@@ -134,12 +145,12 @@ static bool match_branches(const json_shape *shape, json_scanner *scanner, batch
     batchrun_value *out = values + shape->slot_count * stride;
     for (size_t i = 0; i < shape->branch_count; i++) {
         const json_branch *const branch = &branches_of(shape)[i];
-        const batchrun_value *const root =
-            branch->root == JSON_NO_FIELD ? NULL : &values[branch->root * stride];
-        const char *const found = root && root->kind == BATCHRUN_VALUE_JSON
-                                      ? json_path_find(scanner, branch->nested->rest,
-                                                       (batchrun_slice){root->text, root->size})
-                                      : NULL;
+        const bool nests = branch->root != JSON_NO_FIELD &&
+                           values[branch->root * stride].kind == BATCHRUN_VALUE_JSON;
+        const batchrun_value *const root = nests ? &values[branch->root * stride] : values;
+        const char *const found = nests ? json_path_find(scanner, branch->nested->rest,
+                                                         (batchrun_slice){root->text, root->size})
+                                        : NULL;
         if (!branch->nested->declared && branch->present != (found != NULL))
             return false;
         if (!branch->present)

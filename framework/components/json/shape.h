@@ -10,6 +10,7 @@
 typedef struct {
     uint32_t lead, lead_size; /* in `text` */
     uint32_t name, name_size; /* in `text`, with a NUL after it */
+    int32_t resembled;        /* what `columns_find` says of the key */
     batchrun_column_type type;
 } json_slot;
 
@@ -28,9 +29,10 @@ typedef struct {
 } json_shape;
 
 /* Makes `shape` that of a record, given the members that `json_scan_record` found. Returns NULL, or
- * else the name of a declared column that two of its keys mean equally well. */
-const char *json_shape_learn(json_shape *shape, const json_plan *plan, json_scanner *scanner,
-                             batchrun_slice record, const buffer *members);
+ * else the name of a declared column that two of its keys mean equally well. `last` is another
+ * shape of the same plan, whose findings are reused. */
+const char *json_shape_learn(json_shape *shape, const json_shape *last, const json_plan *plan,
+                             json_scanner *scanner, batchrun_slice record, const buffer *members);
 bool json_shape_same_fields(const json_shape *a, const json_shape *b);
 /* If the record has this shape and is valid, stores its fields `stride` values apart. */
 bool json_shape_match(const json_shape *shape, json_scanner *scanner, batchrun_slice record,

@@ -39,12 +39,22 @@ static bool refuse_documents(batchrun_context *context, const batchrun_chunk *st
     return true;
 }
 
+/* Such a file would be one bad record, and skipping it would hide all the others. */
+static bool refuse_bare_returns(batchrun_context *context, batchrun_slice line)
+{
+    const char *const found = memmem(line.data, line.size, "}\r{", 3);
+    return !found || context->host->fail_at(context, found + 1,
+                                            "convert them to line feeds, as `tr '\\r' '\\n'` does",
+                                            "the lines end with carriage returns alone");
+}
+
 static bool parse(batchrun_context *context, const batchrun_chunk *chunk)
 {
     const json_input *const self = context->state;
     json_batcher *const batcher = context->worker;
     batchrun_slice text;
     json_batcher_begin(batcher, context, &self->plan);
+    batcher->vet = refuse_bare_returns;
     return text_input_validate(context, chunk, &text) &&
            json_batcher_add_lines(batcher, text, NULL) && json_batcher_flush(batcher);
 }

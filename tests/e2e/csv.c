@@ -173,6 +173,7 @@ TEST(a_bad_record_leaves_its_neighbours_whole)
     assert_counters("read=100005 filtered=0 skipped=4 written=100001");
     assert_contains(read_text("rejects.jsonl"), "100002");
     assert_fails("", "a,b\n1,\"x\"y\"\n", "in.csv:2", "column \"b\"", "closing quote");
+    assert_fails("", BOM "a,b\n1,2\n" BOM "a,b\n3,4\n", "in.csv:3", "byte order mark");
     assert_fails("", "a,b\n1,2\n3\n", "in.csv:3", "column \"b\" is missing");
 }
 
@@ -211,7 +212,7 @@ TEST(the_writer_keeps_records_that_would_look_blank)
 {
     assert_reads("", "a\n\"\"\n\" \"\n\"x;y\"\n", "a\n\"\"\n\" \"\n\"x;y\"\n");
     assert_reads("", "a,b\n\"\",\"\"\n", "a,b\n\"\",\n");
-    assert_gives((job){.writer = "header: false"}, "a,b\n" BOM "x,y\n", "\"" BOM "x\",y\n");
+    assert_gives((job){.writer = "header: false"}, "a,b\n\"" BOM "x\",y\n", "\"" BOM "x\",y\n");
 }
 
 TEST(the_writer_follows_its_options)

@@ -40,7 +40,8 @@ static void add(buffer *out, const char *text)
 /* Quotes more than it must, but leaves some quotes bare in the middle of a field. */
 static void spell_cell(random_source *dice, const char *cell, bool may_be_bare, buffer *out)
 {
-    if (may_be_bare && cell[0] != '"' && !strpbrk(cell, ",;\t|\r\n") && random_below(dice, 4)) {
+    if (may_be_bare && cell[0] != '"' && cell[0] != '\xEF' && !strpbrk(cell, ",;\t|\r\n") &&
+        random_below(dice, 4)) {
         add(out, cell);
         return;
     }

@@ -65,7 +65,11 @@ static void reject(batchrun_context *context, batchrun_slice record, const findi
 {
     const csv_file *const file = &((const csv_state *)context->state)->file;
     const batchrun_origin origin = {.text = record.data, .size = (uint32_t)record.size};
-    if (found->damaged.data && found->damaged_column < file->column_count)
+    if (csv_starts_with(record, CSV_BYTE_ORDER_MARK))
+        context->host->reject(context, &origin,
+                              "if files were joined, give them to `path` one by one",
+                              "a byte order mark starts the line %s", value_quote(record).text);
+    else if (found->damaged.data && found->damaged_column < file->column_count)
         context->host->reject(context, &origin, "double each quote inside a quoted field",
                               "column \"%s\": %s goes on after its closing quote",
                               file->columns[found->damaged_column].name,

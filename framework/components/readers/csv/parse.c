@@ -53,7 +53,7 @@ static void prepare(parser *self, csv_worker *worker)
                                                  .values = self->values + i * self->capacity};
     for (size_t byte = 0; byte < COUNT_OF(self->doubtful_starts); byte++)
         self->doubtful_starts[byte] = csv_is_filler(file->dialect.delimiter, (char)byte);
-    self->doubtful_starts['\n'] = true;
+    self->doubtful_starts[(unsigned char)CSV_BYTE_ORDER_MARK[0]] = true;
     self->doubtful_starts[(unsigned char)file->dialect.comment.data[0]] = true;
 }
 
@@ -125,8 +125,13 @@ static bool split_spaced(parser *self, batchrun_slice line, batchrun_value *valu
     return true;
 }
 
-static inline bool ends_with_columns(const parser *self, const batchrun_value *values)
+/* As `split`, for any dialect. What follows a trailing delimiter must be empty. */
+static inline bool fill(parser *self, const char *text, batchrun_slice line, uint32_t field,
+                        const uint32_t *knot, batchrun_value *values)
 {
+    if (!(self->file->dialect.spaced ? split_spaced(self, line, values)
+                                     : split(self, text, line, field, knot, values)))
+        return false;
     for (size_t i = self->file->column_count; i < self->file->width; i++)
         if (values[i * self->capacity].size)
             return false;
@@ -147,13 +152,11 @@ static bool gather(parser *self, const char *text, size_t *taken)
         const uint32_t end = index.field_ends[next_field - 1];
         const batchrun_slice line =
             csv_without_returns((batchrun_slice){text + start, end - start});
-        if (line.size && (!self->doubtful_starts[(unsigned char)*line.data] ||
-                          csv_is_record(&self->file->dialect, line))) {
-            batchrun_value *const values = self->values + count;
-            if (next_field - field == self->file->width &&
-                (self->file->dialect.spaced ? split_spaced(self, line, values)
-                                            : split(self, text, line, field, knot, values)) &&
-                ends_with_columns(self, values))
+        const bool doubtful = !line.size || self->doubtful_starts[(unsigned char)*line.data];
+        if (!doubtful || csv_is_record(&self->file->dialect, line)) {
+            const bool fits = next_field - field == self->file->width &&
+                              !(doubtful && csv_starts_with(line, CSV_BYTE_ORDER_MARK));
+            if (fits && fill(self, text, line, field, knot, self->values + count))
                 self->origins[count++] = (batchrun_origin){line.data, (uint32_t)line.size, 0};
             else if (!csv_report_bad_record(self->context, line))
                 return false;

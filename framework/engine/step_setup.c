@@ -140,7 +140,7 @@ static void plan_splitting(step *self)
                    : asked ? asked
                            : fitting,
         .hint = cuts ? "check that this file is text, and that `encoding` is right"
-                     : "check that the file has this format, or raise the reader's max_record",
+                     : "check the file's format and that its quotes close, or raise max_record",
         .most_records = (size_t)self->plan.chunk,
     };
     /* An ordered writer holds a chunk's output until its turn. */

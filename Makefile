@@ -1,5 +1,5 @@
 # `make` builds build/batchrun. docs/development.md describes the other targets:
-# deps, demo, test, lint, sanitize, bench, conformance, test-large, format and clean.
+# deps, demo, docs, test, lint, sanitize, bench, conformance, test-large, format and clean.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -26,7 +26,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # Goals run side by side, so whatever is built waits for these two if they were asked for.
 FIRST := $(filter deps clean,$(MAKECMDGOALS))
 
-.PHONY: all deps demo clean
+.PHONY: all deps demo docs clean
 .DELETE_ON_ERROR:
 all: $(BUILD)/batchrun
 
@@ -62,6 +62,9 @@ demo: $(BUILD)/batchrun
 	$(BUILD)/batchrun jobs.yaml wordsort
 	@head -n 10 out/words.txt
 	@echo "... $$(wc -l <out/words.txt) words in out/words.txt"
+
+docs: $(BUILD)/batchrun
+	$(BUILD)/batchrun components --markdown >docs/components.md
 
 clean:
 	rm -rf $(BUILD)

@@ -20,6 +20,7 @@ enum {
     OPTION_FORCE,
     OPTION_MAX_AGE,
     OPTION_JSON,
+    OPTION_MARKDOWN,
     OPTION_VERSION,
 };
 
@@ -35,6 +36,7 @@ static const struct {
     {"--force", OPTION_FORCE, NULL, "Let --fresh repeat work that cannot be undone"},
     {"--max-age", OPTION_MAX_AGE, "D", "For status: exit 1 if the last success is older"},
     {"--json", OPTION_JSON, NULL, "Print the result as JSON"},
+    {"--markdown", OPTION_MARKDOWN, NULL, "For components: print the reference page"},
     {"--quiet", 'q', NULL, "Print errors only"},
     {"--verbose", 'v', NULL, "Print each step's start and end, with or without a terminal"},
     {"--help", 'h', NULL, "Print this help"},
@@ -93,6 +95,7 @@ static void take_option(int code, const char *value, arguments *parsed, diagnost
     parsed->fresh |= code == OPTION_FRESH;
     parsed->force |= code == OPTION_FORCE;
     parsed->json |= code == OPTION_JSON;
+    parsed->markdown |= code == OPTION_MARKDOWN;
     parsed->help |= code == 'h';
     parsed->version |= code == OPTION_VERSION;
 }

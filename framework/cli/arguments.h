@@ -11,7 +11,7 @@ typedef struct {
     unsigned threads;    /* or 0 */
     int64_t max_age;     /* or 0 */
     verbosity verbosity;
-    bool fresh, force, json, help, version;
+    bool fresh, force, json, markdown, help, version;
 } arguments;
 
 /* Options may stand anywhere before a `--`. Reports every mistake. Call it once in a process. */

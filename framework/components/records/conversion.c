@@ -178,6 +178,11 @@ static inline bool plain_date(const batchrun_value *value)
     return spelling_is_plain_date((batchrun_slice){value->text, value->size});
 }
 
+static inline bool plain_timestamp(const batchrun_value *value)
+{
+    return spelling_is_plain_timestamp((batchrun_slice){value->text, value->size});
+}
+
 /* Inlined, so that each test gets a loop of its own. `is_plain` may be NULL. */
 __attribute__((always_inline)) static inline void
 convert_all(conversion *self, plain_test *is_plain, batchrun_value_kind kind)
@@ -213,6 +218,8 @@ void columns_convert(batchrun_context *context, const column_rules *rules, batch
         convert_all(&self, plain_decimal, BATCHRUN_VALUE_DECIMAL);
     else if (type == BATCHRUN_COLUMN_DATE && !rules->date_format)
         convert_all(&self, plain_date, BATCHRUN_VALUE_TEXT);
+    else if (type == BATCHRUN_COLUMN_TIMESTAMP && !rules->date_format)
+        convert_all(&self, plain_timestamp, BATCHRUN_VALUE_TEXT);
     else if (type != BATCHRUN_COLUMN_ANY)
         convert_all(&self, NULL, BATCHRUN_VALUE_NULL);
 }

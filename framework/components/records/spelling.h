@@ -28,6 +28,8 @@ spelling spelling_of_timestamp(char *to, batchrun_slice text, const char *format
 const char *spelling_check_date_format(const char *format);
 /* Whether the text is a date in its plain spelling. */
 bool spelling_is_plain_date(batchrun_slice text);
+/* True only for a timestamp in its plain spelling, and for every one that has no offset. */
+bool spelling_is_plain_timestamp(batchrun_slice text);
 
 /* 1 or 0, or -1 if the text is neither. */
 int spelling_read_bool(batchrun_slice text);

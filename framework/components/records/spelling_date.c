@@ -327,6 +327,24 @@ bool spelling_is_plain_date(batchrun_slice text)
                        digits[4] * 10 + digits[5], digits[6] * 10 + digits[7]);
 }
 
+static bool is_pair_below(const char *text, char before, unsigned limit)
+{
+    const unsigned tens = (unsigned)(text[1] - '0'), ones = (unsigned)(text[2] - '0');
+    return text[0] == before && tens <= 9 && ones <= 9 && tens * 10 + ones < limit;
+}
+
+bool spelling_is_plain_timestamp(batchrun_slice text)
+{
+    if (text.size < 19 || !spelling_is_plain_date((batchrun_slice){text.data, 10}) ||
+        !is_pair_below(text.data + 10, 'T', 24) || !is_pair_below(text.data + 13, ':', 60) ||
+        !is_pair_below(text.data + 16, ':', 60))
+        return false;
+    cursor rest = {text.data + 19, text.data + text.size};
+    if (cursor_take(&rest, ".") && !cursor_take_digits(&rest, UINT32_MAX).size)
+        return false;
+    return cursor_done(&rest) || (rest.at + 1 == rest.end && *rest.at == 'Z');
+}
+
 const char *spelling_check_date_format(const char *format)
 {
     /* Each directive, over the one that stands for the part which it gives. */

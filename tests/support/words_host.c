@@ -60,10 +60,17 @@ static bool host_emit(batchrun_context *context, batchrun_batch *batch)
     return true;
 }
 
+static void host_declare_schema(batchrun_context *context, const batchrun_schema *schema)
+{
+    (void)context;
+    (void)schema;
+}
+
 static const batchrun_host host = {.size = sizeof host,
                                    .fail = host_fail,
                                    .fail_at = host_fail_at,
                                    .need_memory = host_need_memory,
+                                   .declare_schema = host_declare_schema,
                                    .emit = host_emit};
 
 static void set_option(words_run *run, const char *name, const void *value, size_t size)

@@ -1,5 +1,6 @@
 #include "cli/display.h"
 
+#include "base/file.h"
 #include "cli/format.h"
 #include "cli/progress_bar.h"
 #include "cli/report.h"
@@ -103,6 +104,16 @@ static void show_step_end(void *context, const step_progress *progress)
     arena_free(&pool);
 }
 
+static void show_program_output(void *context, batchrun_slice text)
+{
+    display *const screen = context;
+    if (!screen->summaries)
+        return;
+    error unseen;
+    display_clear(screen);
+    file_write(STDERR_FILENO, "standard error", text.data, text.size, &unseen);
+}
+
 job_listener display_listener(display *screen)
 {
     return (job_listener){
@@ -112,5 +123,6 @@ job_listener display_listener(display *screen)
         .step_began = show_step_start,
         .step_moved = draw_bar,
         .step_ended = show_step_end,
+        .program_printed = show_program_output,
     };
 }

@@ -37,6 +37,8 @@ void signals_ignore_write_faults(void)
 {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
+    /* If our parent left it ignored, the kernel would drop the exit codes of our programs. */
+    (void)signal(SIGCHLD, SIG_DFL);
 }
 
 const atomic_int *signals_catch_stop(void)

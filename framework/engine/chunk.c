@@ -59,6 +59,7 @@ static bool write_all(worker *self)
 {
     if (!rejects_within_limit(self))
         return false;
+    self->step->began_writing = true;
     for (size_t i = 0; i < self->step->plan.component_count; i++) {
         stage *const at = &self->stages[i];
         if (!at->part->ahead && at->component->write &&

@@ -8,6 +8,8 @@
 #include "engine/results.h"
 #include "engine/tasks.h"
 #include "engine/worker.h"
+#include "io/child.h"
+#include "io/paths.h"
 
 #include <inttypes.h>
 
@@ -170,6 +172,42 @@ static void withdraw_output(batchrun_context *context, const char *path)
     ledger_withdraw(&step_of(context)->files, path);
 }
 
+static bool run_program(batchrun_context *context, const batchrun_program *program,
+                        batchrun_program_end *end)
+{
+    const step *const self = step_of(context);
+    const execution *const run = self->run;
+    /* The programs of a chunk step run side by side, and their words would be jumbled. */
+    const child_settings settings = {run->children, run->stop, context,
+                                     step_is_tasklet(self) ? run->listener.program_printed : NULL,
+                                     run->listener.context};
+    if (run->children)
+        return child_run(&settings, program, end, error_of(context));
+    supervisor own = supervisor_for(-1);
+    const bool ran = child_run(&(child_settings){&own, run->stop, context, NULL, NULL}, program,
+                               end, error_of(context));
+    supervisor_end(&own);
+    return ran;
+}
+
+static bool visit_files(batchrun_context *context, const char *pattern,
+                        batchrun_file_visitor *visit, void *argument)
+{
+    arena pool = {0};
+    batchrun_list files;
+    bool missing = false;
+    error failure;
+    bool ok = paths_expand(&pool, (batchrun_list){&pattern, 1},
+                           step_of(context)->in.settings.protected, &files, &missing, &failure) ||
+              missing;
+    if (!ok)
+        *error_of(context) = failure;
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = visit(context, argument, files.items[i]);
+    arena_free(&pool);
+    return ok;
+}
+
 const batchrun_host engine_host = {
     .size = sizeof engine_host,
     .fail = fail,
@@ -210,4 +248,6 @@ const batchrun_host engine_host = {
     .withdraw_output = withdraw_output,
     .set_result = results_set,
     .carried_result = results_carried,
+    .run_program = run_program,
+    .visit_files = visit_files,
 };

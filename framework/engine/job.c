@@ -74,10 +74,19 @@ static bool run_steps(const execution *run, step *steps, error *err)
     return true;
 }
 
+/* What it sent before its first checkpoint must come again under this instance's keys. */
+static bool may_have_sent(const step *self)
+{
+    for (size_t i = 0; self->began_writing && i < self->plan.component_count; i++)
+        if (self->members[i].traits & BATCHRUN_TRAIT_ADDS && !step_component(self, i)->commit)
+            return true;
+    return false;
+}
+
 static bool any_work_is_kept(const step *steps, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (steps[i].commits.any || steps[i].commits.broken)
+        if (steps[i].commits.any || steps[i].commits.broken || may_have_sent(&steps[i]))
             return true;
     return false;
 }
@@ -126,7 +135,10 @@ bool job_run(const job_request *request, int64_t *number, error *err)
                      .store = request->store};
     const bool claimed = claim_instance(&run, &pool, err);
     *number = claimed ? run.held.token : 0;
+    supervisor children = supervisor_for(run.held.lock);
+    run.children = &children;
     const bool completed = claimed && execute(&run, request, &pool, err);
+    supervisor_end(&children);
     arena_free(&pool);
     return completed;
 }

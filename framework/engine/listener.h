@@ -24,4 +24,6 @@ typedef struct {
     /* About ten times a second while the step moves. */
     void (*step_moved)(void *context, const step_progress *progress);
     void (*step_ended)(void *context, const step_progress *progress);
+    /* The next bytes that a tasklet's program has printed. */
+    void (*program_printed)(void *context, batchrun_slice text);
 } job_listener;

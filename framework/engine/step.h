@@ -5,6 +5,7 @@
 #include "base/turnstile.h"
 #include "engine/checkpoint.h"
 #include "engine/listener.h"
+#include "io/child_supervisor.h"
 #include "io/ledger.h"
 #include "io/splitter.h"
 #include "spec/spec.h"
@@ -21,6 +22,7 @@ typedef struct {
     repository *store; /* NULL while a job is only being checked */
     claim held;
     work_folder folder;
+    supervisor *children; /* NULL if no instance is claimed, as in a preview */
 } execution;
 
 /* One component of a step. */
@@ -129,6 +131,7 @@ typedef struct step {
     /* If a kill came between the commits of two databases, the reading starts again from here. */
     checkpoint behind;
     bool catching_up;
+    bool began_writing; /* in this execution */
     /* What has been written so far: */
     step_counters counters;
     input_position position;

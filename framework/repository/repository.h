@@ -58,6 +58,7 @@ typedef struct {
     const char *id;      /* the instance's 32 random hex digits */
     const char *workdir; /* as stored with the instance */
     bool resumed;        /* the instance has had an execution before */
+    int lock; /* a borrowed descriptor, or -1; a copy of it keeps the next claim waiting */
 } claim;
 
 typedef struct {

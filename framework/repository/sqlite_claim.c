@@ -100,6 +100,7 @@ static bool start_execution(const claim_attempt *attempt, claim *held, error *er
 {
     database *const db = &attempt->store->db;
     *held = attempt->found;
+    held->lock = attempt->lock;
     held->resumed = attempt->found.token != 0;
     if (!database_run(db,
                       "INSERT INTO executions (instance, file, job, params, started, status)"

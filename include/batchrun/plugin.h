@@ -260,6 +260,28 @@ typedef struct batchrun_context {
 
 typedef bool batchrun_task(batchrun_context *context, void *argument, size_t index);
 
+/* Another program, for the host to run. */
+typedef struct batchrun_program {
+    batchrun_list arguments;    /* the first is its path, or a name to look for in its PATH */
+    batchrun_pairs environment; /* on top of the host's own; the last of a name wins */
+    const char *folder;         /* absolute */
+    batchrun_slice input;       /* which it need not read */
+    int64_t timeout;            /* in nanoseconds; 0 for none */
+    /* Takes its standard output, in pieces without padding. If NULL, that joins standard error. */
+    bool (*output)(batchrun_context *, void *argument, batchrun_slice);
+    void *argument;
+} batchrun_program;
+
+typedef struct batchrun_program_end {
+    int exit_code; /* as a shell gives it: 128 plus the number of a signal, or 124 on a timeout */
+    int signal;    /* that ended it, or 0 */
+    bool timed_out;
+    size_t last_size;
+    char last_output[1024]; /* the end of its standard error; any bytes, with no terminator */
+} batchrun_program_end;
+
+typedef bool batchrun_file_visitor(batchrun_context *, void *argument, const char *path);
+
 struct batchrun_host {
     size_t size;
 
@@ -363,6 +385,16 @@ struct batchrun_host {
     /* In open: the value last carried over for this step and scope; `*value` is NULL if none was.
      */
     bool (*carried_result)(batchrun_context *, const char *scope, const char **value);
+
+    /* From open on, on any worker: runs a program until it has exited and its output has ended.
+     * Neither it nor what it starts outlives the call, even if the host is killed. False if it
+     * could not start, `output` failed or the run was asked to stop; any exit code is true. */
+    bool (*run_program)(batchrun_context *, const batchrun_program *, batchrun_program_end *);
+    /* Visits what an absolute path or pattern names, if anything, in byte order. A pattern matches
+     * neither folders nor the files of the job repository, and a path to one of those files fails.
+     */
+    bool (*visit_files)(batchrun_context *, const char *pattern, batchrun_file_visitor *visit,
+                        void *argument);
 };
 
 /* ---- Components ---- */

@@ -127,6 +127,11 @@ int rename(const char *old, const char *new)
     return strikes("rename", new) && spoil() ? -1 : REAL(rename)(old, new);
 }
 
+int renameat2(int oldfd, const char *old, int newfd, const char *new, unsigned flags)
+{
+    return strikes("rename", new) && spoil() ? -1 : REAL(renameat2)(oldfd, old, newfd, new, flags);
+}
+
 int renameat(int oldfd, const char *old, int newfd, const char *new)
 {
     return strikes("rename", new) && spoil() ? -1 : REAL(renameat)(oldfd, old, newfd, new);

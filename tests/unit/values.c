@@ -131,7 +131,7 @@ TEST(a_decimal_becomes_the_real_that_strtod_gives)
                             (int)random_below(&dice, 6),
                             random_next(&dice) >> (30 + random_below(&dice, 34)));
         if (i % 5 == 0)
-            snprintf(text + size, 8, "e%d", (int)random_below(&dice, 500) - 250);
+            snprintf(text + size, 16, "e%d", (int)random_below(&dice, 500) - 250);
         double real;
         const bool faithful = read_decimal(text, &real);
         significant_digits(typed, text);

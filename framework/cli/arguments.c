@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "spec/nearest.h"
 #include "spec/scalar.h"
+#include "spec/spec.h"
+#include "spec/value.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -19,6 +21,8 @@ enum {
     OPTION_FRESH,
     OPTION_FORCE,
     OPTION_MAX_AGE,
+    OPTION_LOG,
+    OPTION_LOG_FORMAT,
     OPTION_JSON,
     OPTION_MARKDOWN,
     OPTION_VERSION,
@@ -35,6 +39,8 @@ static const struct {
     {"--fresh", OPTION_FRESH, NULL, "Start an unfinished instance over"},
     {"--force", OPTION_FORCE, NULL, "Let --fresh repeat work that cannot be undone"},
     {"--max-age", OPTION_MAX_AGE, "D", "For status: exit 1 if the last success is older"},
+    {"--log", OPTION_LOG, "PATH", "Append each event of a run to a file; - is standard error"},
+    {"--log-format", OPTION_LOG_FORMAT, "F", "Write the log as text or json"},
     {"--json", OPTION_JSON, NULL, "Print the result as JSON"},
     {"--markdown", OPTION_MARKDOWN, NULL, "For components: print the reference page"},
     {"--quiet", 'q', NULL, "Print errors only"},
@@ -82,6 +88,21 @@ static void take_state(const char *text, arguments *parsed, diagnostics *found)
     parsed->state = text;
 }
 
+static void take_log(const char *text, arguments *parsed, diagnostics *found)
+{
+    if (!text[0] || (text[0] == '-' && text[1]))
+        diagnostics_add(found, COMMAND_LINE, "name a file, or - for standard error",
+                        "--log needs the path of a file");
+    parsed->log = text;
+}
+
+static void take_log_format(const char *text, arguments *parsed, diagnostics *found)
+{
+    const value_origin origin = {.what = "--log-format", .place = COMMAND_LINE};
+    parsed->has_log_format =
+        value_parse(found->pool, &log_options[1], text, origin, &parsed->log_format, found) != NULL;
+}
+
 static void take_option(int code, const char *value, arguments *parsed, diagnostics *found)
 {
     if (code == OPTION_STATE)
@@ -90,6 +111,10 @@ static void take_option(int code, const char *value, arguments *parsed, diagnost
         take_threads(value, parsed, found);
     else if (code == OPTION_MAX_AGE)
         take_max_age(value, parsed, found);
+    else if (code == OPTION_LOG)
+        take_log(value, parsed, found);
+    else if (code == OPTION_LOG_FORMAT)
+        take_log_format(value, parsed, found);
     else if (code == 'q' || code == 'v')
         parsed->verbosity = code == 'q' ? VERBOSITY_QUIET : VERBOSITY_VERBOSE;
     parsed->fresh |= code == OPTION_FRESH;

@@ -10,6 +10,9 @@ typedef struct {
     const char *state;   /* as typed, or NULL */
     unsigned threads;    /* or 0 */
     int64_t max_age;     /* or 0 */
+    const char *log;     /* as typed, or NULL */
+    int log_format;      /* if `has_log_format` */
+    bool has_log_format;
     verbosity verbosity;
     bool fresh, force, json, markdown, help, version;
 } arguments;

@@ -57,6 +57,8 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
         return refuse_usage(chosen, call, "--max-age is an option of status");
     if (call->given.markdown && chosen != &components_command)
         return refuse_usage(chosen, call, "--markdown is an option of components");
+    if ((call->given.log || call->given.has_log_format) && chosen != &run_command)
+        return refuse_usage(chosen, call, "--log and --log-format are options of run");
     if (chosen->without_file) {
         call->settings = words;
         return words.count <= 1 || refuse_word(chosen, call, words.items[1]);
@@ -82,12 +84,16 @@ param_origin command_origin(const invocation *call)
     return (param_origin){.here = call->here, .now = clock_calendar_now()};
 }
 
-repository *command_open_state(invocation *call, repository_access access, error *err)
+const char *command_state_path(invocation *call)
 {
     const char *const given = call->given.state;
-    repository *const store = repository_open(
-        given ? path_absolute(&call->pool, call->here, given) : call->file->state, access, err);
-    if (!store && !given && access == REPOSITORY_WRITE && err->class == ERROR_FATAL)
+    return given ? path_absolute(&call->pool, call->here, given) : call->file->state;
+}
+
+repository *command_open_state(invocation *call, repository_access access, error *err)
+{
+    repository *const store = repository_open(command_state_path(call), access, err);
+    if (!store && !call->given.state && access == REPOSITORY_WRITE && err->class == ERROR_FATAL)
         error_hint(err, "%s; or keep the state elsewhere, with --state",
                    arena_text(&call->pool, err->hint));
     return store;
@@ -112,9 +118,8 @@ bool command_filter(invocation *call, execution_filter *filter)
     return true;
 }
 
-exit_code command_fail(const error *err)
+exit_code command_exit_code(const error *err)
 {
-    console_complain(err->message, err->hint);
     switch (err->class) {
     case ERROR_USAGE:
         return EXIT_USAGE;
@@ -125,4 +130,10 @@ exit_code command_fail(const error *err)
     default:
         return EXIT_FAILED;
     }
+}
+
+exit_code command_fail(const error *err)
+{
+    console_complain(err->message, err->hint);
+    return command_exit_code(err);
 }

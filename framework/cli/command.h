@@ -23,6 +23,7 @@ typedef struct {
     const spec_file *file;  /* FILE, loaded */
     const job_spec *job;    /* JOB, or NULL if none was named */
     batchrun_list settings; /* the name=value words */
+    struct run_log *log;    /* open while `run` performs; otherwise NULL */
 } invocation;
 
 /* The words that follow FILE. */
@@ -40,7 +41,7 @@ typedef struct {
 } command;
 
 extern const command run_command, check_command, list_command, status_command, history_command;
-extern const command components_command;
+extern const command init_command, components_command;
 
 /* The built-in components. */
 extern const component_registry command_registry;
@@ -52,10 +53,13 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
 const job_spec *command_jobs(const invocation *call, size_t *count);
 /* The current folder, and this moment in the local time zone. */
 param_origin command_origin(const invocation *call);
-/* Opens the state file of --state or of the job file. NULL on failure. */
+/* Absolute: that of --state, or else the job file's. */
+const char *command_state_path(invocation *call);
+/* Opens that state file. NULL on failure. */
 repository *command_open_state(invocation *call, repository_access access, error *err);
 /* Selects the executions of the named job, or of all, that have the identifying values among the
  * settings. Mistakes go to `found`. */
 bool command_filter(invocation *call, execution_filter *filter);
+exit_code command_exit_code(const error *err);
 /* Prints the error and returns the exit code of its class. */
 exit_code command_fail(const error *err);

@@ -2,15 +2,17 @@
 
 #include "base/memory.h"
 #include "cli/command.h"
+#include "spec/node.h"
 
 static json_t *param_json(const param_spec *param)
 {
     json_t *const choices = param->choices ? json_array() : json_null();
     for (const char *const *choice = param->choices; choice && *choice; choice++)
         json_array_append_new(choices, json_from_text(*choice));
-    return json_pack("{so ss so so sb so}", "name", json_from_text(param->name), "type",
+    return json_pack("{so ss so so sb sb sb so}", "name", json_from_text(param->name), "type",
                      param->type_name, "default", json_from_text(param->fallback), "choices",
-                     choices, "identifying", param->identifying, "help",
+                     choices, "identifying", param->identifying, "secret", param->secret,
+                     "required", !param->fallback && !param->file_node, "help",
                      json_from_text(param->help));
 }
 
@@ -48,6 +50,8 @@ static const char *accepted_values(arena *pool, const param_spec *param)
 
 static const char *default_value(arena *pool, const param_spec *param)
 {
+    if (param->file_node)
+        return arena_format(pool, "from the file %s", param->file_node->text);
     if (!param->fallback)
         return "required";
     return param->fallback[0] ? arena_format(pool, "default %s", param->fallback) : "optional";
@@ -66,7 +70,9 @@ static void print_job(arena *pool, output *out, const job_spec *job)
         const param_spec *const param = &job->params[i];
         output_line(out, "    %-*s  %s, %s%s", (int)width, param->name,
                     accepted_values(pool, param), default_value(pool, param),
-                    param->identifying ? "" : ", not identifying");
+                    param->secret        ? ", secret"
+                    : param->identifying ? ""
+                                         : ", not identifying");
         print_prose(out, (int)width + 6, param->help);
     }
     output_line(out, "  steps:");

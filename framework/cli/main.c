@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/command.h"
+#include "cli/log.h"
 #include "cli/signals.h"
 #include "spec/nearest.h"
 
@@ -14,8 +15,8 @@
 #define VERSION "0.1.0"
 
 static const command *const commands[] = {
-    &run_command,    &check_command,   &list_command,
-    &status_command, &history_command, &components_command,
+    &run_command,     &check_command,      &list_command, &status_command,
+    &history_command, &components_command, &init_command,
 };
 
 static exit_code print_help(output *out)
@@ -24,7 +25,8 @@ static exit_code print_help(output *out)
                     "kill, the same command resumes where the job left off.\n\n"
                     "Usage:\n  batchrun FILE JOB [name=value ...]\n      Short for run\n");
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        output_line(out, "  batchrun %s %s", commands[i]->name, commands[i]->operands);
+        output_line(out, "  batchrun %s%s%s", commands[i]->name, *commands[i]->operands ? " " : "",
+                    commands[i]->operands);
         output_line(out, "      %s", commands[i]->help);
     }
     output_raw(out, "\nOptions, anywhere on the line:\n");
@@ -84,6 +86,19 @@ static bool find_current_folder(invocation *call, error *err)
     return true;
 }
 
+static exit_code perform_with_log(const command *chosen, invocation *call)
+{
+    run_log log;
+    error err;
+    if (!log_open(&log, call, &err))
+        return command_fail(&err);
+    call->log = &log;
+    const exit_code code = chosen->perform(call);
+    call->log = NULL;
+    log_close(&log);
+    return code;
+}
+
 static exit_code dispatch(invocation *call, int count, char **values)
 {
     error err;
@@ -103,7 +118,7 @@ static exit_code dispatch(invocation *call, int count, char **values)
     const command *const chosen = choose_command(call, &words);
     if (!chosen || !command_load_operands(chosen, words, call))
         return EXIT_USAGE;
-    return chosen->perform(call);
+    return chosen == &run_command ? perform_with_log(chosen, call) : chosen->perform(call);
 }
 
 int main(int count, char **values)

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/display.h"
+#include "cli/log.h"
 #include "cli/report.h"
 #include "cli/signals.h"
 #include "engine/job.h"
@@ -57,13 +58,13 @@ static exit_code run_job(invocation *call, param_values params, repository *stor
         .fresh = call->given.fresh,
         .force = call->given.force,
         .stop = signals_catch_stop(),
-        .listener = display_listener(&screen),
+        .listener = log_listener(call->log, display_listener(&screen)),
     };
     error err;
     execution_filter this_run = {.file = call->file->name, .job = call->job->name};
     const bool completed = job_run(&request, &this_run.execution, &err);
     display_clear(&screen);
-    const exit_code code = completed ? EXIT_DONE : command_fail(&err);
+    const exit_code code = log_outcome(call->log, completed ? NULL : &err);
     if (!call->given.json || !this_run.execution ||
         repository_executions(store, &this_run, print_json, &call->out, &err))
         return code;
@@ -81,7 +82,7 @@ static exit_code perform(invocation *call)
     error err;
     repository *const store = command_open_state(call, REPOSITORY_WRITE, &err);
     if (!store)
-        return command_fail(&err);
+        return log_outcome(call->log, &err);
     const exit_code code = run_job(call, params, store);
     repository_close(store);
     return code;

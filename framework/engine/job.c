@@ -4,6 +4,7 @@
 #include "engine/resume.h"
 #include "engine/step_run.h"
 #include "engine/step_setup.h"
+#include "spec/secrets.h"
 
 #include <stdlib.h>
 
@@ -19,6 +20,7 @@ bool job_check(const job_spec *job, param_values params, diagnostics *found)
         ok = step_prepare(&checked, &run, i, found) && ok;
         step_free(&checked);
     }
+    secrets_hide_in_diagnostics(job, params, found);
     arena_free(&pool);
     return ok;
 }

@@ -13,10 +13,12 @@
 typedef struct {
     const char *state;
     const node *jobs;
+    log_settings log;
 } file_keys;
 
 static const batchrun_option file_options[] = {
     {"state", BATCHRUN_PATH, offsetof(file_keys, state), .fallback = ".batchrun/state.db"},
+    {"log", BATCHRUN_GROUP, offsetof(file_keys, log), .members = log_options},
     {"jobs", OPTION_NODE, offsetof(file_keys, jobs), .required = true,
      .help = "The jobs, each under its name"},
     {0},
@@ -110,6 +112,7 @@ static void load_root(arena *pool, spec_file *file, const node *root, diagnostic
                  &keys);
     check_state(&bind, node_get(root, "state"));
     file->state = keys.state;
+    file->log = keys.log;
     if (keys.jobs)
         load_jobs(pool, file, keys.jobs, found);
 }

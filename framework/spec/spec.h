@@ -50,11 +50,22 @@ typedef struct {
     const struct node *node;
 } job_spec;
 
+typedef enum { LOG_TEXT, LOG_JSON } log_format;
+
+typedef struct {
+    const char *path; /* absolute, "-" for standard error, or NULL */
+    int format;       /* a log_format */
+} log_settings;
+
+/* The members of the `log` group: its path, and then its format. */
+extern const batchrun_option log_options[];
+
 typedef struct spec_file {
     const char *shown;  /* its path as the user gave it */
     const char *name;   /* without its folder; part of each job's identity */
     const char *folder; /* absolute, with symbolic links resolved */
     const char *state;  /* absolute path of the state file */
+    log_settings log;
     const component_registry *registry;
     const job_spec *jobs;
     size_t job_count;

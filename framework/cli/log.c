@@ -1,0 +1,198 @@
+#include "cli/log.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* ---- The file ---- */
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return strcmp(a, b) == 0 || (stat(a, &first) == 0 && stat(b, &second) == 0 &&
+                                 first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+}
+
+static bool open_file(run_log *log, error *err)
+{
+    invocation *const call = log->call;
+    if (is_same_file(log->path, command_state_path(call)) ||
+        is_same_file(log->path, call->file->shown))
+        return error_set(err, ERROR_USAGE, "the log %s is the job file or its state file",
+                         log->path);
+    if (!folder_make(path_folder(&call->pool, log->path), 0777, err))
+        return false;
+    log->fd = open(log->path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+    return log->fd >= 0 || error_system(err, errno, "cannot open the log %s", log->path);
+}
+
+bool log_takes_standard_error(const run_log *log)
+{
+    return log->path && strcmp(log->path, "-") == 0;
+}
+
+bool log_open(run_log *log, invocation *call, error *err)
+{
+    const arguments *const given = &call->given;
+    const log_settings *const declared = &call->file->log;
+    *log = (run_log){
+        .call = call,
+        .path = given->log ? given->log : declared->path,
+        .fd = STDERR_FILENO,
+        .format = (log_format)(given->has_log_format ? given->log_format : declared->format),
+    };
+    if (!log->path && given->has_log_format)
+        log->path = "-";
+    if (!log->path || log_takes_standard_error(log))
+        return true;
+    log->path = path_absolute(&call->pool, call->here, log->path);
+    if (open_file(log, err))
+        return true;
+    err->class = ERROR_USAGE;
+    return error_hint(err, "name another file with --log; nothing ran");
+}
+
+static void close_file(run_log *log)
+{
+    if (log->path && !log_takes_standard_error(log))
+        close(log->fd);
+    log->path = NULL;
+}
+
+/* One write to a file that appends keeps the lines of jobs that share it apart. */
+static void write_entry(run_log *log, log_entry entry)
+{
+    if (!log->path)
+        return;
+    entry.time = clock_wall();
+    entry.job = log->call->job->name;
+    entry.instance = log->instance;
+    entry.execution = log->execution;
+    arena pool = {0};
+    const char *const line = log_line(&pool, &entry, log->format);
+    error err;
+    if (!file_write(log->fd, log->path, line, strlen(line), &err)) {
+        console_complain(err.message, "the job goes on, but the rest of its log is lost");
+        close_file(log);
+    }
+    arena_free(&pool);
+}
+
+/* ---- Events ---- */
+
+static const char *level_of(run_status status)
+{
+    return status == STATUS_FAILED ? "error" : status == STATUS_STOPPED ? "warning" : "info";
+}
+
+static void write_error(run_log *log, const char *level, const char *message, const char *hint)
+{
+    write_entry(log,
+                (log_entry){.level = level, .event = "error", .message = message, .hint = hint});
+}
+
+static void write_job_end(run_log *log, run_status status)
+{
+    if (log->execution)
+        write_entry(log, (log_entry){.level = level_of(status),
+                                     .event = "job_ended",
+                                     .status = run_status_name(status),
+                                     .duration = &(int64_t){clock_steady() - log->began}});
+    log->instance = log->execution = 0;
+}
+
+static void log_notice(void *context, const char *text)
+{
+    run_log *const log = context;
+    write_entry(log, (log_entry){.level = "warning", .event = "notice", .message = text});
+    if (log->next.notice)
+        log->next.notice(log->next.context, text);
+}
+
+static void log_job_start(void *context, const claim *held)
+{
+    run_log *const log = context;
+    /* A run goes on to another instance only once the one before it is complete. */
+    write_job_end(log, STATUS_COMPLETED);
+    log->instance = held->instance;
+    log->execution = held->token;
+    log->began = clock_steady();
+    write_entry(log, (log_entry){.level = "info",
+                                 .event = held->resumed ? "job_resumed" : "job_started",
+                                 .status = run_status_name(STATUS_STARTED)});
+    if (log->next.job_began)
+        log->next.job_began(log->next.context, held);
+}
+
+static void log_step_start(void *context, const step_progress *progress)
+{
+    run_log *const log = context;
+    write_entry(log, (log_entry){.level = "info",
+                                 .event = "step_started",
+                                 .step = progress->step,
+                                 .status = run_status_name(STATUS_STARTED)});
+    if (log->next.step_began)
+        log->next.step_began(log->next.context, progress);
+}
+
+static void pass_on_progress(void *context, const step_progress *progress)
+{
+    const run_log *const log = context;
+    if (log->next.step_moved)
+        log->next.step_moved(log->next.context, progress);
+}
+
+static void log_step_end(void *context, const step_progress *progress)
+{
+    run_log *const log = context;
+    write_entry(log, (log_entry){.level = level_of(progress->status),
+                                 .event = "step_ended",
+                                 .step = progress->step,
+                                 .status = run_status_name(progress->status),
+                                 .counters = &progress->counters,
+                                 .duration = &progress->elapsed});
+    if (log->next.step_ended)
+        log->next.step_ended(log->next.context, progress);
+}
+
+job_listener log_listener(run_log *log, job_listener next)
+{
+    if (!log->path)
+        return next;
+    log->next = log_takes_standard_error(log) ? (job_listener){0} : next;
+    return (job_listener){
+        .context = log,
+        .notice = log_notice,
+        .job_began = log_job_start,
+        .step_began = log_step_start,
+        .step_moved = pass_on_progress,
+        .step_ended = log_step_end,
+    };
+}
+
+exit_code log_outcome(run_log *log, const error *failure)
+{
+    if (!failure) {
+        write_job_end(log, STATUS_COMPLETED);
+        return EXIT_DONE;
+    }
+    const run_status status = failure->class == ERROR_STOPPED ? STATUS_STOPPED : STATUS_FAILED;
+    write_error(log, level_of(status), failure->message, failure->hint);
+    write_job_end(log, status);
+    return log_takes_standard_error(log) ? command_exit_code(failure) : command_fail(failure);
+}
+
+void log_close(run_log *log)
+{
+    invocation *const call = log->call;
+    for (const diagnostic *item = call->found.first; item; item = item->next)
+        write_error(log, "error", diagnostic_text(&call->pool, item), item->hint);
+    if (log_takes_standard_error(log))
+        call->found.first = NULL;
+    close_file(log);
+}

@@ -110,6 +110,9 @@ TEST(the_statements_of_a_record_succeed_or_fail_together)
     assert_exit(load("id\n1\n2\n3\n4\n"), 0);
     assert_rows(DB, "SELECT * FROM a; SELECT * FROM b", "1|it's\n4|it's\n1\n4\n");
     assert_exit_saying(load("id,tag\n1,x\n"), 1, ":tag is both a field and a parameter");
+    write_job("sql: INSERT INTO b VALUES (1)", "");
+    assert_exit(load("id\n7\n8\n"), 0);
+    assert_rows(DB, "SELECT count(*) FROM b", "4\n");
 }
 
 /* Each definition refuses the rows whose `n` is 0, in a way of its own. */

@@ -83,13 +83,17 @@ static bool process(batchrun_context *context, batchrun_batch *batch)
 {
     sqlite_load *const self = context->state;
     load_worker *const own = context->worker;
+    if (self->load.sql && !record_sql_accept(context, self, batch))
+        return false;
+    /* SQL that uses no field still runs for each record. */
+    if (self->load.sql && !self->names.count) {
+        rows_gather(context, &own->rows, batch, NULL, 0);
+        return true;
+    }
     batchrun_value *const *const columns =
         self->load.table ? layout_pick(context, &self->load.fields, &own->picker, batch)
                          : fields_pick(context, &own->picker, batch, self->names, false);
-    if (self->load.sql && !record_sql_accept(context, self, batch))
-        return false;
-    const bool picked = columns || (self->load.sql && !self->names.count);
-    if (!picked || !batch->count || !memchr(batch->fates, BATCHRUN_KEPT, batch->count))
+    if (!columns || !batch->count || !memchr(batch->fates, BATCHRUN_KEPT, batch->count))
         return true;
     if (!self->planned) {
         context->host->await_turn(context);

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* Escaping all but ASCII covers the control characters that JSON would let through. */
+/* JSON lets some control characters through. Escaping all but ASCII leaves only DEL. */
 #define JSON_FLAGS (JSON_COMPACT | JSON_ENSURE_ASCII)
 
 static json_t *number_or_null(int64_t number)
@@ -78,7 +78,10 @@ static const char *as_json(arena *pool, const json_t *fields)
     const size_t size = json_dumpb(fields, NULL, 0, JSON_FLAGS);
     char *const line = ARENA_NEW(pool, char, size + 1);
     json_dumpb(fields, line, size, JSON_FLAGS);
-    return line;
+    const char *done = "", *rest = line;
+    for (const char *at; (at = strchr(rest, '\x7f')); rest = at + 1)
+        done = arena_format(pool, "%s%.*s\\u007F", done, (int)(at - rest), rest);
+    return arena_format(pool, "%s%s", done, rest);
 }
 
 const char *log_line(arena *pool, const log_entry *entry, log_format format)

@@ -37,8 +37,8 @@ static const char *not_known(binder *bind)
 static const char *reference_hint(binder *bind, const char *name)
 {
     nearest search = {.typed = name};
-    const size_t offered = bind->job && !diagnostics_full(bind->found) ? bind->visible_params : 0;
-    for (size_t i = 0; i < offered; i++)
+    const size_t offered = diagnostics_full(bind->found) ? 0 : bind->visible_params;
+    for (size_t i = 0; bind->job && i < offered; i++)
         nearest_offer(&search, bind->job->params[i].name);
     if (bind->has_instance)
         nearest_offer(&search, "instance");

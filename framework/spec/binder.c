@@ -37,8 +37,8 @@ static const char *not_known(binder *bind)
 static const char *reference_hint(binder *bind, const char *name)
 {
     nearest search = {.typed = name};
-    const size_t offered = diagnostics_full(bind->found) ? 0 : bind->visible_params;
-    for (size_t i = 0; bind->job && i < offered; i++)
+    const size_t offered = bind->job && !diagnostics_full(bind->found) ? bind->visible_params : 0;
+    for (size_t i = 0; i < offered; i++)
         nearest_offer(&search, bind->job->params[i].name);
     if (bind->has_instance)
         nearest_offer(&search, "instance");
@@ -67,13 +67,6 @@ static const char *look_up_environment(binder *bind, source_place place, const c
         diagnostics_add(bind->found, place, "export it, or use a parameter with a default",
                         "the environment variable %s is not set", name);
     return value;
-}
-
-/* NULL unless it is a parameter that may be named. */
-static const param_spec *visible_param(const binder *bind, const char *name)
-{
-    const ptrdiff_t index = bind->job ? name_table_get(bind->job->param_names, name) : -1;
-    return index >= 0 && (size_t)index < bind->visible_params ? &bind->job->params[index] : NULL;
 }
 
 static bool check_format(binder *bind, source_place place, const param_spec *param,
@@ -118,9 +111,9 @@ static const char *look_up(binder *bind, source_place place, const char *name)
                                     : not_known(bind);
     const char *const colon = strchrnul(name, ':');
     const char *const bare = arena_copy(bind->pool, name, (size_t)(colon - name));
-    const param_spec *const param = visible_param(bind, bare);
-    if (param)
-        return look_up_param(bind, place, param, *colon ? colon + 1 : NULL);
+    const ptrdiff_t index = bind->job ? name_table_get(bind->job->param_names, bare) : -1;
+    if (index >= 0 && (size_t)index < bind->visible_params)
+        return look_up_param(bind, place, &bind->job->params[index], *colon ? colon + 1 : NULL);
     diagnostics_add(bind->found, place, reference_hint(bind, bare), "unknown reference %s",
                     bind->secret
                         ? "in a secret value"

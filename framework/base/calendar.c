@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -122,4 +123,13 @@ bool calendar_parse_instant(const char *text, int64_t *wall)
         return false;
     *wall = seconds * SECOND + fraction;
     return true;
+}
+
+const char *calendar_format_instant(arena *pool, int64_t wall)
+{
+    struct tm parts = {0};
+    char text[32] = "";
+    gmtime_r(&(time_t){wall / SECOND}, &parts);
+    (void)strftime(text, sizeof text, "%FT%T", &parts);
+    return arena_format(pool, "%s.%03" PRId64 "Z", text, wall % SECOND / MILLISECOND);
 }

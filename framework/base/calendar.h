@@ -24,3 +24,5 @@ const char *calendar_format(arena *pool, calendar_day day, const char *format);
 /* ISO 8601: 2027-01-02T03:04:05.678+01:00. Without Z or an offset it is local time. The fraction,
  * the seconds or the whole time may be left out. */
 bool calendar_parse_instant(const char *text, int64_t *wall);
+/* ISO 8601 in UTC: 2027-01-02T03:04:05.678Z. */
+const char *calendar_format_instant(arena *pool, int64_t wall);

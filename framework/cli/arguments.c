@@ -10,6 +10,7 @@
 #include <stdio.h>
 
 #define MAX_THREADS 1024
+#define MAX_COUNT 100000
 #define COMMAND_LINE ((source_place){0})
 /* "-" returns the other words in order, whatever POSIXLY_CORRECT says; ":" silences getopt. */
 #define SHORT_OPTIONS "-:qvh"
@@ -21,6 +22,8 @@ enum {
     OPTION_FRESH,
     OPTION_FORCE,
     OPTION_MAX_AGE,
+    OPTION_STEP,
+    OPTION_COUNT,
     OPTION_LOG,
     OPTION_LOG_FORMAT,
     OPTION_JSON,
@@ -39,6 +42,8 @@ static const struct {
     {"--fresh", OPTION_FRESH, NULL, "Start an unfinished instance over"},
     {"--force", OPTION_FORCE, NULL, "Let --fresh repeat work that cannot be undone"},
     {"--max-age", OPTION_MAX_AGE, "D", "For status: exit 1 if the last success is older"},
+    {"--step", OPTION_STEP, "NAME", "For preview: this step in place of the first with a reader"},
+    {"--count", OPTION_COUNT, "N", "For preview: how many records; 10 if not given"},
     {"--log", OPTION_LOG, "PATH", "Append each event of a run to a file; - is standard error"},
     {"--log-format", OPTION_LOG_FORMAT, "F", "Write the log as text or json"},
     {"--json", OPTION_JSON, NULL, "Print the result as JSON"},
@@ -70,6 +75,16 @@ static void take_threads(const char *text, arguments *parsed, diagnostics *found
     else
         diagnostics_add(found, COMMAND_LINE, "leave the option out to use every core",
                         "--threads: \"%s\" is not a number from 1 to %d", text, MAX_THREADS);
+}
+
+static void take_count(const char *text, arguments *parsed, diagnostics *found)
+{
+    int64_t count = 0;
+    if (scalar_parse_int(text, &count) && count >= 1 && count <= MAX_COUNT)
+        parsed->count = (size_t)count;
+    else
+        diagnostics_add(found, COMMAND_LINE, NULL, "--count: \"%s\" is not a number from 1 to %d",
+                        text, MAX_COUNT);
 }
 
 static void take_max_age(const char *text, arguments *parsed, diagnostics *found)
@@ -109,6 +124,10 @@ static void take_option(int code, const char *value, arguments *parsed, diagnost
         take_state(value, parsed, found);
     else if (code == OPTION_THREADS)
         take_threads(value, parsed, found);
+    else if (code == OPTION_COUNT)
+        take_count(value, parsed, found);
+    else if (code == OPTION_STEP)
+        parsed->step = value;
     else if (code == OPTION_MAX_AGE)
         take_max_age(value, parsed, found);
     else if (code == OPTION_LOG)

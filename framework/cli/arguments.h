@@ -10,6 +10,8 @@ typedef struct {
     const char *state;   /* as typed, or NULL */
     unsigned threads;    /* or 0 */
     int64_t max_age;     /* or 0 */
+    size_t count;        /* or 0 */
+    const char *step;    /* or NULL */
     const char *log;     /* as typed, or NULL */
     int log_format;      /* if `has_log_format` */
     bool has_log_format;

@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "components/components.h"
+#include "engine/job.h"
+
 #include "wordsort/wordsort.h"
 
 static const batchrun_component *const built_in[] = {FRAMEWORK_COMPONENTS, WORDSORT_COMPONENTS};
@@ -82,6 +84,13 @@ const job_spec *command_jobs(const invocation *call, size_t *count)
 param_origin command_origin(const invocation *call)
 {
     return (param_origin){.here = call->here, .now = clock_calendar_now()};
+}
+
+bool command_resolve(invocation *call, param_origin origin, param_values *params)
+{
+    return spec_resolve_params(&call->pool, call->job, call->settings, origin, params,
+                               &call->found) &&
+           job_check(call->job, *params, &call->found);
 }
 
 const char *command_state_path(invocation *call)

@@ -41,7 +41,7 @@ typedef struct {
 } command;
 
 extern const command run_command, check_command, list_command, status_command, history_command;
-extern const command init_command, components_command;
+extern const command preview_command, init_command, components_command;
 
 /* The built-in components. */
 extern const component_registry command_registry;
@@ -53,6 +53,8 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
 const job_spec *command_jobs(const invocation *call, size_t *count);
 /* The current folder, and this moment in the local time zone. */
 param_origin command_origin(const invocation *call);
+/* The parameters of the job that was named, if they and the job have no mistakes. */
+bool command_resolve(invocation *call, param_origin origin, param_values *params);
 /* Absolute: that of --state, or else the job file's. */
 const char *command_state_path(invocation *call);
 /* Opens that state file. NULL on failure. */

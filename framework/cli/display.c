@@ -73,6 +73,12 @@ static void show_notice(void *context, const char *text)
     console_complain(text, NULL);
 }
 
+static void show_alarm(void *context, const error *err)
+{
+    display_clear(context);
+    console_complain(err->message, err->hint);
+}
+
 static void show_job_start(void *context, const claim *held)
 {
     const display *const screen = context;
@@ -119,6 +125,7 @@ job_listener display_listener(display *screen)
     return (job_listener){
         .context = screen,
         .notice = show_notice,
+        .alarm = show_alarm,
         .job_began = show_job_start,
         .step_began = show_step_start,
         .step_moved = draw_bar,

@@ -133,12 +133,3 @@ const char *format_local_time(arena *pool, int64_t wall)
     localtime_r(&(time_t){wall / SECOND}, &parts);
     return arena_copy(pool, text, strftime(text, sizeof text, "%F %T", &parts));
 }
-
-const char *format_instant(arena *pool, int64_t wall)
-{
-    struct tm parts = {0};
-    char text[32] = "";
-    gmtime_r(&(time_t){wall / SECOND}, &parts);
-    (void)strftime(text, sizeof text, "%FT%T", &parts);
-    return arena_format(pool, "%s.%03" PRId64 "Z", text, wall % SECOND / MILLISECOND);
-}

@@ -21,5 +21,3 @@ const char *format_bytes(arena *pool, double bytes);
 const char *format_duration(arena *pool, int64_t duration);
 /* In the local time zone: 2027-01-02 03:04:05. */
 const char *format_local_time(arena *pool, int64_t wall);
-/* ISO 8601 in UTC: 2027-01-02T03:04:05.678Z. */
-const char *format_instant(arena *pool, int64_t wall);

@@ -3,26 +3,21 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "io/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
+
 #include <unistd.h>
 
 /* ---- The file ---- */
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return strcmp(a, b) == 0 || (stat(a, &first) == 0 && stat(b, &second) == 0 &&
-                                 first.st_dev == second.st_dev && first.st_ino == second.st_ino);
-}
-
 static bool open_file(run_log *log, error *err)
 {
     invocation *const call = log->call;
-    if (is_same_file(log->path, command_state_path(call)) ||
-        is_same_file(log->path, call->file->shown))
+    if (!strcmp(log->path, command_state_path(call)) ||
+        paths_same_file(log->path, command_state_path(call)) ||
+        paths_same_file(log->path, call->file->shown))
         return error_set(err, ERROR_USAGE, "the log %s is the job file or its state file",
                          log->path);
     if (!folder_make(path_folder(&call->pool, log->path), 0777, err))
@@ -114,6 +109,14 @@ static void log_notice(void *context, const char *text)
         log->next.notice(log->next.context, text);
 }
 
+static void log_alarm(void *context, const error *err)
+{
+    run_log *const log = context;
+    write_error(log, "error", err->message, err->hint);
+    if (log->next.alarm)
+        log->next.alarm(log->next.context, err);
+}
+
 static void log_job_start(void *context, const claim *held)
 {
     run_log *const log = context;
@@ -168,6 +171,7 @@ job_listener log_listener(run_log *log, job_listener next)
     return (job_listener){
         .context = log,
         .notice = log_notice,
+        .alarm = log_alarm,
         .job_began = log_job_start,
         .step_began = log_step_start,
         .step_moved = pass_on_progress,

@@ -1,6 +1,7 @@
 /* Both formats show the same fields, so an entry becomes a JSON object first. */
 #include "cli/log_line.h"
 
+#include "base/calendar.h"
 #include "base/clock.h"
 #include "base/json_text.h"
 #include "cli/format.h"
@@ -32,9 +33,9 @@ static void add_counters(json_t *fields, const step_counters *counters)
 static json_t *entry_fields(arena *pool, const log_entry *entry)
 {
     json_t *const fields =
-        json_pack("{ss ss ss so so so so}", "time", format_instant(pool, entry->time), "level",
-                  entry->level, "event", entry->event, "job", json_from_text(entry->job), "step",
-                  json_from_text(entry->step), "instance", number_or_null(entry->instance),
+        json_pack("{ss ss ss so so so so}", "time", calendar_format_instant(pool, entry->time),
+                  "level", entry->level, "event", entry->event, "job", json_from_text(entry->job),
+                  "step", json_from_text(entry->step), "instance", number_or_null(entry->instance),
                   "execution", number_or_null(entry->execution));
     add_text(fields, "status", entry->status);
     if (entry->counters)

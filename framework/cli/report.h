@@ -2,10 +2,9 @@
 #pragma once
 
 #include "cli/console.h"
+#include "repository/report_json.h"
 #include "repository/repository.h"
 
-/* The caller owns the result. */
-json_t *report_json(const execution_report *report);
 /* Its outcome, parameters, steps and failure, on several lines. */
 void report_print(output *out, const execution_report *report);
 

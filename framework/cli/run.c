@@ -44,7 +44,7 @@ static void print_json(void *out, const execution_report *report)
     output_json(out, report_json(report));
 }
 
-static exit_code run_job(invocation *call, param_values params, repository *store)
+static exit_code run_job(invocation *call, param_values params, int64_t now, repository *store)
 {
     display screen = display_for(call->job->name, call->given.verbosity);
     /* The bar would garble records that go to the same terminal. */
@@ -53,6 +53,8 @@ static exit_code run_job(invocation *call, param_values params, repository *stor
     const job_request request = {
         .job = call->job,
         .params = params,
+        .now = now,
+        .series = spec_series(&call->pool, call->job, call->settings, params),
         .store = store,
         .threads = call->given.threads,
         .fresh = call->given.fresh,
@@ -75,15 +77,14 @@ static exit_code run_job(invocation *call, param_values params, repository *stor
 static exit_code perform(invocation *call)
 {
     param_values params = NULL;
-    if (!spec_resolve_params(&call->pool, call->job, call->settings, command_origin(call), &params,
-                             &call->found) ||
-        !job_check(call->job, params, &call->found))
+    const param_origin origin = command_origin(call);
+    if (!command_resolve(call, origin, &params))
         return EXIT_USAGE;
     error err;
     repository *const store = command_open_state(call, REPOSITORY_WRITE, &err);
     if (!store)
         return log_outcome(call->log, &err);
-    const exit_code code = run_job(call, params, store);
+    const exit_code code = run_job(call, params, origin.now, store);
     repository_close(store);
     return code;
 }

@@ -29,7 +29,7 @@ static void request_stop(int number)
         return;
     }
     const int first = atomic_load(&caught.number);
-    if (now - first_time > ECHO_TIME || (first && first != number))
+    if (now - first_time > ECHO_TIME || (first > 0 && first != number))
         end_by(number);
 }
 
@@ -41,7 +41,7 @@ void signals_ignore_write_faults(void)
     (void)signal(SIGCHLD, SIG_DFL);
 }
 
-const atomic_int *signals_catch_stop(void)
+atomic_int *signals_catch_stop(void)
 {
     /* Without SA_RESTART, so that a call that waits on a pipe returns and sees the flag. */
     struct sigaction action = {.sa_handler = request_stop};
@@ -57,6 +57,6 @@ const atomic_int *signals_catch_stop(void)
 void signals_end_if_caught(void)
 {
     const int number = atomic_load(&caught.number);
-    if (number)
+    if (number > 0)
         end_by(number);
 }

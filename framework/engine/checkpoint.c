@@ -12,6 +12,7 @@ void checkpoint_pack(const checkpoint *saved, buffer *out)
     pack_number(out, saved->definition);
     pack_number(out, saved->sequence);
     pack_number(out, saved->phase);
+    pack_number(out, saved->adds);
     input_pack_position(out, &saved->position);
     pack_number(out, saved->counters.read);
     pack_number(out, saved->counters.filtered);
@@ -37,6 +38,7 @@ bool checkpoint_unpack(arena *pool, batchrun_slice packed, checkpoint *saved)
     saved->definition = unpack_number(&in);
     saved->sequence = unpack_number(&in);
     saved->phase = (step_phase)unpack_number(&in);
+    saved->adds = unpack_number(&in);
     saved->position = input_unpack_position(&in);
     saved->counters.read = unpack_number(&in);
     saved->counters.filtered = unpack_number(&in);

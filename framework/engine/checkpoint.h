@@ -15,6 +15,7 @@ typedef struct {
     uint64_t definition;
     uint64_t sequence; /* later snapshots of a step have higher numbers, from 1 */
     step_phase phase;
+    bool adds; /* doing the step again would add its rows again */
     input_position position;
     step_counters counters;
     step_results results;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "engine/results.h"
 #include "engine/transactions.h"
 #include "engine/worker.h"
 
@@ -60,6 +61,7 @@ static bool take_snapshot(step *self, step_phase phase, error *err)
     checkpoint_pack(&(checkpoint){.definition = self->plan.definition,
                                   .sequence = commits->latest.sequence,
                                   .phase = phase,
+                                  .adds = step_has_trait(self, BATCHRUN_TRAIT_ADDS),
                                   .position = self->position,
                                   .counters = self->counters,
                                   .results = self->results,
@@ -110,17 +112,30 @@ static bool transact(step *self, const snapshot *taken)
     return transactions_commit(self, buffer_slice(&taken->packed), &commits->err);
 }
 
-static bool store(step *self, const snapshot *taken, run_status status)
+/* The route is part of the record, so it is committed with the outcome. */
+static void update_record(step *self, const snapshot *taken)
+{
+    step_record *const record = &self->record;
+    record->name = self->plan.name;
+    record->status = self->status;
+    record->counters = taken->counters;
+    record->checkpoint = buffer_slice(&taken->packed);
+    record->results = self->status == STATUS_FAILED ? self->results : taken->results;
+    const bool decided = self->status == STATUS_COMPLETED || self->status == STATUS_FAILED;
+    if (!self->route_stands)
+        record->route =
+            decided ? routes_choose(&self->run->job->steps[self->index], results_outcome(record))
+                    : NULL;
+}
+
+static bool store(step *self, const snapshot *taken)
 {
     committer *const commits = &self->commits;
-    const step_record record = {.name = self->plan.name,
-                                .status = status,
-                                .counters = taken->counters,
-                                .checkpoint = buffer_slice(&taken->packed),
-                                .results = taken->results};
+    const execution *const run = self->run;
     commits->broken =
         commits->broken || !ledger_sync(&self->files, &commits->err) || !transact(self, taken) ||
-        !repository_checkpoint(self->run->store, &self->run->held, &record, 1, &commits->err);
+        (run->store && !run->transient &&
+         !repository_checkpoint(run->store, &run->held, &self->record, 1, &commits->err));
     commits->any = commits->any || (!commits->broken && taken->packed.size);
     commits->broken = commits->broken ||
                       !ledger_delete_released(&self->files, taken->files, &commits->err) ||
@@ -132,7 +147,7 @@ static bool store(step *self, const snapshot *taken, run_status status)
 static void *store_sent(void *argument)
 {
     step *const self = argument;
-    store(self, &self->commits.sent, STATUS_STARTED);
+    store(self, &self->commits.sent);
     self->commits.busy = false;
     return NULL;
 }
@@ -152,10 +167,12 @@ bool commit_now(step *self, error *err)
     committer *const commits = &self->commits;
     if (commits->overtaken)
         commit_fall_back(self);
-    if (await_background(commits, err) && self->run->store) {
+    const bool sound = await_background(commits, err);
+    if (sound)
         copy_snapshot(&commits->sent, &commits->latest);
-        store(self, &commits->sent, self->status);
-    }
+    update_record(self, &commits->sent);
+    if (sound)
+        store(self, &commits->sent);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
     return await_background(&self->commits, err);
 }
@@ -169,6 +186,7 @@ bool commit_soon(step *self, error *err)
         return false;
     copy_snapshot(&commits->sent, &commits->latest);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
+    update_record(self, &commits->sent);
     commits->busy = true;
     commits->has_thread = pthread_create(&commits->thread, NULL, store_sent, self) == 0;
     if (!commits->has_thread)

@@ -43,8 +43,7 @@ void *declare_shared(batchrun_context *context, const char *key, size_t size)
     return added->memory;
 }
 
-/* The text lies in an arena, so it has padding. */
-static batchrun_value typed_value(const param_spec *param, const char *text)
+batchrun_value parameter_value(const param_spec *param, const char *text)
 {
     const batchrun_type type = param->type;
     batchrun_value value = {.kind = BATCHRUN_VALUE_INTEGER};
@@ -70,7 +69,7 @@ bool declare_parameter(batchrun_context *context, const char *name, batchrun_val
             continue;
         if (text && !job->params[i].secret && !self->worker_count) /* still in check */
             self->plan.definition = digest_text(digest_text(self->plan.definition, name), text);
-        *value = typed_value(&job->params[i], text);
+        *value = parameter_value(&job->params[i], text);
         return true;
     }
     return false;

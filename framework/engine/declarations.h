@@ -2,7 +2,7 @@
  * plugin.h describes each. */
 #pragma once
 
-#include <batchrun/plugin.h>
+#include "spec/spec.h"
 
 void declare_memory(batchrun_context *context, size_t shared, size_t per_worker);
 bool declare_input(batchrun_context *context, const batchrun_input *request);
@@ -14,3 +14,6 @@ void declare_wanted_field(batchrun_context *context, const char *name);
 batchrun_list declared_wanted_fields(batchrun_context *context);
 void declare_traits(batchrun_context *context, unsigned traits);
 void declare_chunk_size(batchrun_context *context, size_t size);
+
+/* The text must lie in an arena, so that it has padding. */
+batchrun_value parameter_value(const param_spec *param, const char *text);

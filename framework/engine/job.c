@@ -1,146 +1,189 @@
+/* Which instances a command runs, and in what order. */
 #include "engine/job.h"
 
-#include "base/memory.h"
-#include "engine/resume.h"
-#include "engine/step_run.h"
-#include "engine/step_setup.h"
+#include "engine/attempt.h"
+#include "engine/flow.h"
+#include "engine/memo.h"
 #include "spec/secrets.h"
 
-#include <stdlib.h>
+#include <inttypes.h>
 
-bool job_check(const job_spec *job, param_values params, diagnostics *found)
+PRINTF_LIKE(3, 4)
+static void notify(const job_request *request, arena *pool, const char *format, ...)
 {
-    arena pool = {0};
-    execution run = {.job = job, .scope = {.params = params}};
-    bool ok = spec_bind_job(&pool, job, &run.scope, &run.settings, found);
-    if (!ok)
-        run.settings.memory = INT64_MAX;
-    for (size_t i = 0; i < job->step_count; i++) {
-        step checked;
-        ok = step_prepare(&checked, &run, i, found) && ok;
-        step_free(&checked);
-    }
-    secrets_hide_in_diagnostics(job, params, found);
-    arena_free(&pool);
-    return ok;
+    va_list arguments;
+    va_start(arguments, format);
+    if (request->listener.notice)
+        request->listener.notice(request->listener.context,
+                                 arena_format_list(pool, format, arguments));
+    va_end(arguments);
 }
 
-static bool fail_with_first(const diagnostics *found, error *err)
+static bool describe_claim(const job_request *request, arena *pool, claim_request *wanted,
+                           error *err)
 {
-    error_set(err, ERROR_USAGE, "%s", diagnostic_text(found->pool, found->first));
-    return error_hint(err, "%s", found->first->hint ? found->first->hint : "");
-}
-
-static bool claim_instance(execution *run, arena *pool, error *err)
-{
-    const job_spec *const job = run->job;
+    const job_spec *const job = request->job;
     diagnostics found = {.pool = pool};
-    if (!spec_bind_job(pool, job, &run->scope, &run->settings, &found))
-        return fail_with_first(&found, err);
+    job_settings settings;
+    if (!spec_bind_job(pool, job, &(bind_scope){.params = request->params}, &settings, &found))
+        return flow_fail_with(&found, err);
     stored_param *const params = ARENA_NEW(pool, stored_param, job->param_count);
     for (size_t i = 0; i < job->param_count; i++)
         params[i] =
-            (stored_param){job->params[i].name, run->scope.params[i], job->params[i].identifying};
-    const claim_request request = {job->file->name, job->name, params, job->param_count,
-                                   run->settings.workdir ? run->settings.workdir
-                                                         : run->store->folder};
-    if (!repository_claim(run->store, &request, pool, &run->held, err))
-        return false;
-    run->scope.instance = run->held.instance;
-    run->folder = work_folder_at(pool, run->held.workdir, run->held.id, run->held.token);
-    if (run->listener.job_began)
-        run->listener.job_began(run->listener.context, &run->held);
+            (stored_param){job->params[i].name, job->params[i].secret ? "***" : request->params[i],
+                           job->params[i].identifying};
+    *wanted =
+        (claim_request){.file = job->file->name,
+                        .job = job->name,
+                        .params = params,
+                        .param_count = job->param_count,
+                        .workdir = settings.workdir ? settings.workdir : request->store->folder,
+                        .created = request->now,
+                        .series = request->series,
+                        .content = request->content,
+                        .once = settings.once || request->content};
     return true;
 }
 
-static bool prepare_steps(const execution *run, step *steps, arena *pool, error *err)
+/* The instance's own identifying values, and the command's other ones. A default that is made from
+ * an identifying value follows that value. */
+static param_values params_of(const job_request *request, const claim *held, arena *pool)
 {
-    diagnostics found = {.pool = pool};
-    bool ok = true;
-    for (size_t i = 0; i < run->job->step_count; i++)
-        ok = step_prepare(&steps[i], run, i, &found) && ok;
-    return ok || fail_with_first(&found, err);
-}
-
-static bool run_steps(const execution *run, step *steps, error *err)
-{
-    for (size_t i = 0; i < run->job->step_count; i++) {
-        step *const next = &steps[i];
-        if (next->status == STATUS_COMPLETED)
-            continue;
-        if (next->plan.takes_from >= 0 && !next->commits.any)
-            ledger_take_over(&next->files, &steps[next->plan.takes_from].files);
-        if (!step_run(next, err))
-            return error_wrap(err, "%s/%s", run->job->name, next->plan.name);
+    const job_spec *const job = request->job;
+    if (held->own)
+        return request->params;
+    const char **const values = ARENA_NEW(pool, const char *, job->param_count);
+    for (size_t i = 0; i < job->param_count; i++) {
+        const param_spec *const param = &job->params[i];
+        const bool derived = param->date || (param->fallback && strstr(param->fallback, "${"));
+        values[i] = request->params[i];
+        for (size_t j = 0; j < held->param_count; j++)
+            if (!param->secret && (param->identifying || derived || !values[i]) &&
+                !strcmp(held->params[j].name, param->name))
+                values[i] = held->params[j].value;
     }
+    return values;
+}
+
+static const char *identity_text(arena *pool, const stored_param *params, size_t count)
+{
+    const char *text = "";
+    for (size_t i = 0; i < count; i++)
+        if (params[i].identifying && *params[i].value)
+            text = arena_format(pool, "%s %s=%s", text, params[i].name, params[i].value);
+    return text;
+}
+
+static bool pass_over_finished(const job_request *request, const claim_request *wanted,
+                               const claim *found, arena *pool, error *err)
+{
+    const char *const name = arena_format(pool, "%s%s", request->job->name,
+                                          identity_text(pool, wanted->params, wanted->param_count));
+    const char *changed = NULL;
+    if (request->content)
+        return true;
+    if (!memo_find_changed_input(pool, found->memo, request->stop, &changed, err))
+        return false;
+    if (changed) {
+        error_set(err, ERROR_USAGE, "%s has already completed, but %s has changed since", name,
+                  changed);
+        return error_hint(err, "add --fresh to run it again");
+    }
+    notify(request, pool, "%s has already completed; --fresh runs it again", name);
     return true;
 }
 
-/* What it sent before its first checkpoint must come again under this instance's keys. */
-static bool may_have_sent(const step *self)
+static bool allow_second_run(const job_request *request, const claim *found, arena *pool,
+                             error *err)
 {
-    for (size_t i = 0; self->began_writing && i < self->plan.component_count; i++)
-        if (self->members[i].traits & BATCHRUN_TRAIT_ADDS && !step_component(self, i)->commit)
-            return true;
-    return false;
+    const uint64_t rows = memo_rows_added(found->memo);
+    error_set(err, ERROR_USAGE,
+              "%s: %" PRIu64 " committed rows stay, and --fresh would add them again",
+              request->job->name, rows);
+    if (rows && request->force)
+        notify(request, pool, "%s: %" PRIu64 " committed rows stay", request->job->name, rows);
+    return !rows || request->force || error_hint(err, "remove those rows, and add --force");
 }
 
-static bool any_work_is_kept(const step *steps, size_t count)
+static bool explain_blockage(const job_request *request, const claim *held, arena *pool, error *err)
 {
-    for (size_t i = 0; i < count; i++)
-        if (steps[i].commits.any || steps[i].commits.broken || may_have_sent(&steps[i]))
-            return true;
-    return false;
+    const char *const values = identity_text(pool, held->params, held->param_count);
+    if (held->own || err->class == ERROR_STOPPED)
+        return false;
+    return error_hint(
+        err, "%s%slater instances wait for this one; to give it up: batchrun abandon %s %s%s",
+        arena_text(pool, err->hint), err->hint[0] ? "; " : "", request->job->file->shown,
+        request->job->name, values);
 }
 
-/* An instance that fails with nothing to resume from, as on a mistyped path, is not left waiting.
+typedef struct {
+    const job_request *request;
+    arena *pool;
+} reminder;
+
+/* Days that another command line has left unfinished are not ours to run, but are not kept quiet.
  */
-static void record_interruption(const execution *run, bool nothing_kept, const error *cause)
+static void mention_unfinished(void *context, const execution_report *report)
 {
-    error unrecorded; /* then the next claim finds this execution dead, which is as good */
-    const bool stopped = cause->class == ERROR_STOPPED;
-    const bool abandon = nothing_kept && !stopped &&
-                         work_folder_sweep(&run->folder, (batchrun_list){0}, &unrecorded);
-    repository_complete(run->store, &run->held, stopped ? STATUS_STOPPED : STATUS_FAILED, abandon,
-                        stopped ? NULL : cause, &unrecorded);
+    const reminder *const given = context;
+    if (report->status != STATUS_STARTED)
+        notify(given->request, given->pool, "%s%s is still unfinished; run it, or abandon it",
+               report->job, identity_text(given->pool, report->params, report->param_count));
 }
 
-static bool execute(const execution *run, const job_request *request, arena *pool, error *err)
+static bool run_in_order(job_request request, claim_request wanted, arena *pool, int64_t *number,
+                         error *err)
 {
-    const size_t count = run->job->step_count;
-    step *const steps = memory_zeroed(count, sizeof *steps);
-    const bool ready =
-        prepare_steps(run, steps, pool, err) &&
-        (!run->held.resumed || resume_steps(run, steps, request->fresh, request->force, err));
-    const bool completed =
-        ready && run_steps(run, steps, err) &&
-        work_folder_sweep(&run->folder, (batchrun_list){0}, err) &&
-        repository_complete(run->store, &run->held, STATUS_COMPLETED, false, NULL, err);
-    if (!completed)
-        record_interruption(run, (ready || !run->held.resumed) && !any_work_is_kept(steps, count),
-                            err);
-    for (size_t i = 0; i < count; i++)
-        step_free(&steps[i]);
-    free(steps);
-    return completed;
+    for (;;) {
+        claim held;
+        /* Another command may have begun on what this one only picks up in passing. */
+        if (!repository_claim(request.store, &wanted, pool, &held, err))
+            return wanted.only_pending && err->class == ERROR_BUSY;
+        if (held.token) {
+            *number = held.token;
+            if (!attempt_run(&request, &held, params_of(&request, &held, pool), err))
+                return explain_blockage(&request, &held, pool, err);
+            request.fresh = false;
+            wanted.only_pending |= held.own;
+        } else if (wanted.only_pending) {
+            return true;
+        } else if (request.fresh && allow_second_run(&request, &held, pool, err)) {
+            wanted.once = false;
+        } else {
+            *number = request.fresh || request.content ? 0 : held.finished_execution;
+            return !request.fresh && pass_over_finished(&request, &wanted, &held, pool, err);
+        }
+        if (wanted.only_pending && !wanted.series)
+            return true;
+    }
 }
 
 bool job_run(const job_request *request, int64_t *number, error *err)
 {
     arena pool = {0};
-    execution run = {.job = request->job,
-                     .scope = {.params = request->params},
-                     .threads = request->threads,
-                     .executor = &thread_executor,
-                     .stop = request->stop,
-                     .listener = request->listener,
-                     .store = request->store};
-    const bool claimed = claim_instance(&run, &pool, err);
-    *number = claimed ? run.held.token : 0;
-    supervisor children = supervisor_for(run.held.lock);
-    run.children = &children;
-    const bool completed = claimed && execute(&run, request, &pool, err);
-    supervisor_end(&children);
+    claim_request wanted;
+    const execution_filter others = {
+        .file = request->job->file->name, .job = request->job->name, .unfinished = true};
+    *number = 0;
+    const bool completed = describe_claim(request, &pool, &wanted, err) &&
+                           run_in_order(*request, wanted, &pool, number, err);
+    error unknown; /* the run's own result stands */
+    if (completed && request->job->dated && !request->content)
+        repository_executions(request->store, &others, mention_unfinished,
+                              &(reminder){request, &pool}, &unknown);
     arena_free(&pool);
     return completed;
+}
+
+bool job_abandon(const job_request *request, int64_t instance, error *err)
+{
+    arena pool = {0};
+    const claim_request wanted = {
+        .file = request->job->file->name, .job = request->job->name, .instance = instance};
+    claim held;
+    const bool ok =
+        repository_claim(request->store, &wanted, &pool, &held, err) &&
+        (!held.token || attempt_abandon(request, &held, params_of(request, &held, &pool), err));
+    arena_free(&pool);
+    return ok;
 }

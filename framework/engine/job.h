@@ -14,14 +14,29 @@ bool job_check(const job_spec *job, param_values params, diagnostics *found);
 typedef struct {
     const job_spec *job;
     param_values params; /* that have passed job_check */
+    int64_t now;         /* from which their relative dates were taken */
+    /* Equal for the commands whose instances must run in order; NULL if there is no such order. */
+    const char *series;
+    /* If not NULL, the instance runs only once with this content, such as a file's fingerprint. */
+    const char *content;
     repository *store;
-    unsigned threads;       /* overrides every step's, unless 0 */
-    bool fresh;             /* forget what an unfinished instance has done */
-    bool force;             /* even if rows would then be added again */
-    const atomic_int *stop; /* once it is not 0, the job checkpoints and ends as STOPPED */
+    unsigned threads; /* overrides every step's, unless 0 */
+    bool fresh;       /* forget what an unfinished instance has done, or run a finished one again */
+    bool force;       /* even if rows would then be added again */
+    atomic_int *stop; /* once it is not 0, the job checkpoints and ends as STOPPED */
     job_listener listener;
 } job_request;
 
-/* Resumes the job's unfinished instance or starts a new one, and records the outcome. Returns true
- * if it completed. `*number` is the execution's number, or 0 if none was recorded. */
+/* Records the instance, and runs the unfinished ones of its series and then it, oldest first, until
+ * one does not complete. Returns true if all did. `*number` is that of the last execution, or 0 if
+ * there is none to show. */
 bool job_run(const job_request *request, int64_t *number, error *err);
+/* Gives up an unfinished instance that is not running, and removes its work files. Only the
+ * request's values that are not identifying are used. */
+bool job_abandon(const job_request *request, int64_t instance, error *err);
+
+/* Passes the records of the first chunk step, or of the one that is named, to `writer` in place of
+ * the step's own. There is no repository, and nothing is written. The writer may end it early by
+ * failing with BATCHRUN_STOPPED, which counts as success. */
+bool job_preview(const job_request *request, const char *step_name, const component_plan *writer,
+                 size_t chunk, error *err);

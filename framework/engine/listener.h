@@ -19,6 +19,8 @@ typedef struct {
     void *context;
     /* Something that the user should know though it is no failure, such as work being redone. */
     void (*notice)(void *context, const char *text);
+    /* A failure that does not change the job's outcome, such as a hook's. */
+    void (*alarm)(void *context, const error *err);
     void (*job_began)(void *context, const claim *held);
     void (*step_began)(void *context, const step_progress *progress);
     /* About ten times a second while the step moves. */

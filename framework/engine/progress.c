@@ -1,23 +1,27 @@
 #include "engine/progress.h"
 
 #include "base/clock.h"
+#include "spec/secrets.h"
 
 #define REPORT_INTERVAL (100 * MILLISECOND)
 
 static void report(const step *self, void (*listen)(void *, const step_progress *))
 {
-    if (listen)
-        listen(self->run->listener.context, &(step_progress){
-                                                .step = self->plan.name,
-                                                .index = self->index,
-                                                .step_count = self->run->job->step_count,
-                                                .status = self->status,
-                                                .counters = self->counters,
-                                                .bytes_done = self->bytes_done,
-                                                .bytes_total = self->bytes_total,
-                                                .bytes_before = self->bytes_before,
-                                                .elapsed = clock_steady() - self->started,
-                                            });
+    if (!listen || self->run->transient)
+        return;
+    pthread_mutex_lock(self->run->listening);
+    listen(self->run->listener.context, &(step_progress){
+                                            .step = self->plan.name,
+                                            .index = self->index,
+                                            .step_count = self->run->job->step_count,
+                                            .status = self->status,
+                                            .counters = self->counters,
+                                            .bytes_done = self->bytes_done,
+                                            .bytes_total = self->bytes_total,
+                                            .bytes_before = self->bytes_before,
+                                            .elapsed = clock_steady() - self->started,
+                                        });
+    pthread_mutex_unlock(self->run->listening);
 }
 
 void progress_begin(step *self)
@@ -53,7 +57,33 @@ void progress_notice(const execution *run, const char *format, ...)
     arena pool = {0};
     va_list arguments;
     va_start(arguments, format);
-    run->listener.notice(run->listener.context, arena_format_list(&pool, format, arguments));
+    const char *const text =
+        progress_hidden(run, &pool, arena_format_list(&pool, format, arguments));
     va_end(arguments);
+    pthread_mutex_lock(run->listening);
+    run->listener.notice(run->listener.context, text);
+    pthread_mutex_unlock(run->listening);
     arena_free(&pool);
+}
+
+void progress_alarm(const execution *run, error *err)
+{
+    progress_hide_secrets(run, err);
+    pthread_mutex_lock(run->listening);
+    if (run->listener.alarm)
+        run->listener.alarm(run->listener.context, err);
+    pthread_mutex_unlock(run->listening);
+}
+
+const char *progress_hidden(const execution *run, arena *pool, const char *text)
+{
+    for (; run; run = run->outer)
+        text = secrets_hide(pool, run->job, run->scope.params, text);
+    return text;
+}
+
+void progress_hide_secrets(const execution *run, error *err)
+{
+    for (; run; run = run->outer)
+        secrets_hide_in_error(run->job, run->scope.params, err);
 }

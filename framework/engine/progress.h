@@ -1,4 +1,4 @@
-/* Tells the listener how a step is getting on. For one thread at a time. */
+/* Tells the listener how a step is getting on. Secrets are hidden on the way. */
 #pragma once
 
 #include "engine/step.h"
@@ -7,3 +7,7 @@ void progress_begin(step *self);
 void progress_move(step *self, uint64_t bytes_done, uint64_t bytes_total);
 void progress_end(const step *self);
 void progress_notice(const execution *run, const char *format, ...) PRINTF_LIKE(2, 3);
+void progress_alarm(const execution *run, error *err);
+
+const char *progress_hidden(const execution *run, arena *pool, const char *text);
+void progress_hide_secrets(const execution *run, error *err);

@@ -1,20 +1,53 @@
 #include "engine/results.h"
 
+#include "engine/progress.h"
 #include "engine/worker.h"
 
 /* Makes a new list, because a snapshot may still point to the old one. */
-void results_set(batchrun_context *context, const char *key, const char *value, const char *scope)
+static step_results with_result(step *self, step_results old, const char *key, const char *value,
+                                const char *scope)
 {
-    step *const self = step_of(context);
-    const step_results old = self->results;
     step_result *const items = ARENA_NEW(&self->pool, step_result, old.count + 1);
     size_t count = 0;
     for (size_t i = 0; i < old.count; i++)
         if (strcmp(old.items[i].key, key) != 0)
             items[count++] = old.items[i];
-    items[count++] = (step_result){arena_text(&self->pool, key), arena_text(&self->pool, value),
-                                   arena_text(&self->pool, scope ? scope : "")};
-    self->results = (step_results){items, count};
+    items[count++] = (step_result){
+        arena_text(&self->pool, key),
+        arena_text(&self->pool, progress_hidden(self->run, &self->pool, value)),
+        arena_text(&self->pool, scope ? progress_hidden(self->run, &self->pool, scope) : "")};
+    return (step_results){items, count};
+}
+
+void results_set(batchrun_context *context, const char *key, const char *value, const char *scope)
+{
+    step *const self = step_of(context);
+    self->results = with_result(self, self->results, key, value, scope);
+}
+
+step_results results_of_failure(step *self, const error *cause)
+{
+    return with_result(self, with_result(self, self->results, RESULT_ERROR, cause->message, NULL),
+                       RESULT_HINT, cause->hint, NULL);
+}
+
+const char *results_get(step_results results, const char *key)
+{
+    for (size_t i = 0; i < results.count; i++)
+        if (!strcmp(results.items[i].key, key))
+            return results.items[i].value;
+    return NULL;
+}
+
+step_outcome results_outcome(const step_record *record)
+{
+    const char *const status = results_get(record->results, "status");
+    return (step_outcome){
+        .failed = record->status == STATUS_FAILED,
+        .passed_over = status && !strcmp(status, RESULT_PASSED_OVER) && !record->checkpoint.size,
+        .skipped_records = record->counters.skipped,
+        .exit_code = results_get(record->results, "exit_code"),
+    };
 }
 
 bool results_carried(batchrun_context *context, const char *scope, const char **value)
@@ -22,6 +55,7 @@ bool results_carried(batchrun_context *context, const char *scope, const char **
     step *const self = step_of(context);
     *value = NULL;
     return !self->run->store ||
-           repository_carried(self->run->store, &self->run->held, self->plan.name, scope,
-                              &self->pool, value, error_of(context));
+           repository_carried(self->run->store, &self->run->held, self->plan.name,
+                              progress_hidden(self->run, &self->pool, scope), &self->pool, value,
+                              error_of(context));
 }

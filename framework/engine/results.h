@@ -1,7 +1,20 @@
-/* The host's functions for a step's results. plugin.h describes them. */
+/* A step's results: values that later steps, routes and `status` can use. */
 #pragma once
 
-#include <batchrun/plugin.h>
+#include "engine/step.h"
+#include "spec/routes.h"
 
+/* Those that the engine sets. */
+#define RESULT_ERROR "error"
+#define RESULT_HINT "hint"
+#define RESULT_PASSED_OVER "SKIPPED" /* the value of "status" where `when` did not hold */
+
+/* The host's functions. */
 void results_set(batchrun_context *context, const char *key, const char *value, const char *scope);
 bool results_carried(batchrun_context *context, const char *scope, const char **value);
+
+/* NULL if there is none. */
+const char *results_get(step_results results, const char *key);
+/* The step's results, with the failure among them. */
+step_results results_of_failure(step *self, const error *cause);
+step_outcome results_outcome(const step_record *record);

@@ -5,24 +5,34 @@
 #include "base/turnstile.h"
 #include "engine/checkpoint.h"
 #include "engine/listener.h"
+#include "engine/watcher.h"
 #include "io/child_supervisor.h"
 #include "io/ledger.h"
 #include "io/splitter.h"
 #include "spec/spec.h"
 
-/* What the steps of one execution have in common. */
-typedef struct {
+/* What a step knows of the execution that it is part of. */
+typedef struct execution {
     const job_spec *job;
+    const job_spec *outermost;     /* whose instance it is */
+    const struct execution *outer; /* of the step that runs this job; or NULL */
+    const char *prefix;            /* of the names of its steps */
     bind_scope scope;
     job_settings settings;
     unsigned threads; /* overrides every step's, unless 0 */
+    unsigned share;   /* among how many steps the threads and the memory are divided */
     const executor *executor;
     const atomic_int *stop;
     job_listener listener;
-    repository *store; /* NULL while a job is only being checked */
+    pthread_mutex_t *listening;
+    watcher *watching;
+    repository *store; /* NULL while a job is only being checked or previewed */
     claim held;
     work_folder folder;
-    supervisor *children; /* NULL if no instance is claimed, as in a preview */
+    bool transient;                 /* the step is a hook, of which the repository keeps nothing */
+    const char *status_json;        /* for a hook */
+    const component_plan *stand_in; /* takes the place of the writers, in a preview; or NULL */
+    supervisor *children;           /* NULL if no instance is claimed, as in a preview */
 } execution;
 
 /* One component of a step. */
@@ -127,6 +137,8 @@ typedef struct step {
     buffer last_rejects;    /* of the chunk that failed */
 
     run_status status;
+    step_record record; /* as the repository has it, or would have if it could be written */
+    bool route_stands;  /* from an earlier execution */
     checkpoint resumed; /* zeros at the step's start */
     /* If a kill came between the commits of two databases, the reading starts again from here. */
     checkpoint behind;

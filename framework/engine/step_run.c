@@ -6,6 +6,7 @@
 #include "engine/commit.h"
 #include "engine/progress.h"
 #include "engine/rejects.h"
+#include "engine/results.h"
 #include "engine/retry.h"
 #include "engine/transactions.h"
 #include "engine/worker.h"
@@ -109,12 +110,24 @@ static bool run_to_completion(step *self, error *err)
            commit_finish(self, err);
 }
 
+bool step_interruption(const atomic_int *stop, error *err)
+{
+    if (*stop != STOP_TIMED_OUT)
+        return error_stopped(err);
+    error_set(err, ERROR_FATAL, "it timed out");
+    return error_hint(err, "run the same command to resume, or raise `timeout`");
+}
+
 /* If this commit fails too, the one before it stands, and the first error is the one to tell. */
 static void record_interruption(step *self, error *err)
 {
     error later;
+    if (err->class == ERROR_STOPPED)
+        step_interruption(self->run->stop, err);
     self->status = err->class == ERROR_STOPPED ? STATUS_STOPPED : STATUS_FAILED;
-    if (!commit_now(self, &later) && err->class == ERROR_STOPPED)
+    if (self->status == STATUS_FAILED)
+        self->results = results_of_failure(self, err);
+    if (!commit_now(self, &later) && err->class == ERROR_STOPPED && self->run->store)
         *err = later;
     self->counters = self->commits.latest.counters;
     if (self->status == STATUS_FAILED && !rejects_publish_so_far(self, &later))
@@ -127,13 +140,14 @@ static void mention_skips(const step *self)
     const char *const rejects = self->plan.skip.rejects;
     if (count)
         progress_notice(self->run, "%s/%s: skipped %" PRIu64 " bad record%s; %s%s",
-                        self->run->job->name, self->plan.name, count, count == 1 ? "" : "s",
+                        self->run->outermost->name, self->plan.name, count, count == 1 ? "" : "s",
                         rejects ? "see " : "set skip.rejects to keep them", rejects ? rejects : "");
 }
 
 bool step_run(step *self, error *err)
 {
     self->status = STATUS_STARTED;
+    self->route_stands = self->record.route;
     self->position = (self->catching_up ? &self->behind : &self->resumed)->position;
     self->workers = memory_zeroed(self->worker_count, sizeof *self->workers);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
@@ -145,7 +159,9 @@ bool step_run(step *self, error *err)
     free(self->workers);
     input_close(&self->in);
     ledger_close_files(&self->files);
-    malloc_trim(0); /* The next step's share of the memory counts on this one's being returned. */
+    if (!step_is_tasklet(self) || self->shared_need)
+        malloc_trim(
+            0); /* The next step's share of the memory counts on this one's being returned. */
     progress_end(self);
     if (completed)
         mention_skips(self);

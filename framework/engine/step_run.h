@@ -5,3 +5,5 @@
 
 /* Opens the components, runs the step, records its outcome and closes them. */
 bool step_run(step *self, error *err);
+/* Describes why a step ends whose stop flag is set, and returns false. */
+bool step_interruption(const atomic_int *stop, error *err);

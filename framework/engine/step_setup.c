@@ -14,6 +14,7 @@
 /* A range and what is made from it stay in a core's own cache. */
 #define RANGE_SIZE (256 * KIB)
 #define LONGEST_RECORD (16 * MIB)
+#define MOST_THREADS 1024
 
 static const batchrun_schema anything = {.others = BATCHRUN_OTHERS_TYPED};
 
@@ -30,8 +31,9 @@ static void enlist_members(step *self)
 {
     const execution *const run = self->run;
     const size_t count = self->plan.component_count;
-    const batchrun_run common = {run->job->name,      self->plan.name,    run->job->file->folder,
-                                 parameters_of(self), run->held.instance, NULL};
+    const batchrun_run common = {run->outermost->name, self->plan.name,    run->job->file->folder,
+                                 parameters_of(self),  run->held.instance, NULL,
+                                 run->status_json};
     self->members = ARENA_NEW(&self->pool, member, count);
     self->first_branch = count;
     for (size_t i = 0, branch = 0; i < count; i++) {
@@ -119,6 +121,13 @@ static bool check_writers(const step *self, diagnostics *found)
     return ok;
 }
 
+/* With what the process needs anyway. */
+static size_t memory_of(const step *self)
+{
+    return PROCESS_MEMORY +
+           ((size_t)self->run->settings.memory - PROCESS_MEMORY) / self->run->share;
+}
+
 static size_t range_size(const step *self)
 {
     const char *const wanted = getenv("BATCHRUN_RANGE_SIZE");
@@ -131,7 +140,7 @@ static size_t range_size(const step *self)
 static void plan_splitting(step *self)
 {
     const size_t asked = self->in.settings.request.max_record;
-    const size_t fitting = size_min(LONGEST_RECORD, (size_t)self->run->settings.memory / 16);
+    const size_t fitting = size_min(LONGEST_RECORD, memory_of(self) / 16);
     const batchrun_component *const next = step_component(self, 1);
     const bool cuts = next->cut && self->lead.stages[0].context.spans_wanted;
     self->splitting = (splitter_settings){
@@ -154,21 +163,24 @@ static size_t wanted_workers(const step *self)
     for (size_t i = 0; i < self->plan.component_count; i++)
         if (!(step_component(self, i)->flags & BATCHRUN_THREAD_SAFE))
             return 1;
-    if (self->run->threads)
-        return self->run->threads;
-    return self->plan.threads ? (size_t)self->plan.threads : cpu_cores();
+    if (self->plan.threads && !self->run->threads)
+        return size_min((size_t)self->plan.threads, MOST_THREADS);
+    return size_max(1, (self->run->threads ? self->run->threads : cpu_cores()) / self->run->share);
 }
 
 static bool share_memory(step *self, diagnostics *found)
 {
-    const size_t memory = (size_t)self->run->settings.memory;
+    const size_t memory = memory_of(self);
     const size_t fixed = PROCESS_MEMORY + self->shared_need;
     const size_t each = THREAD_MEMORY + self->worker_need;
     if (fixed + each > memory)
         return diagnostics_add(
             found, self->plan.components[0].place,
-            arena_format(&self->pool, "set memory to %zuMiB or more", (fixed + each - 1) / MIB + 1),
-            "step \"%s\" does not fit in %zuMiB of memory", self->plan.name, memory / MIB);
+            arena_format(
+                &self->pool, "set memory to %zuMiB or more",
+                (PROCESS_MEMORY + (self->shared_need + each) * self->run->share - 1) / MIB + 1),
+            "step \"%s\" does not fit in %zuMiB of memory", self->plan.name,
+            (size_t)self->run->settings.memory / MIB);
     /* Workers beyond the first leave half of the room to a writer or tasklet that can use it. */
     const size_t fitting = size_max(1, (memory - fixed) / (2 * each));
     self->worker_count = (unsigned)size_min(wanted_workers(self), fitting);
@@ -176,6 +188,15 @@ static bool share_memory(step *self, diagnostics *found)
     for (size_t i = 0; i < self->plan.component_count; i++)
         self->lead.stages[i].context.workers = self->worker_count;
     return true;
+}
+
+static void replace_writers(step_plan *plan, const component_plan *stand_in)
+{
+    size_t first = 0;
+    while (!plan->components[first].starts_branch)
+        first++;
+    plan->components[first] = *stand_in;
+    plan->component_count = first + 1;
 }
 
 bool step_prepare(step *self, const execution *run, size_t index, diagnostics *found)
@@ -187,11 +208,18 @@ bool step_prepare(step *self, const execution *run, size_t index, diagnostics *f
         .in.settings = {.protected = protected,
                         .spool_folder = run->folder.path,
                         .stop = run->stop},
-        .files = ledger_for((ledger_settings){&run->folder, index, protected, run->stop}),
+        .files = ledger_for((ledger_settings){
+            &run->folder, digest_text(digest_text(0, run->prefix), run->job->steps[index].name),
+            protected, run->stop}),
         .level = cpu_best_level(),
     };
     if (!spec_bind_step(&self->pool, run->job, index, &run->scope, &self->plan, found))
         return false;
+    self->plan.name = arena_format(&self->pool, "%s%s", run->prefix, self->plan.name);
+    if (!self->plan.component_count)
+        return true;
+    if (run->stand_in)
+        replace_writers(&self->plan, run->stand_in);
     enlist_members(self);
     worker_prepare(&self->lead, self, &engine_host, 0);
     if (!check_components(self, found) || !check_writers(self, found))
@@ -211,6 +239,7 @@ void step_restore(step *self, const checkpoint *saved)
     self->resumed = *saved;
     self->counters = saved->counters;
     self->results = saved->results;
+    self->position = saved->position;
     if (!saved->sequence)
         return;
     ledger_restore(&self->files, &(unpacker){.rest = saved->files});

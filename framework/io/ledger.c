@@ -34,7 +34,8 @@ static batchrun_file *find_or_begin_output(ledger *files, const char *path, erro
     }
     batchrun_file *const file = new_file(files, files->next_id++);
     file->wanted = arena_text(&files->pool, path);
-    file->entry = arena_format(&files->pool, "%zu-%" PRIu64, files->settings.step_index, file->id);
+    file->entry =
+        arena_format(&files->pool, "%" PRIx64 "-%" PRIu64, files->settings.step_key, file->id);
     return output_begin(file, &files->pool, files->settings.folder, files->settings.protected, err)
                ? enter(files, file)
                : NULL;
@@ -53,8 +54,8 @@ batchrun_file *ledger_create_work_file(ledger *files, error *err)
     const work_folder *const folder = files->settings.folder;
     pthread_mutex_lock(&files->lock);
     batchrun_file *file = new_file(files, files->next_id++);
-    file->entry = arena_format(&files->pool, "%zu-%" PRIu64 "-%" PRId64, files->settings.step_index,
-                               file->id, folder->token);
+    file->entry = arena_format(&files->pool, "%" PRIx64 "-%" PRIu64 "-%" PRId64,
+                               files->settings.step_key, file->id, folder->token);
     file->path = path_absolute(&files->pool, folder->path, file->entry);
     file = work_folder_make(folder, err) && tracked_file_create(file, 0600, err)
                ? enter(files, file)

@@ -11,7 +11,7 @@
 
 typedef struct {
     const work_folder *folder;
-    size_t step_index;
+    uint64_t step_key; /* starts the names of its files */
     batchrun_list protected;
     const atomic_int *stop;
 } ledger_settings;

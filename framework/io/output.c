@@ -48,6 +48,9 @@ static bool open_staged(batchrun_file *file, arena *pool, const work_folder *fol
     file->role = FILE_STAGED;
     file->path = work_folder_staging_path(pool, folder, file->target, file->entry);
     const char *const link = path_absolute(pool, folder->path, file->entry);
+    /* They exist if the step is being run a second time. */
+    (void)unlink(file->path);
+    (void)unlink(link);
     return folder_make(path_folder(pool, file->target), 0777, err) &&
            work_folder_make(folder, err) &&
            (symlink(file->path, link) == 0 || error_system(err, errno, "cannot make %s", link)) &&

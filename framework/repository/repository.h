@@ -1,13 +1,14 @@
 /* The job repository: instances, their executions, and the checkpoints of their steps.
  *
  * It is a set of operations, each atomic and durable when it returns, so that any database can
- * serve them. One thread at a time may use a repository. Results live in the arena passed. */
+ * serve them. Any thread may call them. Results live in the arena passed. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/error.h"
 
 #include <batchrun/plugin.h>
+#include <pthread.h>
 
 typedef enum {
     STATUS_PENDING,
@@ -49,15 +50,31 @@ typedef struct {
     const stored_param *params; /* the identifying ones, in any order, say which instance */
     size_t param_count;
     const char *workdir; /* absolute; stored if the instance is new */
+    int64_t created;     /* the instant that its relative dates count from; likewise */
+    const char *series;  /* its older unfinished instances are claimed first; or NULL */
+    bool once;           /* a completed instance with a memo counts as this one */
+    const char *content; /* and only if it had this content; or NULL. The empty text changes none */
+    /* In place of the instance with these values: */
+    bool only_pending; /* the oldest of the series, if it has never run */
+    int64_t instance;  /* this one, unless it is 0 or finished */
 } claim_request;
 
-/* The right to run an instance, held until `repository_complete` or the end of the process. */
+/* The right to run an instance, held until `repository_complete` or the end of the process.
+ * If there was nothing to claim, its token is 0. */
 typedef struct {
     int64_t instance;
     int64_t token;       /* the execution's number; a write with an older token is refused */
     const char *id;      /* the instance's 32 random hex digits */
     const char *workdir; /* as stored with the instance */
     bool resumed;        /* the instance has had an execution before */
+    int64_t killed;      /* that execution, if its process died; or 0 */
+    bool own;            /* it has the request's values */
+    int64_t created;
+    const stored_param *params; /* as the instance was first asked for */
+    size_t param_count;
+    /* If the instance has completed and runs only once: */
+    int64_t finished_execution;
+    batchrun_slice memo;
     int lock; /* a borrowed descriptor, or -1; a copy of it keeps the next claim waiting */
 } claim;
 
@@ -68,7 +85,26 @@ typedef struct {
     step_counters counters;
     batchrun_slice checkpoint; /* the engine's; may be empty */
     step_results results;
+    const char *route; /* where the job goes from it; NULL until that is decided */
+    int64_t starts;    /* how often it has been started */
+    int64_t started;   /* wall clock, in this execution; or 0 */
 } step_record;
+
+/* What the next execution finds in place of a step's record. */
+typedef struct {
+    const char *name;
+    bool forgotten;
+    const char *route; /* or NULL */
+} step_amendment;
+
+typedef struct {
+    run_status status;  /* COMPLETED, FAILED, STOPPED or ABANDONED */
+    bool abandon;       /* the instance, whatever the execution's status */
+    const error *cause; /* or NULL */
+    const step_amendment *amendments;
+    size_t amendment_count;
+    batchrun_slice memo; /* if not empty, outlasts the instance's history */
+} completion;
 
 typedef struct {
     const char *name;
@@ -115,16 +151,21 @@ typedef struct {
     bool (*claim)(repository *, const claim_request *, arena *, claim *, error *);
     bool (*load_steps)(repository *, const claim *, arena *, step_record **, size_t *, error *);
     bool (*checkpoint)(repository *, const claim *, const step_record *, size_t, error *);
-    bool (*complete)(repository *, const claim *, run_status, bool, const error *, error *);
+    bool (*complete)(repository *, const claim *, const completion *, error *);
     bool (*executions)(repository *, const execution_filter *, execution_visitor *, void *,
                        error *);
     bool (*carried)(repository *, const claim *, const char *, const char *, arena *, const char **,
                     error *);
+    bool (*mark_running)(repository *, const claim *, const char *, int64_t, error *);
+    bool (*stop_requested)(repository *, const claim *, bool *, error *);
+    bool (*request_stop)(repository *, int64_t, error *);
+    bool (*purge)(repository *, const char *, const char *, int64_t, uint64_t *, error *);
     void (*close)(repository *);
 } repository_operations;
 
 struct repository {
     const repository_operations *operations;
+    pthread_mutex_t lock;    /* held during each operation */
     const char *folder;      /* where work files go by default */
     batchrun_list own_files; /* absolute paths that no step may open or replace */
 };
@@ -136,55 +177,35 @@ typedef enum { REPOSITORY_READ, REPOSITORY_WRITE } repository_access;
  * of another program is left untouched, with ERROR_USAGE. NULL on failure. */
 repository *repository_open(const char *location, repository_access access, error *err);
 
-/* Starts an execution of the unfinished instance with these values, or of a new one. Fails with
- * ERROR_BUSY, recording nothing, while another live process holds that instance. */
-static inline bool repository_claim(repository *store, const claim_request *request, arena *pool,
-                                    claim *held, error *err)
-{
-    return store->operations->claim(store, request, pool, held, err);
-}
-
+/* Starts an execution of the unfinished instance with these values, or of a new one, or of an older
+ * one of its series. Fails with ERROR_BUSY while another live process holds the one that is due; a
+ * new instance is recorded all the same. */
+bool repository_claim(repository *store, const claim_request *request, arena *pool, claim *held,
+                      error *err);
 /* The last record saved for each step and partition of the instance. */
-static inline bool repository_load_steps(repository *store, const claim *held, arena *pool,
-                                         step_record **steps, size_t *count, error *err)
-{
-    return store->operations->load_steps(store, held, pool, steps, count, err);
-}
-
+bool repository_load_steps(repository *store, const claim *held, arena *pool, step_record **steps,
+                           size_t *count, error *err);
 /* Replaces the records of these steps together. One saved as PENDING is forgotten. */
-static inline bool repository_checkpoint(repository *store, const claim *held,
-                                         const step_record *steps, size_t count, error *err)
-{
-    return store->operations->checkpoint(store, held, steps, count, err);
-}
-
-/* Ends the execution with COMPLETED, FAILED, STOPPED or ABANDONED, and gives up the claim. A step
- * that is still STARTED gets that status too, and so does the instance, unless `abandon` makes it
- * ABANDONED. The checkpoints of a completed or abandoned instance are dropped. `cause` may be NULL.
- */
-static inline bool repository_complete(repository *store, const claim *held, run_status status,
-                                       bool abandon, const error *cause, error *err)
-{
-    return store->operations->complete(store, held, status, abandon, cause, err);
-}
-
+bool repository_checkpoint(repository *store, const claim *held, const step_record *steps,
+                           size_t count, error *err);
+/* Records a step as STARTED, unless this execution has saved it already. */
+bool repository_mark_running(repository *store, const claim *held, const char *step,
+                             int64_t started, error *err);
+/* Ends the execution, and gives up the claim. A step that is still STARTED gets its status too, and
+ * so does the instance. The checkpoints of a completed or abandoned instance are dropped. */
+bool repository_complete(repository *store, const claim *held, const completion *outcome,
+                         error *err);
 /* The value that the job's completed instances last carried over for a step and scope, or NULL. */
-static inline bool repository_carried(repository *store, const claim *held, const char *step,
-                                      const char *scope, arena *pool, const char **value,
-                                      error *err)
-{
-    return store->operations->carried(store, held, step, scope, pool, value, err);
-}
-
+bool repository_carried(repository *store, const claim *held, const char *step, const char *scope,
+                        arena *pool, const char **value, error *err);
+bool repository_request_stop(repository *store, int64_t execution, error *err);
+bool repository_stop_requested(repository *store, const claim *held, bool *requested, error *err);
 /* Visits the matching executions, oldest first. */
-static inline bool repository_executions(repository *store, const execution_filter *filter,
-                                         execution_visitor *visit, void *context, error *err)
-{
-    return store->operations->executions(store, filter, visit, context, err);
-}
-
-static inline void repository_close(repository *store)
-{
-    if (store)
-        store->operations->close(store);
-}
+bool repository_executions(repository *store, const execution_filter *filter,
+                           execution_visitor *visit, void *context, error *err);
+/* Drops the history of the instances that finished before an instant, except each job's last
+ * success. `job` may be NULL for all of the file's. Memos and carried values stay. */
+bool repository_purge(repository *store, const char *file, const char *job, int64_t before,
+                      uint64_t *instances, error *err);
+/* Accepts NULL. */
+void repository_close(repository *store);

@@ -14,6 +14,10 @@ static const char *const migrations[] = {
     "  file TEXT NOT NULL,\n"
     "  job TEXT NOT NULL,\n"
     "  identity BLOB NOT NULL,\n"
+    "  params BLOB NOT NULL,\n"
+    "  content TEXT NOT NULL,\n"
+    "  series TEXT,\n"
+    "  created INTEGER NOT NULL,\n"
     "  random_id TEXT NOT NULL,\n"
     "  workdir TEXT NOT NULL,\n"
     "  status TEXT NOT NULL,\n"
@@ -29,10 +33,12 @@ static const char *const migrations[] = {
     "  params BLOB NOT NULL,\n"
     "  status TEXT NOT NULL,\n"
     "  killed INTEGER NOT NULL DEFAULT 0,\n"
+    "  stop INTEGER NOT NULL DEFAULT 0,\n"
     "  started INTEGER NOT NULL,\n"
     "  ended INTEGER,\n"
     "  message TEXT,\n"
     "  hint TEXT);\n"
+    "CREATE INDEX executions_of_instance ON executions (instance);\n"
     "CREATE INDEX executions_of_job ON executions (file, job);\n"
     "CREATE INDEX successes_of_job ON executions (file, job) WHERE status = 'COMPLETED';\n"
 
@@ -50,7 +56,23 @@ static const char *const migrations[] = {
     "  ended INTEGER,\n"
     "  checkpoint BLOB,\n"
     "  results BLOB,\n"
+    "  starts INTEGER NOT NULL,\n"
+    "  route TEXT,\n"
+    /* What the next execution inherits: */
+    "  forgotten INTEGER NOT NULL DEFAULT 0,\n"
+    "  amended INTEGER NOT NULL DEFAULT 0,\n"
+    "  amended_route TEXT,\n"
     "  UNIQUE (execution, name, part));\n"
+
+    /* Instances that run only once. This is not history, and is never purged. */
+    "CREATE TABLE finished (\n"
+    "  file TEXT NOT NULL,\n"
+    "  job TEXT NOT NULL,\n"
+    "  identity BLOB NOT NULL,\n"
+    "  content TEXT NOT NULL,\n"
+    "  execution INTEGER NOT NULL,\n"
+    "  memo BLOB NOT NULL,\n"
+    "  PRIMARY KEY (file, job, identity, content)) WITHOUT ROWID;\n"
 
     /* The instance is 0 once the one that set the value has completed. */
     "CREATE TABLE carried (\n"

@@ -21,16 +21,35 @@
 #define TIME_TO_DIE (500 * MILLISECOND)
 #define PROBE_INTERVAL (2 * MILLISECOND)
 
+/* ?1 and ?2 are the file and the job. */
+#define UNFINISHED_OF_JOB                                                                          \
+    "SELECT id, last_execution, random_id, workdir, status, created, params FROM instances AS i"   \
+    " WHERE file = ?1 AND job = ?2 AND " SQL_UNFINISHED
+
 typedef struct {
     sqlite_store *store;
     const claim_request *request;
     arena *pool;
     buffer identity, params;
-    claim found;   /* its token is that of the instance's last execution, or 0 */
-    bool open;     /* that execution has no recorded end */
-    int64_t rival; /* an open execution whose lock was held when this claim began, or 0 */
+    claim found;       /* its token is that of the instance's last execution, or 0 */
+    run_status status; /* of that instance */
+    int64_t rival;     /* an open execution whose lock was held when this claim began, or 0 */
     int lock;
 } claim_attempt;
+
+static sql_values values_of(const claim_attempt *attempt, sql_value values[8])
+{
+    const claim_request *const request = attempt->request;
+    values[0] = sql_text(request->file);
+    values[1] = sql_text(request->job);
+    values[2] = sql_blob(buffer_slice(&attempt->identity));
+    values[3] = sql_text(request->content ? request->content : "");
+    values[4] = sql_text(request->series);
+    values[5] = sql_text(request->workdir);
+    values[6] = sql_integer(request->created);
+    values[7] = sql_blob(buffer_slice(&attempt->params));
+    return (sql_values){values, 8};
+}
 
 static bool take_instance(void *context, sqlite3_stmt *row)
 {
@@ -40,56 +59,132 @@ static bool take_instance(void *context, sqlite3_stmt *row)
         .token = sqlite3_column_int64(row, 1),
         .id = sql_column_text(attempt->pool, row, 2),
         .workdir = sql_column_text(attempt->pool, row, 3),
+        .created = sqlite3_column_int64(row, 5),
     };
-    attempt->open = sqlite3_column_int(row, 4);
+    attempt->found.params = params_unpack(attempt->pool, sql_column_blob(attempt->pool, row, 6),
+                                          &attempt->found.param_count);
+    attempt->status = run_status_parse((const char *)sqlite3_column_text(row, 4));
     return false;
 }
 
-static bool find_or_add_instance(claim_attempt *attempt, error *err)
+static bool take_finished(void *context, sqlite3_stmt *row)
 {
-    static const char find[] =
-        "SELECT id, last_execution, random_id, workdir, status = 'STARTED' FROM instances AS i"
-        " WHERE file = ?1 AND job = ?2 AND identity = ?3 AND " SQL_UNFINISHED;
+    claim_attempt *const attempt = context;
+    attempt->found.finished_execution = sqlite3_column_int64(row, 0);
+    attempt->found.memo = sql_column_blob(attempt->pool, row, 1);
+    return false;
+}
+
+static bool find_or_add_own(claim_attempt *attempt, error *err)
+{
+    static const char find[] = UNFINISHED_OF_JOB " AND identity = ?3";
+    static const char find_finished[] =
+        "SELECT execution, memo FROM finished"
+        " WHERE file = ?1 AND job = ?2 AND identity = ?3 AND content = ?4";
     static const char add[] =
-        "INSERT INTO instances (file, job, identity, workdir, random_id, status)"
-        " VALUES (?1, ?2, ?3, ?4, lower(hex(randomblob(16))), 'PENDING')";
+        "INSERT INTO instances (file, job, identity, content, series, workdir, created, params,"
+        " random_id, status) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, lower(hex(randomblob(16))),"
+        " 'PENDING')";
     database *const db = &attempt->store->db;
-    const claim_request *const request = attempt->request;
-    const sql_values values =
-        SQL_VALUES(sql_text(request->file), sql_text(request->job),
-                   sql_blob(buffer_slice(&attempt->identity)), sql_text(request->workdir));
-    attempt->found.instance = 0;
+    sql_value room[8];
+    const sql_values values = values_of(attempt, room);
+    const claim *const found = &attempt->found;
     return database_query(db, find, values, take_instance, attempt, err) &&
-           (attempt->found.instance ||
+           (found->instance || !attempt->request->once ||
+            database_query(db, find_finished, values, take_finished, attempt, err)) &&
+           (found->instance || found->finished_execution ||
             (database_run(db, add, values, err) &&
              database_query(db, find, values, take_instance, attempt, err)));
 }
 
-static bool refuse_busy(const claim_attempt *attempt, error *err)
+static bool add_execution(const claim_attempt *attempt, const claim *of, run_status status,
+                          int64_t *number, error *err)
 {
-    error_set(err, ERROR_BUSY, "%s: already running with these parameters, as execution %" PRId64,
-              attempt->request->job, attempt->rival ? attempt->rival : attempt->found.token);
-    return error_hint(err, "wait for that run to end; `batchrun status` shows how far it is");
+    database *const db = &attempt->store->db;
+    const sql_values values = SQL_VALUES(
+        sql_integer(of->instance), sql_text(run_status_name(status)), sql_integer(clock_wall()),
+        of->own ? sql_blob(buffer_slice(&attempt->params)) : sql_text(NULL),
+        sql_text(of->own ? attempt->request->content : NULL));
+    if (!database_run(
+            db,
+            "INSERT INTO executions (instance, file, job, params, started, status)"
+            " SELECT id, file, job, ifnull(?4, params), ?3, ?2 FROM instances WHERE id = ?1",
+            values, err))
+        return false;
+    *number = sqlite3_last_insert_rowid(db->handle);
+    return database_run(db,
+                        "UPDATE instances SET status = ?2, last_execution = last_insert_rowid(),"
+                        " content = ifnull(nullif(?5, ''), content) WHERE id = ?1",
+                        values, err);
 }
 
+/* An instance that has to wait gets an execution that is PENDING, so that `status` shows it. */
+static bool prefer_older(claim_attempt *attempt, error *err)
+{
+    const claim_request *const request = attempt->request;
+    const claim own = attempt->found;
+    int64_t number = 0;
+    return database_query(&attempt->store->db,
+                          UNFINISHED_OF_JOB " AND series = ?3 AND (id < ?4 OR ?4 = 0) ORDER BY id",
+                          SQL_VALUES(sql_text(request->file), sql_text(request->job),
+                                     sql_text(request->series), sql_integer(own.instance)),
+                          take_instance, attempt, err) &&
+           (!own.instance || own.token || attempt->found.own ||
+            add_execution(attempt, &own, STATUS_PENDING, &number, err));
+}
+
+static bool choose_instance(claim_attempt *attempt, error *err)
+{
+    const claim_request *const request = attempt->request;
+    attempt->found = (claim){0};
+    if (request->instance)
+        return database_query(&attempt->store->db, UNFINISHED_OF_JOB " AND id = ?3",
+                              SQL_VALUES(sql_text(request->file), sql_text(request->job),
+                                         sql_integer(request->instance)),
+                              take_instance, attempt, err);
+    if (!request->only_pending && !find_or_add_own(attempt, err))
+        return false;
+    attempt->found.own = attempt->found.instance != 0;
+    if (request->series && !prefer_older(attempt, err))
+        return false;
+    if (request->only_pending && attempt->status != STATUS_PENDING)
+        attempt->found = (claim){0};
+    return true;
+}
+
+static bool refuse_busy(const claim_attempt *attempt, error *err)
+{
+    const int64_t execution = attempt->rival ? attempt->rival : attempt->found.token;
+    const bool waits = attempt->request->series && !attempt->found.own;
+    error_set(err, ERROR_BUSY, "%s: %s, as execution %" PRId64, attempt->request->job,
+              waits ? "an earlier instance is still running"
+                    : "already running with these parameters",
+              execution);
+    return error_hint(err, waits
+                               ? "this one is recorded, and will run after it"
+                               : "wait for that run to end; `batchrun status` shows how far it is");
+}
+
+/* Leaves `lock` negative if another process has the instance. */
 static bool lock_instance(claim_attempt *attempt, error *err)
 {
-    if (attempt->rival && (attempt->found.token != attempt->rival || !attempt->open))
-        return refuse_busy(attempt, err);
-    return liveness_acquire(attempt->store->lock_path, attempt->found.id, &attempt->lock, err) &&
-           (attempt->lock >= 0 || refuse_busy(attempt, err));
+    const bool rival_ended = attempt->rival && (attempt->found.token != attempt->rival ||
+                                                attempt->status != STATUS_STARTED);
+    return rival_ended ||
+           liveness_acquire(attempt->store->lock_path, attempt->found.id, &attempt->lock, err);
 }
 
 static bool inherit_steps(const claim_attempt *attempt, int64_t execution, error *err)
 {
     static const char copy[] =
-        "INSERT INTO steps"
-        " (execution, name, part, status, read, filtered, skipped, written, checkpoint, results)"
-        " SELECT ?1, name, part, status, read, filtered, skipped, written, checkpoint, results"
-        " FROM steps WHERE execution = ?2 ORDER BY id";
+        "INSERT INTO steps (execution, name, part, status, read, filtered, skipped, written,"
+        " checkpoint, results, starts, route)"
+        " SELECT ?1, name, part, status, read, filtered, skipped, written, checkpoint, results,"
+        " starts, iif(amended, amended_route, route)"
+        " FROM steps WHERE execution = ?2 AND NOT forgotten ORDER BY id";
     sqlite_store *const store = attempt->store;
     const int64_t last = attempt->found.token;
-    return (!attempt->open ||
+    return (attempt->status != STATUS_STARTED ||
             sqlite_store_end_execution(store, last, STATUS_FAILED, 0, NULL, err)) &&
            database_run(&store->db, copy, SQL_VALUES(sql_integer(execution), sql_integer(last)),
                         err) &&
@@ -98,41 +193,36 @@ static bool inherit_steps(const claim_attempt *attempt, int64_t execution, error
 
 static bool start_execution(const claim_attempt *attempt, claim *held, error *err)
 {
-    database *const db = &attempt->store->db;
-    *held = attempt->found;
+    const int64_t last = attempt->found.token;
     held->lock = attempt->lock;
-    held->resumed = attempt->found.token != 0;
-    if (!database_run(db,
-                      "INSERT INTO executions (instance, file, job, params, started, status)"
-                      " VALUES (?1, ?2, ?3, ?4, ?5, 'STARTED')",
-                      SQL_VALUES(sql_integer(held->instance), sql_text(attempt->request->file),
-                                 sql_text(attempt->request->job),
-                                 sql_blob(buffer_slice(&attempt->params)),
-                                 sql_integer(clock_wall())),
-                      err))
+    held->resumed = attempt->status != STATUS_PENDING;
+    held->killed = attempt->status == STATUS_STARTED ? last : 0;
+    if (!add_execution(attempt, held, STATUS_STARTED, &held->token, err))
         return false;
-    held->token = sqlite3_last_insert_rowid(db->handle);
-    return (!held->resumed || inherit_steps(attempt, held->token, err)) &&
-           database_run(db,
-                        "UPDATE instances SET status = 'STARTED', last_execution = ?2"
-                        " WHERE id = ?1",
-                        SQL_VALUES(sql_integer(held->instance), sql_integer(held->token)), err);
+    if (held->resumed)
+        return inherit_steps(attempt, held->token, err);
+    return !last || database_run(&attempt->store->db, "DELETE FROM executions WHERE id = ?1",
+                                 SQL_VALUES(sql_integer(last)), err);
 }
 
+/* What it recorded is committed even if the instance is busy. */
 static bool try_claim(claim_attempt *attempt, claim *held, error *err)
 {
     database *const db = &attempt->store->db;
-    return database_begin_write(db, err) &&
-           database_end(db,
-                        find_or_add_instance(attempt, err) && lock_instance(attempt, err) &&
-                            start_execution(attempt, held, err),
-                        err);
+    if (!database_begin_write(db, err))
+        return false;
+    bool ok =
+        choose_instance(attempt, err) && (!attempt->found.instance || lock_instance(attempt, err));
+    *held = attempt->found;
+    ok = ok && (attempt->lock < 0 || start_execution(attempt, held, err));
+    const bool busy = attempt->lock < 0 && (attempt->found.instance || attempt->rival);
+    return database_end(db, ok, err) && (!busy || refuse_busy(attempt, err));
 }
 
 /* Returns true once the lock is free. If it stays held, `err` is left as it was. */
 static bool outlast_holder(claim_attempt *attempt, error *err)
 {
-    attempt->rival = attempt->open ? attempt->found.token : 0;
+    attempt->rival = attempt->status == STATUS_STARTED ? attempt->found.token : 0;
     const int64_t deadline = clock_steady() + TIME_TO_DIE;
     for (bool alive = true; clock_steady() < deadline; clock_sleep(PROBE_INTERVAL)) {
         if (!liveness_probe(attempt->store->lock_path, attempt->found.id, &alive, err))
@@ -146,7 +236,7 @@ static bool outlast_holder(claim_attempt *attempt, error *err)
 static void add_lease(sqlite_store *store, int64_t token, int lock)
 {
     lease *const added = memory_zeroed(1, sizeof *added);
-    *added = (lease){store->leases, token, lock, clock_wall()};
+    *added = (lease){store->leases, token, lock};
     store->leases = added;
 }
 
@@ -175,10 +265,10 @@ bool sqlite_store_claim(repository *base, const claim_request *request, arena *p
                           try_claim(&attempt, held, err));
     buffer_free(&attempt.identity);
     buffer_free(&attempt.params);
-    if (claimed) {
+    if (claimed && held->token)
         add_lease(store, held->token, attempt.lock);
+    if (claimed)
         return true;
-    }
     if (attempt.lock >= 0)
         close(attempt.lock);
     *held = (claim){0};

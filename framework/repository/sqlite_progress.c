@@ -31,6 +31,8 @@ static bool take_step(void *context, sqlite3_stmt *row)
         .checkpoint = sql_column_blob(list->pool, row, 3),
         .counters = sqlite_store_counters(row, 4),
         .results = results_unpack(list->pool, sql_column_blob(list->pool, row, 8)),
+        .route = sql_column_text(list->pool, row, 9),
+        .starts = sqlite3_column_int64(row, 10),
     };
     buffer_add(&list->records, &record, sizeof record);
     return true;
@@ -44,7 +46,7 @@ bool sqlite_store_load_steps(repository *base, const claim *held, arena *pool, s
     const bool loaded =
         database_query(&store->db,
                        "SELECT name, part, status, checkpoint, read, filtered, skipped, written,"
-                       " results FROM steps WHERE execution = ?1 ORDER BY id",
+                       " results, route, starts FROM steps WHERE execution = ?1 ORDER BY id",
                        SQL_VALUES(sql_integer(held->token)), take_step, &list, err);
     *steps = (void *)arena_copy(pool, list.records.data, list.records.size);
     *count = list.records.size / sizeof **steps;
@@ -69,35 +71,34 @@ static lease *check_token(sqlite_store *store, const claim *held, error *err)
     return NULL;
 }
 
-static bool save_step(sqlite_store *store, lease *own, const step_record *step, error *err)
+static bool save_step(sqlite_store *store, const lease *own, const step_record *step, error *err)
 {
     static const char forget[] =
         "DELETE FROM steps WHERE execution = ?1 AND name = ?2 AND part = ?3";
     /* A completed step that is saved again keeps its times. */
     static const char save[] =
         "INSERT INTO steps (execution, name, part, status, read, filtered, skipped, written,"
-        " checkpoint, started, ended, results)"
-        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+        " checkpoint, started, ended, results, route, starts)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)"
         " ON CONFLICT (execution, name, part) DO UPDATE SET results = ?12,"
+        " route = ?13, starts = ?14,"
         " status = ?4, read = ?5, filtered = ?6, skipped = ?7, written = ?8, checkpoint = ?9,"
         " started = iif(status = ?4 AND ?4 = 'COMPLETED', started, ifnull(started, ?10)),"
         " ended = iif(status = ?4 AND ?4 = 'COMPLETED', ended, ?11)";
-    const int64_t started = own->boundary;
     const bool ended = step->status != STATUS_STARTED;
-    if (ended)
-        own->boundary = clock_wall();
     const step_counters *const counters = &step->counters;
     buffer results = {0};
     results_pack(&results, step->results);
     const bool saved = database_run(
         &store->db, step->status == STATUS_PENDING ? forget : save,
-        SQL_VALUES(sql_integer(own->token), sql_text(step->name), sql_integer(step->partition),
-                   sql_text(run_status_name(step->status)), sql_integer((int64_t)counters->read),
-                   sql_integer((int64_t)counters->filtered),
-                   sql_integer((int64_t)counters->skipped), sql_integer((int64_t)counters->written),
-                   sql_blob(step->checkpoint), sql_integer(started),
-                   ended ? sql_integer(own->boundary) : sql_text(NULL),
-                   sql_blob(buffer_slice(&results))),
+        SQL_VALUES(
+            sql_integer(own->token), sql_text(step->name), sql_integer(step->partition),
+            sql_text(run_status_name(step->status)), sql_integer((int64_t)counters->read),
+            sql_integer((int64_t)counters->filtered), sql_integer((int64_t)counters->skipped),
+            sql_integer((int64_t)counters->written), sql_blob(step->checkpoint),
+            step->started ? sql_integer(step->started) : sql_text(NULL),
+            ended ? sql_integer(clock_wall()) : sql_text(NULL), sql_blob(buffer_slice(&results)),
+            sql_text(step->route), sql_integer(step->starts)),
         err);
     buffer_free(&results);
     return saved;
@@ -109,7 +110,7 @@ static bool save_carried(sqlite_store *store, const claim *held, const step_reco
     bool saved = step->status != STATUS_PENDING ||
                  database_run(&store->db, "DELETE FROM carried WHERE instance = ?1 AND step = ?2",
                               SQL_VALUES(sql_integer(held->instance), sql_text(step->name)), err);
-    for (size_t i = 0; saved && i < step->results.count; i++) {
+    for (size_t i = 0; saved && step->status == STATUS_COMPLETED && i < step->results.count; i++) {
         const step_result *const result = &step->results.items[i];
         saved = !*result->scope ||
                 database_run(&store->db,
@@ -151,11 +152,42 @@ bool sqlite_store_checkpoint(repository *base, const claim *held, const step_rec
     sqlite_store *const store = sqlite_store_of(base);
     if (!database_begin_write(&store->db, err))
         return false;
-    lease *const own = check_token(store, held, err);
+    const lease *const own = check_token(store, held, err);
     bool saved = own != NULL;
     for (size_t i = 0; saved && i < count; i++)
         saved = save_step(store, own, &steps[i], err) && save_carried(store, held, &steps[i], err);
     return database_end(&store->db, saved, err);
+}
+
+bool sqlite_store_mark_running(repository *base, const claim *held, const char *step,
+                               int64_t started, error *err)
+{
+    sqlite_store *const store = sqlite_store_of(base);
+    return database_begin_write(&store->db, err) &&
+           database_end(
+               &store->db,
+               check_token(store, held, err) &&
+                   database_run(
+                       &store->db,
+                       "INSERT INTO steps (execution, name, part, status, read, filtered, skipped, "
+                       "written,"
+                       " starts, started) VALUES (?1, ?2, 0, 'STARTED', 0, 0, 0, 0, 1, ?3)"
+                       " ON CONFLICT (execution, name, part) DO UPDATE SET status = 'STARTED', "
+                       "started = ?3"
+                       " WHERE started IS NULL",
+                       SQL_VALUES(sql_integer(held->token), sql_text(step), sql_integer(started)),
+                       err),
+               err);
+}
+
+bool sqlite_store_stop_requested(repository *base, const claim *held, bool *requested, error *err)
+{
+    int64_t stop = 0;
+    const bool ok =
+        database_integer(&sqlite_store_of(base)->db, "SELECT stop FROM executions WHERE id = ?1",
+                         SQL_VALUES(sql_integer(held->token)), &stop, err);
+    *requested = stop;
+    return ok;
 }
 
 bool sqlite_store_end_execution(sqlite_store *store, int64_t execution, run_status status,
@@ -196,14 +228,37 @@ static bool settle_instance(sqlite_store *store, const claim *held, run_status s
                           SQL_VALUES(sql_integer(held->instance)), err)));
 }
 
-bool sqlite_store_complete(repository *base, const claim *held, run_status status, bool abandon,
-                           const error *cause, error *err)
+static bool leave_for_later(sqlite_store *store, const claim *held, const completion *outcome,
+                            error *err)
+{
+    bool ok =
+        !outcome->memo.size ||
+        database_run(&store->db,
+                     "REPLACE INTO finished SELECT file, job, identity, content, last_execution, ?2"
+                     " FROM instances WHERE id = ?1",
+                     SQL_VALUES(sql_integer(held->instance), sql_blob(outcome->memo)), err);
+    for (size_t i = 0; ok && i < outcome->amendment_count; i++) {
+        const step_amendment *const change = &outcome->amendments[i];
+        ok = database_run(&store->db,
+                          "UPDATE steps SET amended = 1, forgotten = ?3, amended_route = ?4"
+                          " WHERE execution = ?1 AND name = ?2",
+                          SQL_VALUES(sql_integer(held->token), sql_text(change->name),
+                                     sql_integer(change->forgotten), sql_text(change->route)),
+                          err);
+    }
+    return ok;
+}
+
+bool sqlite_store_complete(repository *base, const claim *held, const completion *outcome,
+                           error *err)
 {
     sqlite_store *const store = sqlite_store_of(base);
     const bool recorded =
         database_begin_write(&store->db, err) && check_token(store, held, err) &&
-        sqlite_store_end_execution(store, held->token, status, clock_wall(), cause, err) &&
-        settle_instance(store, held, abandon ? STATUS_ABANDONED : status, err);
+        sqlite_store_end_execution(store, held->token, outcome->status, clock_wall(),
+                                   outcome->cause, err) &&
+        leave_for_later(store, held, outcome, err) &&
+        settle_instance(store, held, outcome->abandon ? STATUS_ABANDONED : outcome->status, err);
     const bool committed = database_end(&store->db, recorded, err);
     sqlite_store_release(store, held->token);
     return committed;

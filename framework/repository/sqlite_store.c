@@ -33,6 +33,10 @@ static const repository_operations operations = {
     .complete = sqlite_store_complete,
     .executions = sqlite_store_executions,
     .carried = sqlite_store_carried,
+    .mark_running = sqlite_store_mark_running,
+    .stop_requested = sqlite_store_stop_requested,
+    .request_stop = sqlite_store_request_stop,
+    .purge = sqlite_store_purge,
     .close = close_store,
 };
 
@@ -103,6 +107,7 @@ repository *repository_open(const char *location, repository_access access, erro
 {
     sqlite_store *const store = memory_zeroed(1, sizeof *store);
     store->base.operations = &operations;
+    pthread_mutex_init(&store->base.lock, NULL);
     store->base.folder = path_folder(&store->pool, location);
     if (open_file(store, arena_text(&store->pool, location), access == REPOSITORY_WRITE, err))
         return &store->base;

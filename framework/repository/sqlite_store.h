@@ -12,7 +12,6 @@ typedef struct lease {
     struct lease *next;
     int64_t token;
     int lock;
-    int64_t boundary; /* wall clock of the claim or of the last step's end: the next step's start */
 } lease;
 
 typedef struct {
@@ -49,10 +48,16 @@ bool sqlite_store_load_steps(repository *base, const claim *held, arena *pool, s
                              size_t *count, error *err);
 bool sqlite_store_checkpoint(repository *base, const claim *held, const step_record *steps,
                              size_t count, error *err);
-bool sqlite_store_complete(repository *base, const claim *held, run_status status, bool abandon,
-                           const error *cause, error *err);
+bool sqlite_store_complete(repository *base, const claim *held, const completion *outcome,
+                           error *err);
 bool sqlite_store_carried(repository *base, const claim *held, const char *step, const char *scope,
                           arena *pool, const char **value, error *err);
+bool sqlite_store_mark_running(repository *base, const claim *held, const char *step,
+                               int64_t started, error *err);
+bool sqlite_store_stop_requested(repository *base, const claim *held, bool *requested, error *err);
+bool sqlite_store_request_stop(repository *base, int64_t execution, error *err);
+bool sqlite_store_purge(repository *base, const char *file, const char *job, int64_t before,
+                        uint64_t *instances, error *err);
 bool sqlite_store_executions(repository *base, const execution_filter *filter,
                              execution_visitor *visit, void *context, error *err);
 

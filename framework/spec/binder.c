@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #define ENVIRONMENT_PREFIX "env."
+#define RESULT_PREFIX "steps."
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define NAME_SIGNS "0123456789_"
 
@@ -100,10 +101,53 @@ static const char *look_up_param(binder *bind, source_place place, const param_s
     return format ? date_format(bind->pool, value, format) : value;
 }
 
+ptrdiff_t spec_find_result(arena *pool, const job_spec *job, const char *reference,
+                           const char **key)
+{
+    if (strncmp(reference, RESULT_PREFIX, strlen(RESULT_PREFIX)) != 0)
+        return -1;
+    const char *const name = reference + strlen(RESULT_PREFIX);
+    const char *const dot = strchrnul(name, '.');
+    *key = dot + 1;
+    return *dot && dot[1]
+               ? name_table_get(job->step_names, arena_copy(pool, name, (size_t)(dot - name)))
+               : -1;
+}
+
+static const char *look_up_result(binder *bind, source_place place, const char *reference)
+{
+    const char *key = NULL;
+    const ptrdiff_t index = spec_find_result(bind->pool, bind->job, reference, &key);
+    if (index < 0 || (size_t)index == bind->step) {
+        const char *const name = reference + strlen(RESULT_PREFIX);
+        nearest search = {.typed = arena_copy(bind->pool, name, strcspn(name, "."))};
+        for (size_t i = 0; i < bind->job->step_count && !diagnostics_full(bind->found); i++)
+            if (i != bind->step)
+                nearest_offer(&search, bind->job->steps[i].name);
+        diagnostics_add(bind->found, place,
+                        strchr(name, '.') ? nearest_hint(bind->pool, &search)
+                                          : "write ${steps.STEP.KEY}",
+                        "${%s} names no result of another step", reference);
+        return NULL;
+    }
+    bind->used_results = true;
+    if (!bind->scope.result)
+        return not_known(bind);
+    const char *const value = bind->scope.result(bind->scope.flow, bind->pool, (size_t)index, key);
+    if (!value)
+        diagnostics_add(bind->found, place,
+                        "`batchrun status` shows the steps that ran, and their results",
+                        "step \"%s\" has not ended, or has no result \"%s\"",
+                        bind->job->steps[index].name, key);
+    return value;
+}
+
 static const char *look_up(binder *bind, source_place place, const char *name)
 {
     if (strncmp(name, ENVIRONMENT_PREFIX, strlen(ENVIRONMENT_PREFIX)) == 0)
         return look_up_environment(bind, place, name + strlen(ENVIRONMENT_PREFIX));
+    if (bind->in_step && strncmp(name, RESULT_PREFIX, strlen(RESULT_PREFIX)) == 0)
+        return look_up_result(bind, place, name);
     const bool is_instance = bind->has_instance && strcmp(name, "instance") == 0;
     bind->per_instance |= is_instance;
     if (is_instance)

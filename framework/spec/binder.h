@@ -20,10 +20,12 @@ typedef struct {
     bool sql;              /* ${ is refused */
     bool secret;           /* the option being bound is a secret one */
     bool masking;          /* a secret parameter gives its mask */
+    bool in_step;          /* other steps' results may be named */
     size_t step;           /* the index of the step being bound */
 
     bool incomplete;        /* some value was not known */
     bool per_instance;      /* some value differs from one instance to the next */
+    bool used_results;      /* some value came from another step */
     bool used_secret;       /* the latest `binder_text` named a secret parameter */
     const node *takes_from; /* the value of the step's BATCHRUN_STEP option, if that is valid */
     size_t produced;        /* bytes that replaced references */

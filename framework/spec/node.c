@@ -38,3 +38,15 @@ bool node_expect(const node *value, node_kind kind, const char *what, diagnostic
     return diagnostics_add(found, value->place, shape_hint(value, kind), "%s must be %s, not %s",
                            what, shapes[kind], node_is_null(value) ? "empty" : shapes[value->kind]);
 }
+
+size_t node_item_count(const node *items)
+{
+    if (!items)
+        return 0;
+    return items->kind == NODE_LIST ? items->count : 1;
+}
+
+const node *node_item(const node *items, size_t index)
+{
+    return items->kind == NODE_LIST ? items->entries[index].value : items;
+}

@@ -42,3 +42,6 @@ const node *node_get(const node *mapping, const char *key);
 bool node_is_null(const node *value);
 /* Whether it is of this kind. If not, reports that `what` must be. */
 bool node_expect(const node *value, node_kind kind, const char *what, diagnostics *found);
+/* Where a list is expected, a single item will do. NULL has none. */
+size_t node_item_count(const node *items);
+const node *node_item(const node *items, size_t index);

@@ -211,8 +211,7 @@ static bound_value bind_pairs(binder *bind, const batchrun_option *option, const
     }
     if (bind->found->count != mistakes)
         return lacking;
-    if (whole.status == VALUE_SET)
-        *field = (batchrun_pairs){names, values, count};
+    *field = (batchrun_pairs){names, values, count};
     return !count && option->required ? unset : whole;
 }
 

@@ -212,8 +212,10 @@ void params_load(arena *pool, job_spec *job, const node *declared, diagnostics *
     job->param_count = declared->count;
 
     binder checker = binder_for_job(pool, job, NULL, found);
-    for (size_t i = 0; i < job->param_count; i++)
+    for (size_t i = 0; i < job->param_count; i++) {
         check_source(&checker, &params[i], declared->entries[i].value);
+        job->dated |= params[i].date && params[i].identifying;
+    }
 }
 
 /* ---- The command line ---- */
@@ -318,4 +320,50 @@ param_values spec_default_params(arena *pool, const job_spec *job)
     param_values values = NULL;
     resolve(pool, job, (batchrun_list){0}, origin, FROM_DEFAULTS, &values, &ignored);
     return values;
+}
+
+const char *spec_series(arena *pool, const job_spec *job, batchrun_list arguments,
+                        param_values values)
+{
+    diagnostics ignored = {.pool = pool};
+    const char **const texts = match_arguments(pool, job, arguments, &ignored);
+    const char *series = job->dated ? "" : NULL;
+    for (size_t i = 0; series && i < job->param_count; i++) {
+        const param_spec *const param = &job->params[i];
+        const char *const text = param->date ? texts[i] : values[i];
+        if (texts[i] && param->identifying)
+            series = arena_format(pool, "%s%s=%zu:%s", series, param->name, strlen(text), text);
+    }
+    return series;
+}
+
+bool spec_nested_params(arena *pool, const step_spec *step, const step_plan *plan, int64_t now,
+                        param_values *result, diagnostics *found)
+{
+    const size_t mistakes = found->count;
+    const job_spec *const job = step->nested;
+    const param_origin origin = {.here = job->file->folder, .now = now};
+    const char **const values = ARENA_NEW(pool, const char *, job->param_count);
+    binder bind = binder_for_job(pool, job, &(bind_scope){.params = values}, found);
+    bind.checking = plan->only_checked;
+    for (size_t i = 0; i < job->param_count; i++) {
+        const param_spec *const param = &job->params[i];
+        size_t given = 0;
+        while (given < plan->arguments.count &&
+               strcmp(plan->arguments.names[given], param->name) != 0)
+            given++;
+        const char *const text =
+            given < plan->arguments.count ? plan->arguments.values[given] : NULL;
+        if (given < plan->arguments.count)
+            values[i] = text ? parse_param(&bind, param, text, step->node->place, origin) : NULL;
+        else if (param->fallback_node)
+            values[i] = default_value(&bind, param, origin);
+        else if (param->file_node)
+            values[i] = plan->only_checked ? NULL : file_value(&bind, param, origin);
+        else
+            diagnostics_add(found, step->node->place, "give it under the step's params",
+                            "job %s needs the parameter %s", job->name, param->name);
+    }
+    *result = values;
+    return found->count == mistakes;
 }

@@ -3,9 +3,9 @@
 #include "base/path.h"
 #include "spec/nearest.h"
 #include "spec/options.h"
+#include "spec/outline.h"
 #include "spec/params.h"
 #include "spec/source.h"
-#include "spec/steps.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +28,7 @@ typedef struct {
     const node *description;
     const node *params;
     const node *steps;
+    const node *hooks;
     job_settings settings;
 } job_keys;
 
@@ -37,6 +38,11 @@ static const batchrun_option job_options[] = {
     {"memory", BATCHRUN_SIZE, offsetof(job_keys, settings.memory), .fallback = "1GiB",
      .least = 16 << 20},
     {"workdir", BATCHRUN_PATH, offsetof(job_keys, settings.workdir), .required = false},
+    {"once", BATCHRUN_BOOL, offsetof(job_keys, settings.once), .required = false},
+    {"retention", BATCHRUN_DURATION, offsetof(job_keys, settings.retention), .least = 1},
+    {"on_success", OPTION_NODE, offsetof(job_keys, hooks), .required = false},
+    {"on_failure", OPTION_NODE, offsetof(job_keys, hooks), .required = false},
+    {"finally", OPTION_NODE, offsetof(job_keys, hooks), .required = false},
     {"steps", OPTION_NODE, offsetof(job_keys, steps), .required = true,
      .help = "The list of steps, in the order in which they run"},
     {0},
@@ -46,7 +52,7 @@ static job_keys bind_job(binder *bind)
 {
     const job_spec *job = bind->job;
     const option_table table = {arena_format(bind->pool, "job %s", job->name), job_options, NULL};
-    job_keys keys = {0};
+    job_keys keys = {.settings.once = job->dated};
     options_bind(bind, table, job->node, &keys);
     if (keys.settings.workdir && strcmp(keys.settings.workdir, "-") == 0)
         diagnostics_add(bind->found, node_get(job->node, "workdir")->place,
@@ -73,7 +79,7 @@ static void load_job(arena *pool, const spec_file *file, node_entry entry, job_s
     const job_keys keys = bind_job(&bind);
     job->description = keys.description ? keys.description->text : NULL;
     if (keys.steps)
-        steps_load(pool, job, keys.steps, found);
+        outline_load(pool, job, keys.steps, found);
 }
 
 static void load_jobs(arena *pool, spec_file *file, const node *declared, diagnostics *found)
@@ -87,6 +93,7 @@ static void load_jobs(arena *pool, spec_file *file, const node *declared, diagno
         load_job(pool, file, declared->entries[i], &jobs[i], found);
     file->jobs = jobs;
     file->job_count = declared->count;
+    outline_link(pool, file, found);
 }
 
 /* Such keys are a place for anchors. */

@@ -33,18 +33,37 @@ typedef struct {
 } param_spec;
 
 typedef struct {
-    const char *name;
-    const struct node *node;
-} step_spec;
+    const char *outcome, *target; /* see routes.h */
+} step_route;
 
 typedef struct {
+    const char *name;
+    const struct node *node;
+    ptrdiff_t parent; /* the parallel group that it is in, or -1 */
+    size_t end;       /* the index after it and, if it is a group, its members */
+    bool is_group;
+    bool is_timed;
+    const struct job_spec *nested; /* the job that it runs, or NULL */
+    const char *when;              /* or NULL */
+    const step_route *routes;
+    size_t route_count;
+    bool doomed; /* every way on from it leads to `fail` */
+} step_spec;
+
+typedef enum { HOOK_ON_SUCCESS, HOOK_ON_FAILURE, HOOK_FINALLY, HOOK_KINDS } hook_kind;
+
+typedef struct job_spec {
     const struct spec_file *file;
     const char *name;
     const char *description; /* or NULL */
     const param_spec *params;
     size_t param_count;
-    const step_spec *steps;
+    bool dated; /* it has an identifying date */
+    /* Its `step_count` steps as the file has them, each group before its members. Then its hooks:
+     * those of one kind are from `hooks[kind]` up to `hooks[kind + 1]`. */
+    step_spec *steps;
     size_t step_count;
+    size_t hooks[HOOK_KINDS + 1];
     const struct name_table *param_names; /* to indexes */
     const struct name_table *step_names;
     const struct node *node;
@@ -98,15 +117,29 @@ bool spec_given_params(arena *pool, const job_spec *job, batchrun_list arguments
 /* For checking a job without running it. */
 param_values spec_default_params(arena *pool, const job_spec *job);
 
+/* The text that two command lines have in common if they ask for the same days, as a crontab's line
+ * does each night. NULL unless the job is dated. */
+const char *spec_series(arena *pool, const job_spec *job, batchrun_list arguments,
+                        param_values values);
+/* For a reference such as steps.load.read: the step's index and, in `*key`, the rest. Otherwise -1.
+ */
+ptrdiff_t spec_find_result(arena *pool, const job_spec *job, const char *reference,
+                           const char **key);
+
 /* What ${...} can refer to. */
 typedef struct {
     param_values params;
     int64_t instance; /* 0 while not known */
+    /* A result of the step with this index, or NULL if it has none. NULL while none is known. */
+    const char *(*result)(const void *flow, arena *pool, size_t step, const char *key);
+    const void *flow;
 } bind_scope;
 
 typedef struct {
     int64_t memory;      /* cap on the process's resident memory; default 1GiB, at least 16MiB */
     const char *workdir; /* absolute, or NULL */
+    bool once;
+    int64_t retention; /* of finished history; 0 for ever */
 } job_settings;
 
 bool spec_bind_job(arena *pool, const job_spec *job, const bind_scope *scope,
@@ -133,7 +166,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    /* The reader, the processors and a branch for each writer, in order; or the one tasklet. */
+    /* The reader, the processors and a branch for each writer, in order; or the one tasklet. A
+     * group or a job has none. */
     component_plan *components;
     size_t component_count;
     int64_t threads;             /* 0: the cores */
@@ -143,6 +177,11 @@ typedef struct {
     backoff retry;
     bool expects;
     expectation expect;
+    bool always;
+    int64_t start_limit, timeout; /* or 0 */
+    batchrun_pairs arguments;     /* for the job that it runs; a value that is not known is NULL */
+    bool uses_results;
+    bool only_checked;    /* it was bound outside any instance */
     ptrdiff_t takes_from; /* the step that a BATCHRUN_STEP option names, or -1 */
     /* A hash of what shapes the output: the components' types and versions, and the values of their
      * options, other than tuning ones and those at their defaults, so that a release may add an
@@ -153,3 +192,6 @@ typedef struct {
 /* Each call makes new component states. */
 bool spec_bind_step(arena *pool, const job_spec *job, size_t index, const bind_scope *scope,
                     step_plan *plan, diagnostics *found);
+/* The parameters of the job that a step runs. `now` is as in param_origin. */
+bool spec_nested_params(arena *pool, const step_spec *step, const step_plan *plan, int64_t now,
+                        param_values *values, diagnostics *found);

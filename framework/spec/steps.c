@@ -1,5 +1,6 @@
 #include "spec/steps.h"
 
+#include "base/memory.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
 #include "spec/options.h"
@@ -13,6 +14,10 @@ typedef struct {
     const node *writer;
     const node *writers;
     const node *tasklet;
+    const node *parallel;
+    const node *job;
+    const node *on;
+    const node *when;
     step_plan plan;
 } step_keys;
 
@@ -38,6 +43,15 @@ static const batchrun_option step_options[] = {
     {"writer", OPTION_NODE, offsetof(step_keys, writer), .required = false},
     {"writers", OPTION_NODE, offsetof(step_keys, writers), .required = false},
     {"tasklet", OPTION_NODE, offsetof(step_keys, tasklet), .required = false},
+    {"parallel", OPTION_NODE, offsetof(step_keys, parallel), .required = false},
+    {"job", OPTION_LITERAL, offsetof(step_keys, job), .required = false},
+    {"params", BATCHRUN_PAIRS, offsetof(step_keys, plan.arguments), .required = false},
+    {"on", OPTION_NODE, offsetof(step_keys, on), .required = false},
+    {"when", OPTION_LITERAL, offsetof(step_keys, when), .required = false},
+    {"always", BATCHRUN_BOOL, offsetof(step_keys, plan.always), .tuning = true},
+    {"start_limit", BATCHRUN_INT, offsetof(step_keys, plan.start_limit), .tuning = true,
+     .least = 1},
+    {"timeout", BATCHRUN_DURATION, offsetof(step_keys, plan.timeout), .tuning = true, .least = 1},
     {"threads", BATCHRUN_INT, offsetof(step_keys, plan.threads), .tuning = true, .least = 1},
     {"chunk", BATCHRUN_INT, offsetof(step_keys, plan.chunk), .tuning = true, .least = 1},
     {"checkpoint", BATCHRUN_DURATION, offsetof(step_keys, plan.checkpoint_interval),
@@ -51,8 +65,20 @@ static const batchrun_option step_options[] = {
     {0},
 };
 
-static const char *const chunk_step_keys[] = {"reader", "processors", "writer", "writers",
-                                              "chunk",  "skip",       "expect", NULL};
+#define CHUNK_STEP_KEYS "reader", "processors", "writer", "writers", "chunk", "skip", "expect"
+#define COMPONENT_STEP_KEYS CHUNK_STEP_KEYS, "tasklet", "retry", "checkpoint", "always"
+
+/* The key that makes each kind of step, and the keys that it rules out. */
+static const struct {
+    const char *key, *what;
+    const char *const *excluded;
+} step_kinds[] = {
+    {"parallel", "a parallel group",
+     (const char *const[]){COMPONENT_STEP_KEYS, "job", "params", NULL}},
+    {"job", "a job", (const char *const[]){COMPONENT_STEP_KEYS, "threads", NULL}},
+    {"tasklet", "a tasklet", (const char *const[]){CHUNK_STEP_KEYS, "params", NULL}},
+    {"reader", "a reader", (const char *const[]){"params", NULL}},
+};
 
 static const char *const kind_names[] = {[BATCHRUN_READER] = "reader",
                                          [BATCHRUN_PROCESSOR] = "processor",
@@ -151,29 +177,28 @@ static void bind_branch(binder *bind, const node *writer, step_plan *plan)
 
 /* ---- One step ---- */
 
-/* Where a list is expected, a single item will do. */
-static size_t item_count(const node *items)
+static void check_exclusions(binder *bind, const node *step, const char *hint)
 {
-    if (!items)
-        return 0;
-    return items->kind == NODE_LIST ? items->count : 1;
-}
-
-static const node *item_at(const node *items, size_t index)
-{
-    return items->kind == NODE_LIST ? items->entries[index].value : items;
+    size_t kind = 0;
+    while (kind < COUNT_OF(step_kinds) && node_is_null(node_get(step, step_kinds[kind].key)))
+        kind++;
+    if (kind == COUNT_OF(step_kinds))
+        return;
+    for (const char *const *key = step_kinds[kind].excluded; *key; key++)
+        if (!node_is_null(node_get(step, *key)))
+            diagnostics_add(bind->found, node_get(step, *key)->place, hint,
+                            "a step with %s cannot have \"%s\"", step_kinds[kind].what, *key);
 }
 
 static void check_shape(binder *bind, const node *step, const step_keys *keys)
 {
-    const char *const hint = "a step has a reader and a writer, or else a tasklet";
-    const size_t writers = item_count(keys->writer) + item_count(keys->writers);
-    if (keys->tasklet) {
-        for (const char *const *key = chunk_step_keys; *key; key++)
-            if (!node_is_null(node_get(step, *key)))
-                diagnostics_add(bind->found, node_get(step, *key)->place, hint,
-                                "a step with a tasklet cannot have \"%s\"", *key);
-    } else if (keys->writer && keys->writers) {
+    const char *const hint =
+        "a step has a reader and a writer, or a tasklet, or `parallel`, or `job`";
+    const size_t writers = node_item_count(keys->writer) + node_item_count(keys->writers);
+    check_exclusions(bind, step, hint);
+    if (keys->tasklet || keys->parallel || keys->job)
+        return;
+    if (keys->writer && keys->writers) {
         diagnostics_add(bind->found, keys->writers->place, "list them all under writers",
                         "a step cannot have both \"writer\" and \"writers\"");
     } else if (!keys->reader && !writers) {
@@ -188,13 +213,14 @@ static void bind_components(binder *bind, step_keys *keys)
 {
     const node *writers = keys->writer ? keys->writer : keys->writers;
     step_plan *plan = &keys->plan;
-    plan->components = ARENA_NEW(bind->pool, component_plan,
-                                 item_count(keys->processors) + 2 * item_count(writers) + 2);
+    plan->components =
+        ARENA_NEW(bind->pool, component_plan,
+                  node_item_count(keys->processors) + 2 * node_item_count(writers) + 2);
     bind_component(bind, BATCHRUN_READER, keys->reader, plan);
-    for (size_t i = 0; i < item_count(keys->processors); i++)
-        bind_component(bind, BATCHRUN_PROCESSOR, item_at(keys->processors, i), plan);
-    for (size_t i = 0; i < item_count(writers); i++)
-        bind_branch(bind, item_at(writers, i), plan);
+    for (size_t i = 0; i < node_item_count(keys->processors); i++)
+        bind_component(bind, BATCHRUN_PROCESSOR, node_item(keys->processors, i), plan);
+    for (size_t i = 0; i < node_item_count(writers); i++)
+        bind_branch(bind, node_item(writers, i), plan);
     bind_component(bind, BATCHRUN_TASKLET, keys->tasklet, plan);
 }
 
@@ -205,6 +231,7 @@ static step_plan bind_step(binder *bind, size_t index)
     if (!node_expect(step->node, NODE_MAPPING, "a step", bind->found))
         return keys.plan;
     bind->step = index;
+    bind->in_step = true;
     keys.plan.definition =
         options_bind(bind, (option_table){"a step", step_options, NULL}, step->node, &keys);
     keys.plan.expects = !node_is_null(node_get(step->node, "expect"));
@@ -212,6 +239,8 @@ static step_plan bind_step(binder *bind, size_t index)
         keys.plan.retry.attempts = 1;
     check_shape(bind, step->node, &keys);
     bind_components(bind, &keys);
+    keys.plan.uses_results = bind->used_results;
+    keys.plan.only_checked = !bind->scope.instance;
     if (bind->takes_from)
         keys.plan.takes_from = name_table_get(bind->job->step_names, bind->takes_from->text);
     return keys.plan;
@@ -228,29 +257,18 @@ bool spec_bind_step(arena *pool, const job_spec *job, size_t index, const bind_s
 
 /* ---- All steps ---- */
 
-/* A step whose name is missing gets the empty one; binding it reports that. */
-static void name_step(binder *bind, name_table *names, step_spec *steps, size_t index)
-{
-    const node *name = node_get(steps[index].node, "name");
-    steps[index].name = name ? name->text : "";
-    if (!name || name->kind != NODE_SCALAR || (name->plain && !*name->text))
-        return;
-    binder_expect_name(bind, name, "step");
-    const ptrdiff_t earlier = name_table_get(names, name->text);
-    if (earlier < 0)
-        name_table_set(bind->pool, names, name->text, index);
-    else
-        diagnostics_add(bind->found, name->place, "give each step its own name",
-                        "the step on line %u is named %s too", steps[earlier].node->place.line,
-                        diagnostic_quote(bind->pool, name->text));
-}
-
 /* `takers` has, for each step, the name of the one that takes its work files. */
 static void check_step(const job_spec *job, size_t index, const char **takers, diagnostics *found)
 {
     arena scratch = {0};
     binder bind = binder_for_job(&scratch, job, NULL, found);
-    const ptrdiff_t giver = bind_step(&bind, index).takes_from;
+    const step_plan plan = bind_step(&bind, index);
+    const ptrdiff_t giver = plan.takes_from;
+    if (giver >= 0 &&
+        (plan.always || job->steps[giver].parent >= 0 || job->steps[index].parent >= 0))
+        diagnostics_add(
+            found, bind.takes_from->place, "put both steps in a job, and run that as a step",
+            "a step that takes work files cannot have `always`, and neither can be in a group");
     if (giver >= 0 && takers[giver])
         diagnostics_add(found, bind.takes_from->place, "work files can be taken over only once",
                         "step %s already takes the work files of step %s", takers[giver],
@@ -260,25 +278,12 @@ static void check_step(const job_spec *job, size_t index, const char **takers, d
     arena_free(&scratch);
 }
 
-void steps_load(arena *pool, job_spec *job, const node *declared, diagnostics *found)
+void steps_check(arena *pool, job_spec *job, diagnostics *found)
 {
-    if (!node_expect(declared, NODE_LIST, "steps", found))
-        return;
-    if (!declared->count)
-        diagnostics_add(found, declared->place, "add a step", "job %s has no steps", job->name);
-
-    step_spec *steps = ARENA_NEW(pool, step_spec, declared->count);
-    name_table *names = ARENA_NEW(pool, name_table, 1);
-    binder bind = binder_for_job(pool, job, NULL, found);
-    for (size_t i = 0; i < declared->count; i++) {
-        steps[i].node = declared->entries[i].value;
-        name_step(&bind, names, steps, i);
-    }
-    job->steps = steps;
-    job->step_count = declared->count;
-    job->step_names = names;
-
-    const char **takers = ARENA_NEW(pool, const char *, declared->count);
-    for (size_t i = 0; i < declared->count; i++)
+    const char **takers = ARENA_NEW(pool, const char *, job->hooks[HOOK_KINDS]);
+    for (size_t i = 0; i < job->hooks[HOOK_KINDS]; i++) {
+        const node *const when = node_get(job->steps[i].node, "when");
+        job->steps[i].when = when && *when->text ? when->text : NULL;
         check_step(job, i, takers, found);
+    }
 }

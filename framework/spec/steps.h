@@ -1,8 +1,7 @@
-/* The steps of a job. */
+/* The keys of a step, and its components. */
 #pragma once
 
-#include "spec/binder.h"
+#include "spec/spec.h"
 
-/* Sets the job's `steps`, `step_count` and `step_names` from a list, and checks each step as far as
- * can be done with no values. The job's parameters must be loaded. */
-void steps_load(arena *pool, job_spec *job, const node *declared, diagnostics *found);
+/* Reports every mistake in the job's steps and hooks that shows whatever the parameters are. */
+void steps_check(arena *pool, job_spec *job, diagnostics *found);

@@ -244,6 +244,7 @@ typedef struct batchrun_run {
     int64_t instance;          /* 0 if the job is only being checked or previewed */
     /* Names this component in this instance, and in no other anywhere. Letters, digits and _. */
     const char *id;
+    const char *status; /* for a hook, the execution as `status --json` shows it; otherwise NULL */
 } batchrun_run;
 
 /* The first argument of every call, in both directions. Each worker has its own. */

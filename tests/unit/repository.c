@@ -124,7 +124,9 @@ TEST(an_abandoned_instance_keeps_its_cause_and_times_and_is_not_resumed)
     save(store, &held, "two", STATUS_STARTED, 0);
     error err;
     const error cause = {ERROR_FATAL, "no input", "check the path"};
-    OK(repository_complete(store, &held, STATUS_FAILED, true, &cause, &err));
+    OK(repository_complete(store, &held,
+                           &(completion){.status = STATUS_FAILED, .abandon = true, .cause = &cause},
+                           &err));
     OK(repository_executions(store, &(execution_filter){.file = "jobs.yaml", .execution = 2},
                              check_abandoned_resume, &earliest, &err));
     assert_int_equal(earliest, 0);
@@ -159,7 +161,9 @@ TEST(a_claim_that_was_taken_over_can_no_longer_write)
     error err;
     assert_false(try_save(old_store, &stale, "one", STATUS_COMPLETED, 7, &err));
     assert_contains(err.message, "no longer holds");
-    assert_false(repository_complete(old_store, &stale, STATUS_COMPLETED, false, NULL, &err));
+    assert_false(repository_complete(
+        old_store, &stale,
+        &(completion){.status = STATUS_COMPLETED, .abandon = false, .cause = NULL}, &err));
     assert_string_equal(DESCRIBE(store, 0), "1/1 FAILED killed\n1/2 STARTED one:STARTED:1\n");
     finish(store, held, STATUS_FAILED);
     assert_false(try_save(store, &held, "one", STATUS_COMPLETED, 7, &err));

@@ -61,7 +61,8 @@ static inline void save(repository *store, const claim *held, const char *step, 
 static inline void finish(repository *store, claim held, run_status status)
 {
     error err;
-    OK(repository_complete(store, &held, status, false, NULL, &err));
+    OK(repository_complete(store, &held,
+                           &(completion){.status = status, .abandon = false, .cause = NULL}, &err));
 }
 
 static inline void describe_report(void *context, const execution_report *report)

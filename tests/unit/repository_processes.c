@@ -47,7 +47,9 @@ static pid_t start_child(const char *day, child_work *work, shared_memory *share
     claim held;
     repository *const store = repository_open(scratch_path(STATE), REPOSITORY_WRITE, &err);
     if (store && try_claim(store, day, &held, &err) && work(store, &held, shared, &err) &&
-        repository_complete(store, &held, STATUS_COMPLETED, false, NULL, &err))
+        repository_complete(
+            store, &held,
+            &(completion){.status = STATUS_COMPLETED, .abandon = false, .cause = NULL}, &err))
         _exit(0);
     if (err.class == ERROR_BUSY)
         _exit(CHILD_BUSY);

@@ -302,11 +302,14 @@ TEST(arguments_get_one_spelling)
 TEST(a_component_is_incomplete_while_a_value_is_unknown)
 {
     const job_spec *job = load_job(sample);
-    const bind_scope scope = {spec_default_params(test_pool(), job), 0};
+    const bind_scope scope = {.params = spec_default_params(test_pool(), job)};
     diagnostics found = {.pool = test_pool()};
     step_plan plan;
     assert_true(spec_bind_step(test_pool(), job, 0, &scope, &plan, &found));
-    assert_true(plan.components[0].complete && !plan.components[3].complete);
+    assert_true(plan.components[3].complete); /* it lacks only a path, which no check reads */
+    const bind_scope without_mode = {.params = LIST("/in", "/out", "32MiB")};
+    assert_true(spec_bind_step(test_pool(), job, 1, &without_mode, &plan, &found));
+    assert_false(plan.components[0].complete);
 }
 
 /* ---- The definition hash ---- */

@@ -1,0 +1,192 @@
+#include "engine/attempt.h"
+
+#include "base/clock.h"
+#include "engine/flow_run.h"
+#include "engine/memo.h"
+#include "engine/progress.h"
+#include "engine/resume.h"
+#include "engine/rewind.h"
+#include "engine/transactions.h"
+
+typedef struct {
+    const job_request *request;
+    arena pool;
+    pthread_mutex_t listening;
+    watcher watching;
+    supervisor children;
+    execution run;
+    flow *steps; /* NULL if it could not be made */
+    bool begun;  /* all that earlier executions left has been accounted for */
+} attempt;
+
+static bool begin(attempt *self, const claim *held, param_values params, error *err)
+{
+    const job_request *const request = self->request;
+    self->children = supervisor_for(held->lock);
+    self->run = (execution){
+        .job = request->job,
+        .outermost = request->job,
+        .scope = {.params = params, .instance = held->instance},
+        .threads = request->threads,
+        .share = 1,
+        .executor = &thread_executor,
+        .stop = request->stop,
+        .listener = request->listener,
+        .listening = &self->listening,
+        .watching = &self->watching,
+        .children = &self->children,
+        .store = request->store,
+        .held = *held,
+        .folder = work_folder_at(&self->pool, held->workdir, held->id, held->token),
+    };
+    step_record *saved = NULL;
+    size_t count = 0;
+    if (!watcher_start(&self->watching, request->store, &self->run.held, request->stop, err) ||
+        (held->resumed &&
+         !repository_load_steps(request->store, held, &self->pool, &saved, &count, err)))
+        return false;
+    diagnostics found = {.pool = &self->pool};
+    self->steps = flow_new(&self->run, NULL, saved, count, &found);
+    return !found.count || flow_fail_with(&found, err);
+}
+
+static void end(attempt *self)
+{
+    watcher_end(&self->watching);
+    supervisor_end(&self->children);
+    flow_free(self->steps);
+    arena_free(&self->pool);
+}
+
+static bool run_steps(attempt *self, error *err)
+{
+    const job_request *const request = self->request;
+    const claim *const held = &self->run.held;
+    const resume_mode mode = !request->fresh  ? RESUME_WHERE_LEFT
+                             : request->force ? RESUME_FORCED
+                                              : RESUME_FRESH;
+    if (held->killed)
+        flow_run_hooks(self->steps, HOOK_ON_FAILURE, held->killed, NULL);
+    self->begun = !held->resumed || resume_flow(self->steps, mode, err);
+    return self->begun && flow_run(self->steps, err);
+}
+
+/* A step whose failure was routed on still has its place in a database. */
+static bool forget_if_failed(step *each, void *err)
+{
+    return each->status == STATUS_COMPLETED || !each->commits.any || transactions_forget(each, err);
+}
+
+static bool clean_up(const attempt *self, error *err)
+{
+    return flow_each_body(self->steps, forget_if_failed, err) &&
+           work_folder_sweep(&self->run.folder, (batchrun_list){0}, err);
+}
+
+/* A failure to purge is no failure of the job's. */
+static void drop_old_history(const attempt *self)
+{
+    const int64_t retention = self->steps->run.settings.retention;
+    const job_spec *const job = self->run.job;
+    uint64_t dropped = 0;
+    error err;
+    if (retention && !repository_purge(self->run.store, job->file->name, job->name,
+                                       clock_wall() - retention, &dropped, &err))
+        progress_notice(&self->run, "%s", err.message);
+}
+
+static bool record_completion(const attempt *self, error *err)
+{
+    buffer memo = {0};
+    if (self->steps->run.settings.once || self->request->content)
+        memo_make(self->steps, &memo);
+    drop_old_history(self);
+    const bool ok = repository_complete(
+        self->run.store, &self->run.held,
+        &(completion){.status = STATUS_COMPLETED, .memo = buffer_slice(&memo)}, err);
+    buffer_free(&memo);
+    return ok;
+}
+
+/* What it sent before its first checkpoint must come again under this instance's keys. */
+static bool may_have_sent(const step *self)
+{
+    for (size_t i = 0; self->began_writing && i < self->plan.component_count; i++)
+        if (self->members[i].traits & BATCHRUN_TRAIT_ADDS && !step_component(self, i)->commit)
+            return true;
+    return false;
+}
+
+static bool did_nothing(step *each, void *unused)
+{
+    (void)unused;
+    return !each->commits.any && !each->commits.broken && !may_have_sent(each) &&
+           !(each->started && step_is_tasklet(each));
+}
+
+/* An undated instance that fails with nothing to resume from, as on a mistyped path, is not left
+ * waiting. */
+static bool is_not_worth_keeping(const attempt *self, const error *cause)
+{
+    error unswept;
+    return cause->class != ERROR_STOPPED && !self->run.job->dated && !self->request->content &&
+           self->begun && flow_each_body(self->steps, did_nothing, NULL) &&
+           clean_up(self, &unswept);
+}
+
+static void record_interruption(const attempt *self, error *cause)
+{
+    const bool stopped = cause->class == ERROR_STOPPED;
+    buffer amendments = {0};
+    if (self->begun)
+        rewind_flow(self->steps, stopped, &amendments);
+    progress_hide_secrets(&self->run, cause);
+    const completion outcome = {
+        .status = stopped ? STATUS_STOPPED : STATUS_FAILED,
+        .abandon = is_not_worth_keeping(self, cause),
+        .cause = stopped ? NULL : cause,
+        .amendments = (const step_amendment *)amendments.data,
+        .amendment_count = amendments.size / sizeof(step_amendment),
+    };
+    error unrecorded; /* then the next claim finds this execution dead, which is as good */
+    repository_complete(self->run.store, &self->run.held, &outcome, &unrecorded);
+    buffer_free(&amendments);
+}
+
+static void run_hooks(const attempt *self, const error *cause)
+{
+    const int64_t number = self->run.held.token;
+    if (!cause || cause->class != ERROR_STOPPED)
+        flow_run_hooks(self->steps, cause ? HOOK_ON_FAILURE : HOOK_ON_SUCCESS, number, cause);
+    flow_run_hooks(self->steps, HOOK_FINALLY, number, cause);
+}
+
+bool attempt_run(const job_request *request, const claim *held, param_values params, error *err)
+{
+    attempt self = {.request = request, .listening = PTHREAD_MUTEX_INITIALIZER};
+    if (request->listener.job_began)
+        request->listener.job_began(request->listener.context, held);
+    bool completed = begin(&self, held, params, err);
+    if (completed) {
+        completed = run_steps(&self, err);
+        run_hooks(&self, completed ? NULL : err);
+    }
+    completed = completed && clean_up(&self, err) && record_completion(&self, err);
+    if (!completed)
+        record_interruption(&self, err);
+    end(&self);
+    return completed;
+}
+
+/* Whatever has become of the job file or its databases, the instance can be given up. */
+bool attempt_abandon(const job_request *request, const claim *held, param_values params, error *err)
+{
+    attempt self = {.request = request, .listening = PTHREAD_MUTEX_INITIALIZER};
+    if (!begin(&self, held, params, err) || !resume_give_up(self.steps, err))
+        progress_notice(&self.run, "%s", err->message);
+    const bool ok =
+        work_folder_sweep(&self.run.folder, (batchrun_list){0}, err) &&
+        repository_complete(request->store, held, &(completion){.status = STATUS_ABANDONED}, err);
+    end(&self);
+    return ok;
+}

@@ -1,0 +1,9 @@
+/* One execution of an instance that has been claimed, up to the record of its end. */
+#pragma once
+
+#include "engine/job.h"
+
+/* `params` are the instance's. Each gives up the claim. */
+bool attempt_run(const job_request *request, const claim *held, param_values params, error *err);
+bool attempt_abandon(const job_request *request, const claim *held, param_values params,
+                     error *err);

@@ -1,0 +1,12 @@
+/* A step's `when`: an expression of SQLite's over parameters and earlier steps' results.
+ *
+ * A parameter is `name` or `:name`, and a result `steps.STEP.KEY`; either may also stand in ${...}.
+ * All are bound as values. A result that does not exist is NULL. */
+#pragma once
+
+#include "spec/spec.h"
+
+/* Values that are not known count as NULL, so this also checks an expression. A mistake in it is an
+ * ERROR_USAGE. */
+bool condition_holds(const job_spec *job, const bind_scope *scope, const char *expression,
+                     bool *holds, error *err);

@@ -1,0 +1,111 @@
+#include "engine/memo.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#define FORMAT_VERSION 1
+
+typedef struct {
+    const flow *whole;
+    buffer inputs;
+    uint64_t rows;
+    const char *pattern; /* being looked for among the outputs */
+} memo_draft;
+
+static bool writes_elsewhere(step *writer, void *argument)
+{
+    const char *const pattern = ((const memo_draft *)argument)->pattern;
+    for (size_t i = 0; i < writer->files.count; i++) {
+        const batchrun_file *const file = writer->files.files[i];
+        if (file->role == FILE_STAGED &&
+            (!strcmp(pattern, file->wanted) || !fnmatch(pattern, file->wanted, FNM_PATHNAME)))
+            return false;
+    }
+    return true;
+}
+
+/* A file that the job wrote itself is no input of the job's, and the next instance may replace it.
+ */
+static bool add_step(step *self, void *argument)
+{
+    memo_draft *const draft = argument;
+    const batchrun_input *const request = &self->in.settings.request;
+    if (step_has_trait(self, BATCHRUN_TRAIT_ADDS))
+        draft->rows += self->counters.written;
+    if (!self->reads_bytes || self->status != STATUS_COMPLETED)
+        return true;
+    for (size_t i = 0; i < request->paths.count; i++) {
+        draft->pattern = request->paths.items[i];
+        if (!flow_each_body(draft->whole, writes_elsewhere, draft))
+            return true;
+    }
+    pack_text(&draft->inputs, request->encoding ? request->encoding : "");
+    pack_number(&draft->inputs, request->paths.count);
+    for (size_t i = 0; i < request->paths.count; i++)
+        pack_text(&draft->inputs, request->paths.items[i]);
+    input_pack_position(&draft->inputs, &self->position);
+    return true;
+}
+
+void memo_make(const flow *completed, buffer *memo)
+{
+    memo_draft draft = {.whole = completed};
+    flow_each_body(completed, add_step, &draft);
+    pack_number(memo, FORMAT_VERSION);
+    pack_number(memo, draft.rows);
+    buffer_add(memo, draft.inputs.data, draft.inputs.size);
+    buffer_free(&draft.inputs);
+}
+
+static uint64_t read_head(unpacker *in)
+{
+    in->damaged = unpack_number(in) != FORMAT_VERSION;
+    return unpack_number(in);
+}
+
+uint64_t memo_rows_added(batchrun_slice memo)
+{
+    return read_head(&(unpacker){.rest = memo});
+}
+
+static bool are_regular_files(batchrun_list files)
+{
+    struct stat found;
+    for (size_t i = 0; i < files.count; i++)
+        if (stat(files.items[i], &found) || !S_ISREG(found.st_mode))
+            return false;
+    return true;
+}
+
+static bool has_changed(input *in, const input_position *read, bool *changed, error *err)
+{
+    error missing;
+    input_verdict verdict = INPUT_SAME;
+    const bool comparable =
+        input_list(in, &missing) && in->files.count >= read->files && are_regular_files(in->files);
+    const bool ok = !comparable || input_seek(in, read, true, &verdict, err);
+    *changed = verdict == INPUT_CHANGED;
+    input_close(in);
+    return ok;
+}
+
+bool memo_find_changed_input(arena *pool, batchrun_slice memo, const atomic_int *stop,
+                             const char **changed, error *err)
+{
+    unpacker in = {.rest = memo};
+    read_head(&in);
+    for (*changed = NULL; !*changed && in.rest.size && !in.damaged;) {
+        const char *const encoding = unpack_text(&in);
+        const size_t count = unpack_count(&in);
+        const char **const paths = ARENA_NEW(pool, const char *, count);
+        for (size_t i = 0; i < count; i++)
+            paths[i] = unpack_text(&in);
+        const input_position read = input_unpack_position(&in);
+        input files = {.settings = {.request = {{paths, count}, encoding, 0}, .stop = stop}};
+        bool differs = false;
+        if (!in.damaged && !has_changed(&files, &read, &differs, err))
+            return false;
+        *changed = differs ? paths[0] : NULL;
+    }
+    return true;
+}

@@ -1,0 +1,168 @@
+#include "engine/review.h"
+
+#include "io/paths.h"
+
+static step *body_at(const trail *past, size_t place)
+{
+    step *const body = past->steps[place]->body;
+    return body && body->plan.component_count ? body : NULL;
+}
+
+step *review_work_at(const trail *past, size_t place)
+{
+    step *const body = body_at(past, place);
+    return body && body->commits.any ? body : NULL;
+}
+
+static bool is_completed(const step *self)
+{
+    return self && self->status == STATUS_COMPLETED;
+}
+
+bool review_files_were_taken(const trail *past, size_t place)
+{
+    const flow_step *const owner = past->steps[place];
+    for (size_t i = place + 1; i < past->count; i++) {
+        const step *const taker = review_work_at(past, i);
+        if (taker && taker->plan.takes_from >= 0 &&
+            &past->steps[i]->owner->steps[taker->plan.takes_from] == owner)
+            return true;
+    }
+    return false;
+}
+
+/* Whether a tasklet has had the chance to move this completed step's files, as into an archive. */
+static bool may_have_been_moved(const trail *past, size_t place)
+{
+    for (size_t i = place + 1; is_completed(body_at(past, place)) && i < past->count; i++) {
+        const step *const later = body_at(past, i);
+        if (later && step_is_tasklet(later) && later->plan.takes_from < 0)
+            return true;
+    }
+    return false;
+}
+
+/* Whether `path` holds what a completed step, from the one at `first` on, published there. */
+static bool holds_own_output(const trail *past, size_t first, const char *path, bool *own,
+                             error *err)
+{
+    *own = false;
+    for (size_t i = first; i < past->count; i++) {
+        const step *const writer = body_at(past, i);
+        for (size_t j = 0; is_completed(writer) && j < writer->files.count && !*own; j++) {
+            batchrun_file *const file = writer->files.files[j];
+            if (file->role == FILE_STAGED && paths_same_file(file->target, path) &&
+                !tracked_file_compare(file, path, true, writer->run->stop, own, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool review_replaced_input(const trail *past, size_t place, const char **replaced, error *err)
+{
+    step *const self = body_at(past, place);
+    error unlisted; /* it is reported when the step needs its input */
+    *replaced = NULL;
+    if (!is_completed(self) || !self->reads_bytes || !input_list(&self->in, &unlisted))
+        return true;
+    for (size_t i = 0; !*replaced && i < self->in.files.count; i++) {
+        bool own = false;
+        if (!holds_own_output(past, place, self->in.files.items[i], &own, err))
+            return false;
+        *replaced = own ? self->in.files.items[i] : NULL;
+    }
+    return true;
+}
+
+static bool seek_input(step *self, input_verdict *verdict, error *err)
+{
+    if (!input_seek(&self->in, &self->resumed.position, is_completed(self), verdict, err))
+        return false;
+    if (*verdict != INPUT_SAME || !self->catching_up)
+        return true;
+    input_rewind(&self->in);
+    return !self->behind.sequence ||
+           input_seek(&self->in, &self->behind.position, false, verdict, err);
+}
+
+static bool review_input(const trail *past, size_t place, const char **change, error *err)
+{
+    step *const self = body_at(past, place);
+    const char *replaced = NULL;
+    input_verdict verdict = INPUT_SAME;
+    if (!review_replaced_input(past, place, &replaced, err) ||
+        (self->reads_bytes && !replaced && !seek_input(self, &verdict, err)))
+        return false;
+    const bool fewer =
+        verdict == INPUT_MISSING || self->in.files.count < self->resumed.position.files;
+    if (verdict == INPUT_SAME || (fewer && may_have_been_moved(past, place)))
+        return true;
+    /* It may come back, as a network share does, so the work is kept and the run fails. */
+    if (verdict == INPUT_MISSING)
+        return false;
+    *change = "its input has changed";
+    return true;
+}
+
+static bool find_changed_output(const trail *past, size_t place, const char **changed, error *err)
+{
+    const step *const self = body_at(past, place);
+    for (size_t i = 0; !*changed && i < self->files.count; i++) {
+        batchrun_file *const file = self->files.files[i];
+        bool own = true;
+        if (file->role == FILE_STAGED &&
+            !(tracked_file_compare(file, file->target, true, self->run->stop, &own, err) &&
+              (own || holds_own_output(past, place + 1, file->target, &own, err))))
+            return false;
+        *changed = own ? NULL : file->target;
+    }
+    return true;
+}
+
+static bool review_files(const trail *past, size_t place, const char **change, error *err)
+{
+    step *const self = body_at(past, place);
+    const char *damaged = NULL;
+    if (!review_files_were_taken(past, place) &&
+        !ledger_recover(&self->files, FILE_WORK, &damaged, err))
+        return false;
+    bool ok = true;
+    if (!damaged && is_completed(self))
+        ok = may_have_been_moved(past, place) || find_changed_output(past, place, &damaged, err);
+    else if (!damaged && self->resumed.phase != PHASE_RUNNING)
+        ok = ledger_recover_publication(&self->files, &damaged, err);
+    else if (!damaged)
+        ok = ledger_recover(&self->files, FILE_STAGED, &damaged, err);
+    if (damaged)
+        *change = arena_format(&self->pool, "%s is not as it was left", damaged);
+    return ok;
+}
+
+/* What went to a pipe is gone, and a shell's > has emptied the file. But once another step has done
+ * something on the strength of it, it is taken as delivered. */
+static bool must_be_written_again(const trail *past, size_t place)
+{
+    for (size_t i = place + 1; i < past->count; i++)
+        if (review_work_at(past, i) && step_has_trait(review_work_at(past, i), BATCHRUN_TRAIT_ADDS))
+            return false;
+    const step *const self = body_at(past, place);
+    return self->resumed.phase == PHASE_FINISHED_DIRECTLY &&
+           !(is_completed(self) && step_has_trait(self, BATCHRUN_TRAIT_ADDS));
+}
+
+bool review_step(const trail *past, size_t place, const char **change, error *err)
+{
+    const step *const self = body_at(past, place);
+    *change = NULL;
+    if (!self->resumed.sequence)
+        *change = "its checkpoint cannot be read";
+    else if (self->resumed.definition != self->plan.definition)
+        *change = "its definition has changed";
+    else if (self == past->lost)
+        *change = "its database is not as it was left";
+    else if (must_be_written_again(past, place))
+        *change = "its output is not a regular file";
+    return *change || (review_files(past, place, change, err) &&
+                       (*change || review_input(past, place, change, err)));
+}

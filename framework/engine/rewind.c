@@ -1,0 +1,56 @@
+#include "engine/rewind.h"
+
+static void amend(buffer *amendments, const flow_step *changed, bool forgotten, const char *route)
+{
+    const step_amendment amendment = {changed->name, forgotten, route};
+    buffer_add(amendments, &amendment, sizeof amendment);
+}
+
+static const flow_step *after_members(const flow_step *group)
+{
+    return &group->owner->steps[group->spec->end];
+}
+
+static void forget(buffer *amendments, const flow_step *first, const flow_step *end)
+{
+    for (const flow_step *each = first; each < end; each++) {
+        amend(amendments, each, true, NULL);
+        if (each->nested)
+            forget(amendments, each->nested->steps,
+                   each->nested->steps + each->nested->run.job->step_count);
+    }
+}
+
+static void rewind_inside(const flow_step *container, bool stopped, buffer *amendments)
+{
+    for (const flow_step *each = container; each < after_members(container); each++)
+        if (each->nested && each->record.status != STATUS_COMPLETED)
+            rewind_flow(each->nested, stopped, amendments);
+}
+
+static void rewind_stopped(const flow_step *last, buffer *amendments)
+{
+    const char *const route = flow_step_route(last);
+    const bool completed = last->record.status == STATUS_COMPLETED;
+    if (route && !strcmp(route, ROUTE_STOP))
+        amend(amendments, last, false, completed ? ROUTE_NEXT : NULL);
+    rewind_inside(last, !route, amendments);
+}
+
+/* Back to the last step that could have led anywhere but to `fail`. If it is a tasklet that
+ * completed and chose that way, it is asked again. */
+static void rewind_failed(const flow_step *last, buffer *amendments)
+{
+    for (; last->spec->doomed && last->came_from >= 0; last = &last->owner->steps[last->came_from])
+        forget(amendments, last, after_members(last));
+    const bool completed = last->record.status == STATUS_COMPLETED;
+    const bool is_tasklet = last->body && last->body->plan.component_count == 1;
+    amend(amendments, last, completed && is_tasklet, NULL);
+    rewind_inside(last, false, amendments);
+}
+
+void rewind_flow(const flow *ended, bool stopped, buffer *amendments)
+{
+    if (ended->last >= 0)
+        (stopped ? rewind_stopped : rewind_failed)(&ended->steps[ended->last], amendments);
+}

@@ -1,0 +1,18 @@
+/* The steps that an unfinished instance has come through, and those at which it stands. */
+#pragma once
+
+#include "engine/flow.h"
+
+/* In the order in which they ran. A group or a job comes after the steps inside it. */
+typedef struct {
+    flow_step **steps;
+    size_t count;
+    const step *lost; /* one whose database has less than the repository says, or NULL */
+} trail;
+
+/* Follows the recorded routes from the flow's start. Each step on the way is prepared and restored
+ * to what it last committed. With `rerun`, those marked `always` are run again as they are met. */
+bool trail_follow(trail *found, flow *outermost, bool rerun, error *err);
+/* Whether a record belongs to one of the trail's steps. */
+bool trail_has(const trail *found, const step_record *record);
+void trail_free(trail *found);

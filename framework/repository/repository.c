@@ -1,0 +1,78 @@
+/* Calls a repository's operations, one thread at a time. */
+#include "repository/repository.h"
+
+static const repository_operations *enter(repository *store)
+{
+    pthread_mutex_lock(&store->lock);
+    return store->operations;
+}
+
+static bool leave(repository *store, bool result)
+{
+    pthread_mutex_unlock(&store->lock);
+    return result;
+}
+
+bool repository_claim(repository *store, const claim_request *request, arena *pool, claim *held,
+                      error *err)
+{
+    return leave(store, enter(store)->claim(store, request, pool, held, err));
+}
+
+bool repository_load_steps(repository *store, const claim *held, arena *pool, step_record **steps,
+                           size_t *count, error *err)
+{
+    return leave(store, enter(store)->load_steps(store, held, pool, steps, count, err));
+}
+
+bool repository_checkpoint(repository *store, const claim *held, const step_record *steps,
+                           size_t count, error *err)
+{
+    return leave(store, enter(store)->checkpoint(store, held, steps, count, err));
+}
+
+bool repository_mark_running(repository *store, const claim *held, const char *step,
+                             int64_t started, error *err)
+{
+    return leave(store, enter(store)->mark_running(store, held, step, started, err));
+}
+
+bool repository_complete(repository *store, const claim *held, const completion *outcome,
+                         error *err)
+{
+    return leave(store, enter(store)->complete(store, held, outcome, err));
+}
+
+bool repository_carried(repository *store, const claim *held, const char *step, const char *scope,
+                        arena *pool, const char **value, error *err)
+{
+    return leave(store, enter(store)->carried(store, held, step, scope, pool, value, err));
+}
+
+bool repository_request_stop(repository *store, int64_t execution, error *err)
+{
+    return leave(store, enter(store)->request_stop(store, execution, err));
+}
+
+bool repository_stop_requested(repository *store, const claim *held, bool *requested, error *err)
+{
+    return leave(store, enter(store)->stop_requested(store, held, requested, err));
+}
+
+bool repository_executions(repository *store, const execution_filter *filter,
+                           execution_visitor *visit, void *context, error *err)
+{
+    return leave(store, enter(store)->executions(store, filter, visit, context, err));
+}
+
+bool repository_purge(repository *store, const char *file, const char *job, int64_t before,
+                      uint64_t *instances, error *err)
+{
+    return leave(store, enter(store)->purge(store, file, job, before, instances, err));
+}
+
+void repository_close(repository *store)
+{
+    if (store)
+        store->operations->close(store);
+}

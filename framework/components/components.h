@@ -15,6 +15,8 @@ extern const batchrun_component filter_processor;
 extern const batchrun_component map_processor;
 extern const batchrun_component select_processor;
 extern const batchrun_component validate_processor;
+extern const batchrun_component match_processor;
+extern const batchrun_component command_processor;
 
 extern const batchrun_component lines_writer;
 extern const batchrun_component csv_writer;
@@ -23,9 +25,12 @@ extern const batchrun_component json_writer;
 extern const batchrun_component fixed_writer;
 extern const batchrun_component xml_writer;
 extern const batchrun_component sqlite_writer;
+extern const batchrun_component command_writer;
 extern const batchrun_component discard_writer;
 
+extern const batchrun_component command_tasklet;
 extern const batchrun_component sql_tasklet;
+extern const batchrun_component files_tasklet;
 
 /* For the initializer of a registry, in the order of the reference. */
 /* clang-format off */
@@ -41,6 +46,8 @@ extern const batchrun_component sql_tasklet;
     &map_processor, \
     &select_processor, \
     &validate_processor, \
+    &match_processor, \
+    &command_processor, \
     &lines_writer, \
     &csv_writer, \
     &jsonl_writer, \
@@ -48,6 +55,9 @@ extern const batchrun_component sql_tasklet;
     &fixed_writer, \
     &xml_writer, \
     &sqlite_writer, \
+    &command_writer, \
     &discard_writer, \
-    &sql_tasklet
+    &command_tasklet, \
+    &sql_tasklet, \
+    &files_tasklet
 /* clang-format on */

@@ -1,0 +1,25 @@
+/* A PCRE2 pattern over UTF-8, with limits on the work and memory of each search. */
+#pragma once
+
+#include "base/error.h"
+
+#include <batchrun/plugin.h>
+
+/* The most that a search holds. */
+#define MATCHER_MEMORY ((size_t)2 << 20)
+
+/* For one thread. A zeroed one may be freed. */
+typedef struct {
+    struct pcre2_real_code_8 *code;
+    struct pcre2_real_match_data_8 *found;
+    struct pcre2_real_match_context_8 *limits;
+    struct pcre2_real_jit_stack_8 *stack; /* NULL where there is no JIT */
+} matcher;
+
+typedef enum { MATCHER_ABSENT, MATCHER_FOUND, MATCHER_GAVE_UP } matcher_verdict;
+
+/* The error says what is wrong with the pattern, and where. */
+bool matcher_compile(matcher *self, batchrun_slice pattern, bool ignore_case, error *err);
+/* `text` is valid UTF-8. */
+matcher_verdict matcher_search(const matcher *self, batchrun_slice text);
+void matcher_free(matcher *self);

@@ -61,12 +61,21 @@ static bool check_expectations(const step *self, error *err)
                        err);
 }
 
+/* A transaction that has failed cannot be taken up again. */
+static bool finish_component(stage *at)
+{
+    for (tries count = {0}; !worker_call(at, at->component->finish);)
+        if (at->component->commit || !retry_again(at->owner, &count))
+            return false;
+    return true;
+}
+
 static bool finish_components(step *self, error *err)
 {
     self->commits.overtaken = true;
     for (size_t i = 0; i < self->plan.component_count; i++) {
         stage *const at = &self->lead.stages[i];
-        if (at->begun && !worker_call(at, at->component->finish))
+        if (at->begun && !finish_component(at))
             return worker_failure(&self->lead, err);
     }
     return true;

@@ -31,10 +31,10 @@ typedef struct {
     const claim_request *request;
     arena *pool;
     buffer identity, params;
-    claim found;       /* its token is that of the instance's last execution, or 0 */
-    run_status status; /* of that instance */
-    int64_t rival;     /* an open execution whose lock was held when this claim began, or 0 */
-    int lock;
+    claim found;             /* its token is that of the instance's last execution, or 0 */
+    run_status status;       /* of that instance */
+    int64_t rival;           /* an open execution whose lock was held when this claim began, or 0 */
+    int lock, programs_lock; /* both or neither are held */
 } claim_attempt;
 
 static sql_values values_of(const claim_attempt *attempt, sql_value values[8])
@@ -170,8 +170,16 @@ static bool lock_instance(claim_attempt *attempt, error *err)
 {
     const bool rival_ended = attempt->rival && (attempt->found.token != attempt->rival ||
                                                 attempt->status != STATUS_STARTED);
-    return rival_ended ||
-           liveness_acquire(attempt->store->lock_path, attempt->found.id, &attempt->lock, err);
+    if (rival_ended)
+        return true;
+    const char *const path = attempt->store->lock_path;
+    const char *const id = attempt->found.id;
+    const bool ok = liveness_acquire(path, id, LIVENESS_PROGRAMS, &attempt->programs_lock, err) &&
+                    (attempt->programs_lock < 0 ||
+                     liveness_acquire(path, id, LIVENESS_RUN, &attempt->lock, err));
+    if (attempt->programs_lock >= 0 && attempt->lock < 0)
+        close(attempt->programs_lock);
+    return ok;
 }
 
 static bool inherit_steps(const claim_attempt *attempt, int64_t execution, error *err)
@@ -194,7 +202,7 @@ static bool inherit_steps(const claim_attempt *attempt, int64_t execution, error
 static bool start_execution(const claim_attempt *attempt, claim *held, error *err)
 {
     const int64_t last = attempt->found.token;
-    held->lock = attempt->lock;
+    held->lock = attempt->programs_lock;
     held->resumed = attempt->status != STATUS_PENDING;
     held->killed = attempt->status == STATUS_STARTED ? last : 0;
     if (!add_execution(attempt, held, STATUS_STARTED, &held->token, err))
@@ -225,7 +233,9 @@ static bool outlast_holder(claim_attempt *attempt, error *err)
     attempt->rival = attempt->status == STATUS_STARTED ? attempt->found.token : 0;
     const int64_t deadline = clock_steady() + TIME_TO_DIE;
     for (bool alive = true; clock_steady() < deadline; clock_sleep(PROBE_INTERVAL)) {
-        if (!liveness_probe(attempt->store->lock_path, attempt->found.id, &alive, err))
+        const char *const path = attempt->store->lock_path;
+        if (!liveness_probe(path, attempt->found.id, LIVENESS_PROGRAMS, &alive, err) ||
+            (!alive && !liveness_probe(path, attempt->found.id, LIVENESS_RUN, &alive, err)))
             return false;
         if (!alive)
             return true;
@@ -233,10 +243,10 @@ static bool outlast_holder(claim_attempt *attempt, error *err)
     return false;
 }
 
-static void add_lease(sqlite_store *store, int64_t token, int lock)
+static void add_lease(sqlite_store *store, int64_t token, const claim_attempt *attempt)
 {
     lease *const added = memory_zeroed(1, sizeof *added);
-    *added = (lease){store->leases, token, lock};
+    *added = (lease){store->leases, token, attempt->lock, attempt->programs_lock};
     store->leases = added;
 }
 
@@ -250,6 +260,7 @@ void sqlite_store_release(sqlite_store *store, int64_t token)
         return;
     *link = ended->next;
     close(ended->lock);
+    close(ended->programs_lock);
     free(ended);
 }
 
@@ -266,11 +277,13 @@ bool sqlite_store_claim(repository *base, const claim_request *request, arena *p
     buffer_free(&attempt.identity);
     buffer_free(&attempt.params);
     if (claimed && held->token)
-        add_lease(store, held->token, attempt.lock);
+        add_lease(store, held->token, &attempt);
     if (claimed)
         return true;
-    if (attempt.lock >= 0)
+    if (attempt.lock >= 0) {
         close(attempt.lock);
+        close(attempt.programs_lock);
+    }
     *held = (claim){0};
     return sqlite_store_refuse(store, err);
 }

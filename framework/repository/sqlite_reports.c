@@ -103,7 +103,7 @@ static bool notice_death(report_page *page, execution_report *report, const char
 {
     bool alive = true;
     if (report->status == STATUS_STARTED &&
-        !liveness_probe(page->store->lock_path, random_id, &alive, page->err))
+        !liveness_probe(page->store->lock_path, random_id, LIVENESS_RUN, &alive, page->err))
         return false;
     if (!alive) {
         report->killed = true;

@@ -11,7 +11,7 @@
 typedef struct lease {
     struct lease *next;
     int64_t token;
-    int lock;
+    int lock, programs_lock;
 } lease;
 
 typedef struct {

@@ -444,6 +444,7 @@ typedef struct batchrun_component {
     bool (*open)(batchrun_context *, batchrun_slice saved);
     bool (*start)(batchrun_context *);
     bool (*save)(batchrun_context *);
+    /* Called again after a transient failure, unless the component has transactions. */
     bool (*finish)(batchrun_context *);
     void (*stop)(batchrun_context *);
     void (*close)(batchrun_context *);

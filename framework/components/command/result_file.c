@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "components/failure.h"
 #include "components/records/value.h"
-#include "components/tasklets/tasklet_support.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -22,7 +22,7 @@ bool result_file_open(batchrun_context *context, result_file *file)
     error err;
     file->fd = memfd_create("results", MFD_CLOEXEC);
     if (file->fd < 0 && !error_system(&err, errno, "cannot make the file for BATCHRUN_RESULTS"))
-        return tasklet_fail(context, &err);
+        return component_fail(context, &err);
     (void)snprintf(file->path, sizeof file->path, "/proc/%d/fd/%d", getpid(), file->fd);
     return true;
 }
@@ -66,7 +66,7 @@ bool result_file_publish(batchrun_context *context, const result_file *file)
     error err;
     const bool ok = file_read_at(file->fd, "BATCHRUN_RESULTS", text, MOST_BYTES + 1, 0, &size, &err)
                         ? publish_text(context, text, size)
-                        : tasklet_fail(context, &err);
+                        : component_fail(context, &err);
     arena_free(&pool);
     return ok;
 }

@@ -3,7 +3,7 @@
 #include "components/command/program.h"
 #include "components/command/result_file.h"
 #include "components/components.h"
-#include "components/tasklets/tasklet_support.h"
+#include "components/tasklets/pause.h"
 
 #include <stdio.h>
 #include <string.h>

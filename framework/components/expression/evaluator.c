@@ -10,6 +10,7 @@
 #include "components/expression/sql_parameters.h"
 #include "components/expression/sql_values.h"
 #include "components/expression/vector.h"
+#include "components/failure.h"
 #include "components/records/fields.h"
 #include "components/records/value.h"
 #include "spec/nearest.h"
@@ -144,7 +145,7 @@ static bool prepare(batchrun_context *context, evaluator *worker, size_t number)
     error err;
     if (!worker->db.handle && !expression_connect(&worker->db, worker->set->lookup, &err)) {
         database_close(&worker->db);
-        return sql_connection_fail(context, &err);
+        return component_fail(context, &err);
     }
     record_table_register(&run->table, worker->db.handle, number);
     if (sqlite3_prepare_v3(worker->db.handle, worker->set->items[number].sql, -1,

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "components/expression/compiler.h"
 #include "components/expression/sql_connection.h"
+#include "components/failure.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -47,7 +48,7 @@ static bool compile(batchrun_context *context, const expression_set *set, size_t
                                 .checking = checking};
     const bool compiled = expression_connect(&db, absent ? NULL : set->lookup, &err)
                               ? compiler_run(&task, &set->items[number])
-                              : sql_connection_fail(context, &err);
+                              : component_fail(context, &err);
     database_close(&db);
     return compiled;
 }

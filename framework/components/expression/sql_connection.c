@@ -14,15 +14,6 @@ bool sql_connection_open(database *db, const char *path, bool create, error *err
            error_set(err, ERROR_FATAL, "%s: %s", path, sqlite3_errmsg(db->handle));
 }
 
-bool sql_connection_fail(batchrun_context *context, const error *err)
-{
-    const batchrun_error_class class = err->class == ERROR_TRANSIENT ? BATCHRUN_TRANSIENT
-                                       : err->class == ERROR_USAGE   ? BATCHRUN_BAD_OPTION
-                                       : err->class == ERROR_STOPPED ? BATCHRUN_STOPPED
-                                                                     : BATCHRUN_FATAL;
-    return context->host->fail(context, class, err->hint[0] ? err->hint : NULL, "%s", err->message);
-}
-
 bool sql_connection_declare(batchrun_context *context, const char *path, sql_use use)
 {
     arena pool = {0};

@@ -6,9 +6,6 @@
 /* As `database_open`, with REGEXP, and with double quotes only for names. */
 bool sql_connection_open(database *db, const char *path, bool create, error *err);
 
-/* Passes an error on to the host, in its class, and returns false. */
-bool sql_connection_fail(batchrun_context *context, const error *err);
-
 typedef enum { SQL_USE_LOOKUP = 1, SQL_USE_WRITE = 2 } sql_use;
 
 /* For check: notes how the component uses a database. Fails if one step would both write to it and

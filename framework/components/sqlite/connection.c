@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "components/expression/sql_connection.h"
+#include "components/failure.h"
 #include "repository/migration.h"
 
 #include <errno.h>
@@ -114,7 +115,7 @@ static bool fail_with(connection *link, int code, const char *hint)
     else if (hint && !*err.hint)
         error_hint(&err, "%s", hint);
     link->lost = link->lost || (link->writing && sqlite3_get_autocommit(link->db.handle));
-    return sql_connection_fail(link->caller, &err);
+    return component_fail(link->caller, &err);
 }
 
 bool connection_fail(connection *link, const char *hint)
@@ -242,7 +243,7 @@ bool connection_open(connection *link, bool create)
     error err = {0};
     const bool opened = ((!create || make_folder_of(path, &err)) &&
                          sql_connection_open(&link->db, path, create, &err)) ||
-                        sql_connection_fail(link->caller, &err);
+                        component_fail(link->caller, &err);
     link->db.patience = patience;
     if (opened && configure(link))
         return true;

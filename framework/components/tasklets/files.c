@@ -7,9 +7,9 @@
 #include "base/pack.h"
 #include "base/path.h"
 #include "components/components.h"
+#include "components/failure.h"
 #include "components/tasklets/files_transfer.h"
 #include "components/tasklets/files_wait.h"
-#include "components/tasklets/tasklet_support.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -122,7 +122,7 @@ static bool add_to_list(batchrun_context *context, void *pattern, const char *pa
     uint64_t identity = 0;
     error err;
     if (!transfer_identify(path, &identity, &err))
-        return tasklet_fail(context, &err);
+        return component_fail(context, &err);
     pack_text(&self->list, path);
     pack_number(&self->list, identity);
     self->count++;
@@ -192,17 +192,17 @@ static bool handle_file(batchrun_context *context, arena *pool, const char *path
     uint64_t identity = 0;
     error err;
     if (!transfer_identify(path, &identity, &err))
-        return tasklet_fail(context, &err);
+        return component_fail(context, &err);
     /* A killed run has dealt with it. Copying takes nothing away, so it takes what is there. */
     if (self->copy.count ? !identity && self->optional : !identity || identity != listed_as)
         return true;
     if (!self->to)
-        return transfer_remove(path, &err) || tasklet_fail(context, &err);
+        return transfer_remove(path, &err) || component_fail(context, &err);
     const transfer job = {
         path, self->into_folder ? path_absolute(pool, self->to, path_name(path)) : self->to,
         self->move.count != 0, self->overwrite, context};
     return check_target(context, job.target) &&
-           (transfer_file(&job, &err) || tasklet_fail(context, &err));
+           (transfer_file(&job, &err) || component_fail(context, &err));
 }
 
 static bool sync_if_there(const char *folder, error *err)
@@ -224,7 +224,7 @@ static bool sync_folders(batchrun_context *context, arena *pool, batchrun_slice 
         ok = !strcmp(folder, last) || sync_if_there(folder, &err);
         last = folder;
     }
-    return ok || tasklet_fail(context, &err);
+    return ok || component_fail(context, &err);
 }
 
 static bool handle_some(batchrun_context *context, arena *pool)

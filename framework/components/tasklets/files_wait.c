@@ -2,7 +2,7 @@
  * trusts only its own clock, since a file's times may come from another or have been set back. */
 #include "components/tasklets/files_wait.h"
 
-#include "components/tasklets/tasklet_support.h"
+#include "components/tasklets/pause.h"
 
 #include <string.h>
 #include <sys/stat.h>

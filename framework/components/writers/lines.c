@@ -1,8 +1,10 @@
 /* Writes one field of each record as a line. */
 #include "components/components.h"
-#include "components/records/fields.h"
+#include "components/records/sole_field.h"
 #include "components/records/value.h"
 #include "components/writers/file_writer.h"
+
+#define FIELD_HINT "name one with `field`, or write them all with a csv or jsonl writer"
 
 typedef struct {
     file_writer file;
@@ -21,26 +23,11 @@ static const batchrun_option options[] = {
     {0},
 };
 
-static bool refuse_fields(batchrun_context *context, size_t count)
-{
-    return context->host->fail(
-        context, BATCHRUN_BAD_OPTION,
-        "name one with `field`, or write them all with a csv or jsonl writer",
-        "a line holds one field, but the records have %zu", count);
-}
-
 static bool check(batchrun_context *context)
 {
     static const file_format bare = {0};
     const lines_state *const self = context->state;
-    if (!file_writer_check(context, &bare))
-        return false;
-    if (self->field)
-        return fields_check_name(context, self->field);
-    size_t visible = 0;
-    for (size_t i = 0; i < context->schema->count; i++)
-        visible += !context->schema->columns[i].hidden;
-    return visible <= 1 || refuse_fields(context, visible);
+    return file_writer_check(context, &bare) && sole_field_check(context, self->field, FIELD_HINT);
 }
 
 static bool open_output(batchrun_context *context, batchrun_slice saved)
@@ -75,20 +62,11 @@ static bool process(batchrun_context *context, batchrun_batch *batch)
 {
     const lines_state *const self = context->state;
     lines_worker *const worker = context->worker;
-    if (self->field) {
-        batchrun_value *const *const picked =
-            fields_pick(context, &worker->picker, batch, (batchrun_list){&self->field, 1}, false);
-        if (picked)
-            encode(&self->file, &worker->out, picked[0], batch->count);
-        return true;
-    }
-    const size_t visible = fields_count_visible(batch);
-    if (visible != 1)
-        return !batch->count || refuse_fields(context, visible);
-    const batchrun_field *only = batch->fields;
-    while (only->hidden)
-        only++;
-    encode(&self->file, &worker->out, only->values, batch->count);
+    const batchrun_value *values = NULL;
+    if (!sole_field_pick(context, &worker->picker, batch, &self->field, FIELD_HINT, &values))
+        return false;
+    if (values)
+        encode(&self->file, &worker->out, values, batch->count);
     return true;
 }
 

@@ -62,7 +62,8 @@ bool watcher_start(watcher *self, repository *store, const claim *held, atomic_i
     pthread_cond_init(&self->changed, &attributes);
     pthread_condattr_destroy(&attributes);
     const int code = pthread_create(&self->thread, NULL, keep_watch, self);
-    self->ending = code != 0;
+    if (code)
+        self->ending = true;
     return !code || error_system(err, code, "cannot start a thread");
 }
 

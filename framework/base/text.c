@@ -5,15 +5,15 @@
 #include <string.h>
 #include <utf8proc.h>
 
-size_t text_count_line_feeds(cpu_level level, batchrun_slice text)
+size_t text_count_byte(cpu_level level, batchrun_slice text, char byte)
 {
 #if CPU_X86
     if (level >= CPU_AVX2)
-        return text_count_line_feeds_avx2(text);
+        return text_count_byte_avx2(text, byte);
 #endif
     size_t count = 0;
     for (size_t i = 0; i < text.size; i++)
-        count += text.data[i] == '\n';
+        count += text.data[i] == byte;
     return count;
 }
 

@@ -11,24 +11,24 @@ TARGET_AVX2 static inline __m256i load(const char *data)
     return _mm256_loadu_si256((const __m256i *)data);
 }
 
-TARGET_AVX2 static inline uint64_t line_feed_mask(const char *data)
+TARGET_AVX2 static inline uint64_t byte_mask(const char *data, char byte)
 {
-    const __m256i line_feed = _mm256_set1_epi8('\n');
-    const uint64_t low = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(data), line_feed));
+    const __m256i wanted = _mm256_set1_epi8(byte);
+    const uint64_t low = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(data), wanted));
     const uint64_t high =
-        (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(data + 32), line_feed));
+        (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(data + 32), wanted));
     return low | high << 32;
 }
 
-TARGET_AVX2 size_t text_count_line_feeds_avx2(batchrun_slice text)
+TARGET_AVX2 size_t text_count_byte_avx2(batchrun_slice text, char byte)
 {
     size_t count = 0;
     size_t at = 0;
     for (; at + 64 <= text.size; at += 64)
-        count += (size_t)_mm_popcnt_u64(line_feed_mask(text.data + at));
+        count += (size_t)_mm_popcnt_u64(byte_mask(text.data + at, byte));
     if (at < text.size)
         count += (size_t)_mm_popcnt_u64(
-            _bzhi_u64(line_feed_mask(text.data + at), (unsigned)(text.size - at)));
+            _bzhi_u64(byte_mask(text.data + at, byte), (unsigned)(text.size - at)));
     return count;
 }
 

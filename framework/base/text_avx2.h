@@ -3,5 +3,5 @@
 
 #include <batchrun/plugin.h>
 
-size_t text_count_line_feeds_avx2(batchrun_slice text);
+size_t text_count_byte_avx2(batchrun_slice text, char byte);
 bool text_is_utf8_avx2(batchrun_slice text);

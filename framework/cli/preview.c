@@ -17,6 +17,11 @@ typedef struct {
     const char *text;
 } cell;
 
+/* How much has been gathered. */
+typedef struct {
+    size_t rows, cells, json;
+} extent;
+
 typedef struct {
     arena *pool;
     size_t wanted, rows;
@@ -24,6 +29,8 @@ typedef struct {
     buffer cells;
     buffer json;
     json_encoder encoder;
+    extent kept;
+    bool failed; /* what came after `kept` is still shown, unless the chunk is tried again */
 } gathering;
 
 static size_t column_count(const gathering *self)
@@ -57,6 +64,12 @@ static const char *cell_text(arena *pool, const batchrun_value *value)
 static bool gather(batchrun_context *context, batchrun_batch *batch)
 {
     gathering *const self = context->state;
+    if (self->failed) {
+        self->rows = self->kept.rows;
+        self->cells.size = self->kept.cells;
+        self->json.size = self->kept.json;
+        self->failed = false;
+    }
     const size_t count = size_min(batch->count, self->wanted - self->rows);
     for (size_t f = 0; f < batch->field_count; f++) {
         const batchrun_field *const field = &batch->fields[f];
@@ -78,7 +91,10 @@ static bool gather(batchrun_context *context, batchrun_batch *batch)
 /* Bad records are weighed before a chunk is settled, so none among those shown goes unreported. */
 static bool end_if_enough(batchrun_context *context, bool kept)
 {
-    const gathering *const self = context->state;
+    gathering *const self = context->state;
+    self->failed = !kept;
+    if (kept)
+        self->kept = (extent){self->rows, self->cells.size, self->json.size};
     return !kept || self->rows < self->wanted ||
            context->host->fail(context, BATCHRUN_STOPPED, NULL, "enough");
 }

@@ -32,13 +32,19 @@ static bool parse_and_drain(worker *self)
     return ok;
 }
 
+/* An unordered writer cannot give back what it has been given, and would count it twice. */
+static bool can_repeat(const worker *self)
+{
+    return self->err.class == ERROR_TRANSIENT &&
+           !(step_is_unordered(self->step) && self->counters.written);
+}
+
 bool chunk_process(worker *self)
 {
     self->chunk = self->step->reads_bytes ? &self->part.chunk : NULL;
     self->counted_to = NULL;
     for (tries count = {0}; !parse_and_drain(self);)
-        if (self->err.class != ERROR_TRANSIENT || !settle(self, false) ||
-            !retry_again(self, &count))
+        if (!can_repeat(self) || !settle(self, false) || !retry_again(self, &count))
             return false;
     return true;
 }

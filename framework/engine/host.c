@@ -67,7 +67,16 @@ static void save(batchrun_context *context, const void *data, size_t size)
 
 static batchrun_file *output(batchrun_context *context, const char *path)
 {
-    return ledger_output(&step_of(context)->files, path, error_of(context));
+    step *const self = step_of(context);
+    batchrun_file *const file = ledger_output(&self->files, path, error_of(context));
+    if (file && file->role == FILE_STAGED)
+        file->may_lag = self->writes_behind;
+    return file;
+}
+
+static void count_lines_by(batchrun_context *context, char line_end)
+{
+    step_of(context)->in.line_end = line_end;
 }
 
 static batchrun_file *create_work_file(batchrun_context *context)
@@ -250,4 +259,5 @@ const batchrun_host engine_host = {
     .carried_result = results_carried,
     .run_program = run_program,
     .visit_files = visit_files,
+    .count_lines_by = count_lines_by,
 };

@@ -102,6 +102,15 @@ static void encode(const worker *self, size_t count, buffer *out)
     }
 }
 
+static const char *whereabouts(worker *self, const bad_record *record)
+{
+    if (record->line)
+        return arena_format(&self->scratch, "%s:%" PRIu64, self->chunk->file, record->line);
+    if (record->origin.text)
+        return arena_copy(&self->scratch, record->origin.text, size_min(record->origin.size, 200));
+    return self->chunk ? self->chunk->file : "a record";
+}
+
 static bool fail_on(worker *self, const bad_record *record)
 {
     const skip_policy *const skip = &self->step->plan.skip;
@@ -112,12 +121,7 @@ static bool fail_on(worker *self, const bad_record *record)
                   skip->limit);
     else
         error_set(err, ERROR_BAD_RECORD, "%s", record->reason);
-    if (record->line)
-        error_wrap(err, "%s:%" PRIu64, self->chunk->file, record->line);
-    else if (record->origin.text)
-        error_wrap(err, "%.*s", (int)size_min(record->origin.size, 200), record->origin.text);
-    else if (self->chunk)
-        error_wrap(err, "%s", self->chunk->file);
+    error_wrap(err, "%s", whereabouts(self, record));
     return error_hint(err, "%s%srepair the %s and run the same command to resume, or %s skip.limit",
                       record->hint ? record->hint : "", record->hint ? "; or " : "",
                       record->line ? "line" : "record",
@@ -149,8 +153,7 @@ bool rejects_write(worker *self)
         self->counters.read += records[i].stage == 0;
         self->counters.written -= records[i].stage >= owner->first_branch;
         if (!owner->run->store)
-            progress_notice(owner->run, "%s:%" PRIu64 ": skipped: %s",
-                            self->chunk ? self->chunk->file : owner->plan.name, records[i].line,
+            progress_notice(owner->run, "%s: skipped: %s", whereabouts(self, &records[i]),
                             records[i].reason);
     }
     if (!count || !owner->rejects || owner->catching_up)

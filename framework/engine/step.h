@@ -33,6 +33,7 @@ typedef struct execution {
     const char *status_json;        /* for a hook */
     const component_plan *stand_in; /* takes the place of the writers, in a preview; or NULL */
     supervisor *children;           /* NULL if no instance is claimed, as in a preview */
+    bool input_archived;            /* so a file that now has its name is another instance's */
 } execution;
 
 /* One component of a step. */
@@ -125,6 +126,7 @@ typedef struct step {
     cpu_level level;
 
     size_t shared_need, worker_need, spare_memory;
+    bool writes_behind; /* there is memory for each writer's write_behind */
     unsigned worker_count;
     worker lead; /* makes the calls that are not for one worker */
     worker *workers;

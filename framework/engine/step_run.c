@@ -135,7 +135,7 @@ static void record_interruption(step *self, error *err)
         step_interruption(self->run->stop, err);
     self->status = err->class == ERROR_STOPPED ? STATUS_STOPPED : STATUS_FAILED;
     if (self->status == STATUS_FAILED)
-        self->results = results_of_failure(self, err);
+        self->results = results_with_failure(self->run, &self->pool, self->results, err);
     if (!commit_now(self, &later) && err->class == ERROR_STOPPED && self->run->store)
         *err = later;
     self->counters = self->commits.latest.counters;
@@ -147,7 +147,7 @@ static void mention_skips(const step *self)
 {
     const uint64_t count = self->counters.skipped;
     const char *const rejects = self->plan.skip.rejects;
-    if (count)
+    if (count && self->run->store)
         progress_notice(self->run, "%s/%s: skipped %" PRIu64 " bad record%s; %s%s",
                         self->run->outermost->name, self->plan.name, count, count == 1 ? "" : "s",
                         rejects ? "see " : "set skip.rejects to keep them", rejects ? rejects : "");

@@ -4,6 +4,7 @@
 #include "engine/commit.h"
 #include "engine/host.h"
 #include "engine/worker.h"
+#include "io/write_behind.h"
 #include "spec/options.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -185,6 +186,9 @@ static bool share_memory(step *self, diagnostics *found)
     const size_t fitting = size_max(1, (memory - fixed) / (2 * each));
     self->worker_count = (unsigned)size_min(wanted_workers(self), fitting);
     self->spare_memory = memory - fixed - self->worker_count * each;
+    const size_t rings = step_is_unordered(self) ? 0 : self->branches * WRITE_BEHIND_MEMORY;
+    self->writes_behind = rings && rings <= self->spare_memory / 2;
+    self->spare_memory -= self->writes_behind ? rings : 0;
     for (size_t i = 0; i < self->plan.component_count; i++)
         self->lead.stages[i].context.workers = self->worker_count;
     return true;

@@ -108,12 +108,13 @@ uint64_t worker_line(worker *self, const char *at)
     }
     const char *const from = self->counted_to;
     const cpu_level level = self->step->level;
+    const char line_end = self->step->in.line_end;
     if (at >= from)
         self->counted_lines +=
-            text_count_line_feeds(level, (batchrun_slice){from, (size_t)(at - from)});
+            text_count_byte(level, (batchrun_slice){from, (size_t)(at - from)}, line_end);
     else
         self->counted_lines -=
-            text_count_line_feeds(level, (batchrun_slice){at, (size_t)(from - at)});
+            text_count_byte(level, (batchrun_slice){at, (size_t)(from - at)}, line_end);
     self->counted_to = at;
     return self->counted_lines;
 }

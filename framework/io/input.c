@@ -81,6 +81,7 @@ static bool open_file(input *in, const char *spool_folder, error *err)
     if (!in->raw[index])
         return false;
     in->open_index = index;
+    in->line_end = '\n';
     in->source =
         encoding_is_utf8(encoding) ? in->raw[index] : decoder_open(in->raw[index], encoding, err);
     if (!in->source)
@@ -102,6 +103,7 @@ void input_consume(input *in, batchrun_slice bytes, uint64_t line_feeds)
     fingerprint_add(&in->print, bytes.data, bytes.size);
     in->position.read = fingerprint_now(&in->print);
     in->position.line_feeds += line_feeds;
+    in->position.line_end = in->line_end;
 }
 
 static void pass_file(input *in)
@@ -179,6 +181,7 @@ static bool seek_in_file(input *in, const input_position *stored, bool *same, er
     *same = fingerprint_matches(&in->print, stored->read);
     in->position.read = stored->read;
     in->position.line_feeds = stored->line_feeds;
+    in->position.line_end = in->line_end = stored->line_end;
     return true;
 }
 
@@ -235,6 +238,7 @@ void input_pack_position(buffer *out, const input_position *position)
     pack_number(out, position->bytes);
     fingerprint_pack(out, position->read);
     pack_number(out, position->line_feeds);
+    pack_number(out, (unsigned char)position->line_end);
     pack_number(out, position->version);
 }
 
@@ -247,6 +251,7 @@ input_position input_unpack_position(unpacker *in)
     position.bytes = unpack_number(in);
     position.read = fingerprint_unpack(in);
     position.line_feeds = unpack_number(in);
+    position.line_end = (char)unpack_number(in);
     position.version = unpack_number(in);
     return position;
 }

@@ -16,6 +16,7 @@ typedef struct {
     /* In the next file: */
     fingerprint_mark read;
     uint64_t line_feeds;
+    char line_end;    /* the byte that they count */
     uint64_t version; /* 0 if it cannot be trusted */
 } input_position;
 
@@ -36,6 +37,7 @@ typedef struct {
     byte_source *source; /* of the open file, as UTF-8; or NULL */
     byte_source **raw;   /* for each file; a pipe stays open until it has been read for good */
     size_t open_index;
+    char line_end; /* of the open file; its reader may change it before anything is consumed */
     source_version opened;
     fingerprint print;
 } input;

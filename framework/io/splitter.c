@@ -32,6 +32,11 @@ uint64_t splitter_plan(splitter *cutter)
     return left ? (left - 1) / cutter->settings.range_size + 1 : 1;
 }
 
+static uint64_t count_lines(const splitter *cutter, batchrun_slice text)
+{
+    return text_count_byte(cutter->level, text, cutter->in->line_end);
+}
+
 static batchrun_slice bytes_of(const range *part)
 {
     return (batchrun_slice){part->bytes.data + HEADROOM, part->got.size};
@@ -43,7 +48,7 @@ static bool read_range(const splitter *cutter, range *part, uint64_t offset, err
     char *const data = buffer_reserve(&part->bytes, HEADROOM + size) + HEADROOM;
     if (!source_read(cutter->in->source, data, size, offset, &part->got, err))
         return false;
-    part->line_feeds = text_count_line_feeds(cutter->level, bytes_of(part));
+    part->line_feeds = count_lines(cutter, bytes_of(part));
     return true;
 }
 
@@ -65,7 +70,7 @@ static bool fail_too_long(const splitter *cutter, batchrun_slice before, error *
     const input_position *const at = &cutter->in->position;
     error_set(
         err, ERROR_FATAL, "%s:%" PRIu64 ": byte %" PRIu64 ": %s within the limit of %zu bytes",
-        cutter->in->source->name, at->line_feeds + text_count_line_feeds(cutter->level, before) + 1,
+        cutter->in->source->name, at->line_feeds + count_lines(cutter, before) + 1,
         at->read.size + before.size, "what starts here does not end", cutter->settings.longest);
     return error_hint(err, "%s", cutter->settings.hint);
 }
@@ -115,8 +120,8 @@ static bool take_in_place(splitter *cutter, range *part, void *argument, error *
     const size_t framed = done.size;
     const batchrun_slice left = {start + framed, text.size - framed};
     part->chunk.text = (batchrun_slice){start, framed};
-    part->chunk.line_feeds = text_count_line_feeds(cutter->level, fragment) + part->line_feeds -
-                             text_count_line_feeds(cutter->level, left);
+    part->chunk.line_feeds =
+        count_lines(cutter, fragment) + part->line_feeds - count_lines(cutter, left);
     cutter->rest.size = cutter->rest_start = 0;
     buffer_add(&cutter->rest, left.data, left.size);
     return true;
@@ -139,7 +144,7 @@ static void copy_from_rest(splitter *cutter, range *part, size_t size)
     buffer_add(&part->joined, rest_of(cutter).data, size);
     cutter->rest_start += size;
     part->chunk.text = buffer_slice(&part->joined);
-    part->chunk.line_feeds = text_count_line_feeds(cutter->level, part->chunk.text);
+    part->chunk.line_feeds = count_lines(cutter, part->chunk.text);
 }
 
 /* A record of many ranges is searched for its end each time it has doubled, not after each range.
@@ -231,14 +236,14 @@ static bool pass_preamble(splitter *cutter, void *argument, error *err)
             .text = rest_of(cutter),
             .file = cutter->in->source->name,
             .first_line = 1,
-            .line_feeds = text_count_line_feeds(cutter->level, rest_of(cutter)),
+            .line_feeds = count_lines(cutter, rest_of(cutter)),
             .last = cutter->drained,
         };
         if (!cutter->settings.begin(argument, &start, &size, err))
             return false;
     }
     const batchrun_slice preamble = {cutter->rest.data, size_min(size, cutter->rest.size)};
-    input_consume(cutter->in, preamble, text_count_line_feeds(cutter->level, preamble));
+    input_consume(cutter->in, preamble, count_lines(cutter, preamble));
     cutter->rest_start = preamble.size;
     return true;
 }

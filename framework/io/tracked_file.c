@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "io/write_behind.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +12,8 @@
 
 /* Writing out starts this early, so that a sync finds little left to do. */
 #define WRITE_OUT_SIZE (4 * MIB)
+/* A smaller output is not worth a thread, and stays in the cache for whoever reads it next. */
+#define LARGE_OUTPUT (4 * MIB)
 
 static const char *name_of(const batchrun_file *file)
 {
@@ -61,7 +64,10 @@ bool tracked_file_reopen(batchrun_file *file, error *err)
 
 bool tracked_file_append(batchrun_file *file, const void *data, size_t size, error *err)
 {
-    if (!file_write(file->fd, name_of(file), data, size, err))
+    if (file->may_lag && !file->behind && file->mark.size >= LARGE_OUTPUT)
+        file->behind = write_behind_start(file->fd, name_of(file), file->mark.size);
+    if (!(file->behind ? write_behind_add(file->behind, data, size, err)
+                       : file_write(file->fd, name_of(file), data, size, err)))
         return false;
     if (file->role == FILE_DIRECT) {
         file->mark.size += size;
@@ -71,7 +77,7 @@ bool tracked_file_append(batchrun_file *file, const void *data, size_t size, err
     file->mark = fingerprint_now(&file->print);
     file->unsynced = true;
     const uint64_t whole = file->mark.size - file->mark.size % WRITE_OUT_SIZE;
-    if (whole > file->sent) {
+    if (whole > file->sent && !file->behind) {
         /* This waits for nothing, so it takes no error away from the sync. */
         sync_file_range(file->fd, (off_t)file->sent, (off_t)(whole - file->sent),
                         SYNC_FILE_RANGE_WRITE);
@@ -99,7 +105,9 @@ bool tracked_file_read(const batchrun_file *file, void *data, size_t size, uint6
 
 bool tracked_file_sync(batchrun_file *file, error *err)
 {
-    if (atomic_exchange(&file->unsynced, false) && !file_sync(file->fd, name_of(file), err))
+    if (atomic_exchange(&file->unsynced, false) &&
+        !((!file->behind || write_behind_flush(file->behind, err)) &&
+          file_sync(file->fd, name_of(file), err)))
         return false;
     if (!atomic_exchange(&file->unlisted, false))
         return true;
@@ -111,6 +119,7 @@ bool tracked_file_sync(batchrun_file *file, error *err)
 
 void tracked_file_close(batchrun_file *file)
 {
+    write_behind_stop(atomic_exchange(&file->behind, NULL));
     if (file->fd >= 0)
         close(file->fd);
     file->fd = -1;

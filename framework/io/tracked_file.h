@@ -21,10 +21,12 @@ struct batchrun_file {
     fingerprint_mark mark;
     int fd; /* -1 unless it is open for appending */
     fingerprint print;
-    uint64_t sent;        /* how much the kernel has been asked to write out */
-    atomic_bool unsynced; /* its bytes */
-    atomic_bool unlisted; /* its name may not be durable */
-    uint64_t released;    /* the first snapshot that left it out, or 0 */
+    uint64_t sent; /* how much the kernel has been asked to write out */
+    bool may_lag;  /* nobody reads it, and there is memory for a write_behind */
+    struct write_behind *_Atomic behind; /* takes its bytes once it is large; or NULL */
+    atomic_bool unsynced;                /* its bytes */
+    atomic_bool unlisted;                /* its name may not be durable */
+    uint64_t released;                   /* the first snapshot that left it out, or 0 */
 };
 
 /* Makes `file->path`, which must not exist. */

@@ -81,11 +81,12 @@ bool database_open(database *db, const char *path, bool create, error *err)
 
 void database_close(database *db)
 {
-    if (!db->handle)
-        return;
-    for (sqlite3_stmt *statement; (statement = sqlite3_next_stmt(db->handle, NULL));)
-        sqlite3_finalize(statement);
-    sqlite3_close(db->handle);
+    /* Even a close that finds statements left has virtual tables finalize those that are theirs. */
+    if (sqlite3_close(db->handle) != SQLITE_OK) {
+        for (sqlite3_stmt *statement; (statement = sqlite3_next_stmt(db->handle, NULL));)
+            sqlite3_finalize(statement);
+        sqlite3_close(db->handle);
+    }
     db->handle = NULL;
 }
 

@@ -319,7 +319,7 @@ struct batchrun_host {
     /* A number that names this work file in every execution of the step. */
     uint64_t (*file_id)(const batchrun_file *);
     uint64_t (*file_size)(const batchrun_file *);
-    /* Writes at once, with no buffer. One thread at a time may append to a file. */
+    /* Meant for large pieces. One thread at a time may append to a file. */
     bool (*append)(batchrun_context *, batchrun_file *, const void *data, size_t size);
     /* Reads exactly `size` bytes of a work file, from any number of threads. */
     bool (*read_at)(batchrun_context *, batchrun_file *, void *data, size_t size, uint64_t offset);
@@ -396,6 +396,10 @@ struct batchrun_host {
      */
     bool (*visit_files)(batchrun_context *, const char *pattern, batchrun_file_visitor *visit,
                         void *argument);
+
+    /* In begin: says what ends this file's lines, if not a line feed. Line numbers, and a chunk's
+     * `line_feeds`, then count that byte. */
+    void (*count_lines_by)(batchrun_context *, char line_end);
 };
 
 /* ---- Components ---- */

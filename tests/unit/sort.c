@@ -205,8 +205,6 @@ TEST(what_cannot_be_sorted_is_refused)
                     "1048577 bytes is too long");
     assert_contains(sort_texts((sort_setup){.field = "name"}, LIST("a")).error,
                     "no field \"name\"");
-    batchrun_value number = {.integer = 7, .kind = BATCHRUN_VALUE_INTEGER};
-    assert_contains(sort_values((sort_setup){.workers = 1}, &number, 1).error, "not text");
 }
 
 TEST(repeats_are_not_spilled_again_after_a_checkpoint)

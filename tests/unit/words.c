@@ -157,7 +157,8 @@ TEST(one_field_of_each_record_is_split)
     assert_string_equal(words_of_records((words_setup){0}, &batch).words.data, "one\ntwo\n");
     assert_string_equal(words_of_records((words_setup){.field = "note"}, &batch).words.data,
                         "a\nb\nc\n");
-    assert_contains(words_of_records((words_setup){.field = "year"}, &batch).error, "not text");
+    assert_string_equal(words_of_records((words_setup){.field = "year"}, &batch).words.data,
+                        "1999\n");
     assert_contains(words_of_records((words_setup){.field = "x"}, &batch).error, "no field \"x\"");
 }
 

@@ -50,8 +50,7 @@ void evaluator_stop(evaluator *worker)
         free(run->places);
         buffer_free(&run->results);
     }
-    /* Not database_close: the remaining statements belong to the lookup's virtual tables. */
-    sqlite3_close(worker->db.handle);
+    database_close(&worker->db);
     free(worker->evaluations);
     buffer_free(&worker->nulls);
 }

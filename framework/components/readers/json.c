@@ -51,6 +51,7 @@ static bool begin(batchrun_context *context, const batchrun_chunk *start, size_t
 {
     array_state *const self = context->state;
     self->chunk_start = self->framed = (json_place){0};
+    text_input_find_line_end(context, start);
     *size =
         start->text.size < 3 && !start->last ? BATCHRUN_MORE : json_input_mark_size(start->text);
     return true;

@@ -73,3 +73,14 @@ size_t text_input_frame_lines(batchrun_context *context, batchrun_slice text, si
         size = (size_t)(end + 1 - text.data);
     return size;
 }
+
+void text_input_find_line_end(batchrun_context *context, const batchrun_chunk *start)
+{
+    const char *at = start->text.data;
+    const char *const end = at + start->text.size;
+    while (at < end && *at != '\r' && *at != '\n')
+        at++;
+    while (at < end && *at == '\r')
+        at++;
+    context->host->count_lines_by(context, at < end && *at != '\n' ? '\r' : '\n');
+}

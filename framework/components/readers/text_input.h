@@ -30,5 +30,7 @@ bool text_input_check(batchrun_context *context);
 /* The chunk's text without a byte order mark. Fails if it is not UTF-8. */
 bool text_input_validate(batchrun_context *context, const batchrun_chunk *chunk,
                          batchrun_slice *text);
+/* For begin, in a format that takes any line end: has lines numbered by the first in `start`. */
+void text_input_find_line_end(batchrun_context *context, const batchrun_chunk *start);
 /* The frame of a reader whose records are lines. */
 size_t text_input_frame_lines(batchrun_context *context, batchrun_slice text, size_t *limit);

@@ -1,5 +1,6 @@
 /* The writer `sorted-runs`. In each worker, words pass through a cache that drops most repeats into
  * a log, which spills sorted runs to the worker's file. The files are all of its checkpoint. */
+#include "components/records/value.h"
 #include "wordsort/sort/sort_memory.h"
 #include "wordsort/sort/word_cache.h"
 #include "wordsort/wordsort.h"
@@ -71,7 +72,7 @@ static const batchrun_field *find_field(batchrun_context *context, const batchru
 {
     const char *const name = ((const sorter_config *)context->state)->field;
     for (size_t i = 0; i < batch->field_count; i++)
-        if (!name || strcmp(batch->fields[i].name, name) == 0)
+        if (name ? !strcmp(batch->fields[i].name, name) : !batch->fields[i].hidden)
             return &batch->fields[i];
     context->host->fail(context, BATCHRUN_FATAL, "set `field` to a field that the records have",
                         "the records have no field \"%s\" to sort", name ? name : "");
@@ -107,21 +108,17 @@ static bool all_ordinary(const batchrun_value *values, size_t count)
     return found.kind == 0 && found.size <= MAX_WORD;
 }
 
-static bool check_values(batchrun_context *context, const batchrun_field *field, size_t count)
+/* Every kind of value is sorted as its text, and a missing one as the empty text. */
+static bool add_as_text(batchrun_context *context, word_cache *cache, const batchrun_value *value)
 {
-    if (all_ordinary(field->values, count))
-        return true;
-    for (const batchrun_value *value = field->values; value < field->values + count; value++) {
-        if (value->kind != BATCHRUN_VALUE_TEXT)
-            return context->host->fail(context, BATCHRUN_FATAL,
-                                       "declare the field as text, and filter out missing values",
-                                       "field \"%s\" holds a value that is not text", field->name);
-        if (value->size > MAX_WORD)
-            return context->host->fail_at(
-                context, value->text, "split or remove it in the input",
-                "a text of %u bytes is too long to sort; the limit is 1 MiB", value->size);
-    }
-    return true;
+    value_spelling room;
+    const batchrun_slice text = value_text(value, &room);
+    const batchrun_value spelled = value_of_text(BATCHRUN_VALUE_TEXT, text.data, text.size);
+    if (text.size <= MAX_WORD)
+        return word_cache_add(cache, &spelled, 1);
+    return context->host->fail_at(context, text.data, "split or remove it in the input",
+                                  "a text of %zu bytes is too long to sort; the limit is 1 MiB",
+                                  text.size);
 }
 
 static sorter *sorter_of(batchrun_context *context)
@@ -136,8 +133,15 @@ static bool process(batchrun_context *context, batchrun_batch *batch)
     if (!batch->count)
         return true;
     const batchrun_field *const field = find_field(context, batch);
-    return field && check_values(context, field, batch->count) &&
-           word_cache_add(&sorter_of(context)->cache, field->values, batch->count);
+    if (!field)
+        return false;
+    word_cache *const cache = &sorter_of(context)->cache;
+    if (all_ordinary(field->values, batch->count))
+        return word_cache_add(cache, field->values, batch->count);
+    for (size_t i = 0; i < batch->count; i++)
+        if (!add_as_text(context, cache, &field->values[i]))
+            return false;
+    return true;
 }
 
 static bool flush(batchrun_context *context)

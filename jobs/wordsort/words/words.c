@@ -3,6 +3,7 @@
 #include "wordsort/wordsort.h"
 
 #include "base/memory.h"
+#include "components/records/value.h"
 #include "wordsort/words/cut.h"
 #include "wordsort/words/splitter.h"
 
@@ -86,7 +87,7 @@ static void words_stop(batchrun_context *context)
 static const batchrun_field *find_field(const batchrun_batch *batch, const char *name)
 {
     for (size_t i = 0; i < batch->field_count; i++)
-        if (!name || !*name || strcmp(batch->fields[i].name, name) == 0)
+        if (name && *name ? !strcmp(batch->fields[i].name, name) : !batch->fields[i].hidden)
             return &batch->fields[i];
     return NULL;
 }
@@ -103,12 +104,12 @@ static bool add_records(batchrun_context *context, word_splitter *splitter,
                                    state->field ? state->field : "");
     for (size_t i = 0; i < batch->count; i++) {
         const batchrun_value *const value = &field->values[i];
+        value_spelling room;
         if (value->kind == BATCHRUN_VALUE_NULL)
             continue;
-        if (value->kind != BATCHRUN_VALUE_TEXT)
-            return context->host->fail(context, BATCHRUN_BAD_OPTION, hint,
-                                       "field \"%s\" holds a number, not text", field->name);
-        if (!splitter_add(splitter, context, (batchrun_slice){value->text, value->size}))
+        /* Words may point into `room`, so they are passed on before it is used again. */
+        if (!splitter_add(splitter, context, value_text(value, &room)) ||
+            (!value_has_text(value) && !splitter_flush(splitter, context)))
             return false;
     }
     return true;

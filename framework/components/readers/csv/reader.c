@@ -130,8 +130,11 @@ static bool begin(batchrun_context *context, const batchrun_chunk *start, size_t
     csv_state *const self = context->state;
     arena_free(&self->file.pool);
     self->file = (csv_file){0};
+    text_input_find_line_end(context, start);
     if (!csv_read_head(context, start, size))
         return false;
+    if (self->file.dialect.line_end)
+        context->host->count_lines_by(context, self->file.dialect.line_end);
     self->file.framed_bytes = *size;
     pack_file(&self->file, &self->packed_file);
     return true;

@@ -148,6 +148,7 @@ static bool begin(batchrun_context *context, const batchrun_chunk *start, size_t
     xml_reader_state *const self = context->state;
     const char *const end = start->text.data + start->text.size;
     xml_markup next = xml_next_markup(start->text.data, end);
+    text_input_find_line_end(context, start);
     self->doctype.size = 0;
     for (; next.kind == XML_MARKUP_OTHER || next.kind == XML_MARKUP_DOCTYPE;
          next = xml_next_markup(next.end, end))

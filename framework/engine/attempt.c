@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "engine/flow_run.h"
+#include "engine/hooks.h"
 #include "engine/memo.h"
 #include "engine/progress.h"
 #include "engine/resume.h"
@@ -15,9 +16,21 @@ typedef struct {
     watcher watching;
     supervisor children;
     execution run;
+    saved_steps saved;
     flow *steps; /* NULL if it could not be made */
     bool begun;  /* all that earlier executions left has been accounted for */
 } attempt;
+
+static bool load_saved(attempt *self, error *err)
+{
+    saved_steps *const saved = &self->saved;
+    if (!repository_load_steps(self->run.store, &self->run.held, &self->pool, &saved->items,
+                               &saved->count, err))
+        return false;
+    for (size_t i = 0; i < saved->count; i++)
+        name_table_set(&self->pool, &saved->places, saved->items[i].name, i);
+    return true;
+}
 
 static bool begin(attempt *self, const claim *held, param_values params, error *err)
 {
@@ -31,6 +44,7 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .share = 1,
         .executor = &thread_executor,
         .stop = request->stop,
+        .input_archived = request->content && !*request->content,
         .listener = request->listener,
         .listening = &self->listening,
         .watching = &self->watching,
@@ -39,14 +53,11 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .held = *held,
         .folder = work_folder_at(&self->pool, held->workdir, held->id, held->token),
     };
-    step_record *saved = NULL;
-    size_t count = 0;
     if (!watcher_start(&self->watching, request->store, &self->run.held, request->stop, err) ||
-        (held->resumed &&
-         !repository_load_steps(request->store, held, &self->pool, &saved, &count, err)))
+        (held->resumed && !load_saved(self, err)))
         return false;
     diagnostics found = {.pool = &self->pool};
-    self->steps = flow_new(&self->run, NULL, saved, count, &found);
+    self->steps = flow_new(&self->run, NULL, &self->saved, &found);
     return !found.count || flow_fail_with(&found, err);
 }
 
@@ -58,6 +69,14 @@ static void end(attempt *self)
     arena_free(&self->pool);
 }
 
+/* The command has checked the job with its own values only. */
+static bool check_values(attempt *self, error *err)
+{
+    diagnostics found = {.pool = &self->pool};
+    return self->run.held.own || job_check(self->run.job, self->run.scope.params, &found) ||
+           flow_fail_with(&found, err);
+}
+
 static bool run_steps(attempt *self, error *err)
 {
     const job_request *const request = self->request;
@@ -66,8 +85,9 @@ static bool run_steps(attempt *self, error *err)
                              : request->force ? RESUME_FORCED
                                               : RESUME_FRESH;
     if (held->killed)
-        flow_run_hooks(self->steps, HOOK_ON_FAILURE, held->killed, NULL);
-    self->begun = !held->resumed || resume_flow(self->steps, mode, err);
+        hooks_run_for_killed(self->steps, held->killed);
+    self->begun =
+        check_values(self, err) && (!held->resumed || resume_flow(self->steps, mode, err));
     return self->begun && flow_run(self->steps, err);
 }
 
@@ -153,14 +173,6 @@ static void record_interruption(const attempt *self, error *cause)
     buffer_free(&amendments);
 }
 
-static void run_hooks(const attempt *self, const error *cause)
-{
-    const int64_t number = self->run.held.token;
-    if (!cause || cause->class != ERROR_STOPPED)
-        flow_run_hooks(self->steps, cause ? HOOK_ON_FAILURE : HOOK_ON_SUCCESS, number, cause);
-    flow_run_hooks(self->steps, HOOK_FINALLY, number, cause);
-}
-
 bool attempt_run(const job_request *request, const claim *held, param_values params, error *err)
 {
     attempt self = {.request = request, .listening = PTHREAD_MUTEX_INITIALIZER};
@@ -169,7 +181,7 @@ bool attempt_run(const job_request *request, const claim *held, param_values par
     bool completed = begin(&self, held, params, err);
     if (completed) {
         completed = run_steps(&self, err);
-        run_hooks(&self, completed ? NULL : err);
+        hooks_run_at_end(self.steps, completed ? NULL : err);
     }
     completed = completed && clean_up(&self, err) && record_completion(&self, err);
     if (!completed)
@@ -184,9 +196,13 @@ bool attempt_abandon(const job_request *request, const claim *held, param_values
     attempt self = {.request = request, .listening = PTHREAD_MUTEX_INITIALIZER};
     if (!begin(&self, held, params, err) || !resume_give_up(self.steps, err))
         progress_notice(&self.run, "%s", err->message);
-    const bool ok =
-        work_folder_sweep(&self.run.folder, (batchrun_list){0}, err) &&
-        repository_complete(request->store, held, &(completion){.status = STATUS_ABANDONED}, err);
+    buffer memo = {0}; /* or its drop folder would take the same file again */
+    if (request->job->each && self.steps)
+        memo_make(self.steps, &memo);
+    const completion outcome = {.status = STATUS_ABANDONED, .memo = buffer_slice(&memo)};
+    const bool ok = work_folder_sweep(&self.run.folder, (batchrun_list){0}, err) &&
+                    repository_complete(request->store, held, &outcome, err);
+    buffer_free(&memo);
     end(&self);
     return ok;
 }

@@ -14,8 +14,7 @@ static void check_flow(flow *self, diagnostics *found)
         flow_step *const each = &self->steps[i];
         error err;
         bool holds = false;
-        if (each->spec->when &&
-            !condition_holds(job, &self->run.scope, each->spec->when, &holds, &err))
+        if (each->spec->when && !condition_holds(job, i, &self->run.scope, &holds, &err))
             diagnostics_add(found, node_get(each->spec->node, "when")->place, err.hint, "%s",
                             err.message);
         if (!flow_step_prepare(each, found))
@@ -31,7 +30,7 @@ bool job_check(const job_spec *job, param_values params, diagnostics *found)
 {
     const size_t mistakes = found->count;
     const execution run = {.job = job, .outermost = job, .scope = {.params = params}, .share = 1};
-    flow *const checked = flow_new(&run, NULL, NULL, 0, found);
+    flow *const checked = flow_new(&run, NULL, NULL, found);
     check_flow(checked, found);
     flow_free(checked);
     secrets_hide_in_diagnostics(job, params, found);
@@ -78,14 +77,14 @@ bool job_preview(const job_request *request, const char *step_name, const compon
                            .listener = request->listener,
                            .listening = &listening,
                            .stand_in = writer};
-    flow *const shown = flow_new(&run, NULL, NULL, 0, &found);
+    flow *const shown = flow_new(&run, NULL, NULL, &found);
     flow_step *const chosen = find_chunk_step(shown, step_name, err);
     bool ok = chosen && ready_with_groups(chosen, err);
     if (ok) {
         chosen->body->plan.chunk = (int64_t)chunk;
         chosen->body->plan.expect = (expectation){-1, -1, -1, -1};
         ok = step_run(chosen->body, err) || (err->class == ERROR_STOPPED && !*request->stop) ||
-             error_wrap(err, "%s/%s", request->job->name, chosen->name);
+             flow_step_blame(chosen, err);
     }
     flow_free(shown);
     arena_free(&pool);

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "engine/declarations.h"
 #include "spec/name_table.h"
+#include "spec/routes.h"
 #include "spec/scalar.h"
 
 #include <ctype.h>
@@ -12,6 +13,7 @@
 
 typedef struct {
     const job_spec *job;
+    size_t step;
     const bind_scope *scope;
     arena pool;
     buffer sql;
@@ -54,6 +56,9 @@ static bool look_up(translation *work, const char *name, batchrun_value *value)
     if (step < 0)
         return error_set(work->err, ERROR_USAGE, "\"%s\" names no parameter and no step's result",
                          name);
+    if (!routes_may_precede(job, (size_t)step, work->step))
+        return error_set(work->err, ERROR_USAGE, "step \"%s\" never ends before this one starts",
+                         job->steps[step].name);
     const bind_scope *const scope = work->scope;
     *value = value_of_result(
         &work->pool,
@@ -159,11 +164,11 @@ static bool evaluate(const translation *work, bool *holds)
     return ok;
 }
 
-bool condition_holds(const job_spec *job, const bind_scope *scope, const char *expression,
-                     bool *holds, error *err)
+bool condition_holds(const job_spec *job, size_t index, const bind_scope *scope, bool *holds,
+                     error *err)
 {
-    translation work = {.job = job, .scope = scope, .err = err};
-    const bool ok = translate(&work, expression) && evaluate(&work, holds);
+    translation work = {.job = job, .step = index, .scope = scope, .err = err};
+    const bool ok = translate(&work, job->steps[index].when) && evaluate(&work, holds);
     buffer_free(&work.sql);
     buffer_free(&work.values);
     arena_free(&work.pool);

@@ -6,7 +6,7 @@
 
 #include "spec/spec.h"
 
-/* Values that are not known count as NULL, so this also checks an expression. A mistake in it is an
- * ERROR_USAGE. */
-bool condition_holds(const job_spec *job, const bind_scope *scope, const char *expression,
-                     bool *holds, error *err);
+/* For the step at `index`. Values that are not known count as NULL, so this also checks an
+ * expression. A mistake in it is an ERROR_USAGE. */
+bool condition_holds(const job_spec *job, size_t index, const bind_scope *scope, bool *holds,
+                     error *err);

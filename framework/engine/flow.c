@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "engine/progress.h"
 #include "engine/results.h"
 #include "engine/step_setup.h"
-#include "spec/name_table.h"
 #include "spec/scalar.h"
 
 #include <stdlib.h>
@@ -27,27 +27,17 @@ static const char *result_of(const void *owner, arena *pool, size_t index, const
     return value || strcmp(key, "status") != 0 ? value : run_status_name(record->status);
 }
 
-static void take_records(flow *self)
+static step_record record_of(const saved_steps *saved, const char *name)
 {
-    const char *const prefix = self->run.prefix;
-    for (size_t i = 0; i < self->saved_count; i++) {
-        const step_record *const record = &self->saved[i];
-        if (record->status == STATUS_PENDING || strncmp(record->name, prefix, strlen(prefix)) != 0)
-            continue;
-        const ptrdiff_t index =
-            name_table_get(self->run.job->step_names, record->name + strlen(prefix));
-        if (index >= 0)
-            self->steps[index].record = *record;
-    }
+    const ptrdiff_t place = saved ? name_table_get(&saved->places, name) : -1;
+    return place < 0 ? (step_record){.name = name} : saved->items[place];
 }
 
-flow *flow_new(const execution *run, flow_step *outer, step_record *saved, size_t saved_count,
-               diagnostics *found)
+flow *flow_new(const execution *run, flow_step *outer, const saved_steps *saved, diagnostics *found)
 {
     const job_spec *const job = run->job;
     flow *const self = memory_zeroed(1, sizeof *self);
-    *self =
-        (flow){.run = *run, .outer = outer, .saved = saved, .saved_count = saved_count, .last = -1};
+    *self = (flow){.run = *run, .outer = outer, .saved = saved, .last = -1};
     self->run.prefix = outer ? arena_format(&self->pool, "%s/", outer->name) : "";
     self->run.scope.flow = self;
     self->run.scope.result = run->store ? result_of : NULL;
@@ -57,10 +47,9 @@ flow *flow_new(const execution *run, flow_step *outer, step_record *saved, size_
         each->spec = &job->steps[i];
         each->owner = self;
         each->name = arena_format(&self->pool, "%s%s", self->run.prefix, each->spec->name);
-        each->record.name = each->name;
+        each->record = record_of(i < job->step_count ? saved : NULL, each->name);
         each->came_from = -1;
     }
-    take_records(self);
     /* The outermost job's memory and work folder hold for all. */
     job_settings settings;
     if (!spec_bind_job(&self->pool, job, &self->run.scope, outer ? &settings : &self->run.settings,
@@ -83,21 +72,35 @@ void flow_free(flow *self)
 {
     if (!self)
         return;
-    for (size_t i = 0; i < self->run.job->hooks[HOOK_KINDS]; i++)
+    for (size_t i = 0; i < self->run.job->hooks[HOOK_KINDS]; i++) {
         flow_step_unprepare(&self->steps[i]);
+        arena_free(&self->steps[i].pool);
+    }
     arena_free(&self->pool);
     free(self);
 }
 
-static size_t index_of(const flow_step *self)
+size_t flow_step_index(const flow_step *self)
 {
     return (size_t)(self - self->owner->steps);
+}
+
+bool flow_step_is_hook(const flow_step *self)
+{
+    return flow_step_index(self) >= self->owner->run.job->step_count;
+}
+
+bool flow_step_blame(const flow_step *self, error *err)
+{
+    progress_hide_secrets(&self->owner->run, err);
+    return error_wrap(err, "%s/%s", self->owner->run.outermost->name, self->name);
 }
 
 unsigned flow_group_width(const flow_step *group)
 {
     size_t members = 0;
-    for (size_t i = index_of(group) + 1; i < group->spec->end; i = group->owner->steps[i].spec->end)
+    for (size_t i = flow_step_index(group) + 1; i < group->spec->end;
+         i = group->owner->steps[i].spec->end)
         members++;
     const size_t asked =
         group->run.threads ? group->run.threads : (size_t)group->body->plan.threads;
@@ -113,7 +116,7 @@ static void inherit_run(flow_step *self)
         self->run.share *= flow_group_width(group);
     if (self->spec->is_timed)
         self->run.stop = &self->halt;
-    self->run.transient = index_of(self) >= self->run.job->step_count;
+    self->run.transient = flow_step_is_hook(self);
 }
 
 static bool prepare_nested(flow_step *self, diagnostics *found)
@@ -126,7 +129,7 @@ static bool prepare_nested(flow_step *self, diagnostics *found)
                        self->run.store ? self->run.held.created : clock_calendar_now(),
                        &run.scope.params, found);
     if (found->count == mistakes)
-        self->nested = flow_new(&run, self, self->owner->saved, self->owner->saved_count, found);
+        self->nested = flow_new(&run, self, self->owner->saved, found);
     return found->count == mistakes;
 }
 
@@ -136,7 +139,7 @@ bool flow_step_prepare(flow_step *self, diagnostics *found)
         return true;
     inherit_run(self);
     self->body = memory_zeroed(1, sizeof *self->body);
-    if (step_prepare(self->body, &self->run, index_of(self), found) &&
+    if (step_prepare(self->body, &self->run, flow_step_index(self), found) &&
         (!self->spec->nested || prepare_nested(self, found)))
         return true;
     flow_step_unprepare(self);
@@ -168,6 +171,62 @@ const char *flow_step_route(const flow_step *self)
     if (self->record.route || self->record.status != STATUS_COMPLETED)
         return self->record.route;
     return routes_choose(self->spec, results_outcome(&self->record));
+}
+
+static bool has_saved_work_inside(const flow_step *self)
+{
+    const saved_steps *const saved = self->owner->saved;
+    const size_t size = strlen(self->name);
+    for (size_t i = 0; saved && i < saved->count; i++) {
+        const step_record *const record = &saved->items[i];
+        if (record->checkpoint.size && !strncmp(record->name, self->name, size) &&
+            record->name[size] == '/')
+            return true;
+    }
+    return false;
+}
+
+bool flow_step_has_work(const flow_step *self)
+{
+    for (const flow_step *each = self; each < self->owner->steps + self->spec->end; each++)
+        if (each->record.checkpoint.size || (each->spec->nested && has_saved_work_inside(each)))
+            return true;
+    return false;
+}
+
+bool flow_enter(flow_step *next, error *err)
+{
+    flow *const self = next->owner;
+    const ptrdiff_t index = (ptrdiff_t)flow_step_index(next);
+    if (self->last >= 0 && (next->came_from >= 0 || index == 0)) {
+        error_set(err, ERROR_USAGE, "the steps have changed their order since this instance began");
+        error_hint(err, "undo that change, or use `batchrun abandon`");
+        return flow_step_blame(next, err);
+    }
+    next->came_from = self->last;
+    self->last = index;
+    return true;
+}
+
+void flow_forget_path(flow *self)
+{
+    while (self->last >= 0) {
+        flow_step *const left = &self->steps[self->last];
+        self->last = left->came_from;
+        left->came_from = -1;
+    }
+}
+
+const flow_step *flow_cause_of_failure(const flow *self)
+{
+    const flow_step *fallback = &self->steps[self->last];
+    for (ptrdiff_t i = self->last; i >= 0; i = self->steps[i].came_from) {
+        if (!self->steps[i].spec->doomed)
+            return &self->steps[i];
+        if (self->steps[i].record.status == STATUS_FAILED)
+            fallback = &self->steps[i];
+    }
+    return fallback;
 }
 
 static const flow_step *container_of(const flow_step *self)

@@ -4,31 +4,31 @@
 #include "engine/worker.h"
 
 /* Makes a new list, because a snapshot may still point to the old one. */
-static step_results with_result(step *self, step_results old, const char *key, const char *value,
-                                const char *scope)
+static step_results with_result(const execution *run, arena *pool, step_results old,
+                                const char *key, const char *value, const char *scope)
 {
-    step_result *const items = ARENA_NEW(&self->pool, step_result, old.count + 1);
+    step_result *const items = ARENA_NEW(pool, step_result, old.count + 1);
     size_t count = 0;
     for (size_t i = 0; i < old.count; i++)
         if (strcmp(old.items[i].key, key) != 0)
             items[count++] = old.items[i];
-    items[count++] = (step_result){
-        arena_text(&self->pool, key),
-        arena_text(&self->pool, progress_hidden(self->run, &self->pool, value)),
-        arena_text(&self->pool, scope ? progress_hidden(self->run, &self->pool, scope) : "")};
+    items[count++] =
+        (step_result){arena_text(pool, key), arena_text(pool, progress_hidden(run, pool, value)),
+                      arena_text(pool, scope ? progress_hidden(run, pool, scope) : "")};
     return (step_results){items, count};
 }
 
 void results_set(batchrun_context *context, const char *key, const char *value, const char *scope)
 {
     step *const self = step_of(context);
-    self->results = with_result(self, self->results, key, value, scope);
+    self->results = with_result(self->run, &self->pool, self->results, key, value, scope);
 }
 
-step_results results_of_failure(step *self, const error *cause)
+step_results results_with_failure(const execution *run, arena *pool, step_results old,
+                                  const error *cause)
 {
-    return with_result(self, with_result(self, self->results, RESULT_ERROR, cause->message, NULL),
-                       RESULT_HINT, cause->hint, NULL);
+    const step_results told = with_result(run, pool, old, RESULT_ERROR, cause->message, NULL);
+    return with_result(run, pool, told, RESULT_HINT, cause->hint, NULL);
 }
 
 const char *results_get(step_results results, const char *key)

@@ -15,6 +15,7 @@ bool results_carried(batchrun_context *context, const char *scope, const char **
 
 /* NULL if there is none. */
 const char *results_get(step_results results, const char *key);
-/* The step's results, with the failure among them. */
-step_results results_of_failure(step *self, const error *cause);
+/* A copy of `old` with the failure added. */
+step_results results_with_failure(const execution *run, arena *pool, step_results old,
+                                  const error *cause);
 step_outcome results_outcome(const step_record *record);

@@ -12,11 +12,6 @@
     "undo that change and run the same command; or undo that work yourself, and start over with "  \
     "--fresh --force"
 
-static bool name_in_error(const flow_step *self, error *err)
-{
-    return error_wrap(err, "%s/%s", self->run.outermost->name, self->name);
-}
-
 /* A step that had committed its intent to publish only goes forward. */
 static bool roll_forward(const trail *past, error *err)
 {
@@ -28,7 +23,7 @@ static bool roll_forward(const trail *past, error *err)
             continue;
         if (!ledger_recover_publication(&self->files, &damaged, err) ||
             (!damaged && !(commit_publication(self, err) && transactions_forget(self, err))))
-            return name_in_error(past->steps[i], err);
+            return flow_step_blame(past->steps[i], err);
         past->steps[i]->record = self->record;
     }
     return true;
@@ -40,7 +35,7 @@ static size_t widen_to_owners(const trail *past, size_t first)
     for (size_t i = past->count; i-- > first;) {
         const step *const taker = review_work_at(past, i);
         for (size_t j = 0; taker && taker->plan.takes_from >= 0 && j < first; j++)
-            if (past->steps[j] == &past->steps[i]->owner->steps[taker->plan.takes_from])
+            if (past->steps[j]->taker == past->steps[i])
                 first = j;
     }
     return first;
@@ -96,8 +91,9 @@ static bool mark_for_redoing(const trail *past, size_t first, const char *change
     return true;
 }
 
-static bool review_all(const trail *past, error *err)
+static bool review_all(trail *past, error *err)
 {
+    review_list_outputs(past);
     for (size_t i = 0; i < past->count; i++) {
         const flow_step *const met = past->steps[i];
         const step *const self = review_work_at(past, i);
@@ -106,12 +102,12 @@ static bool review_all(const trail *past, error *err)
         if (!self || self->started || met->redone || failure_stands)
             continue;
         if (!review_step(past, i, &change, err))
-            return name_in_error(met, err);
+            return flow_step_blame(met, err);
         if (!change)
             continue;
         const size_t first = widen_to_owners(past, i);
         if (!mark_for_redoing(past, first, change, err))
-            return name_in_error(met, err);
+            return flow_step_blame(met, err);
         progress_notice(&met->run, "%s/%s: %s, so the work is redone from the start of \"%s\"",
                         met->run.outermost->name, met->name, change, past->steps[first]->name);
     }
@@ -130,9 +126,9 @@ static uint64_t rows_recorded(const step_record *record)
 
 static bool check_strangers(const flow *outermost, const trail *past, error *err)
 {
-    for (size_t i = 0; i < outermost->saved_count; i++) {
-        const step_record *const record = &outermost->saved[i];
-        if (trail_has(past, record) || !record->checkpoint.size)
+    for (size_t i = 0; i < outermost->saved->count; i++) {
+        const step_record *const record = &outermost->saved->items[i];
+        if (trail_find(past, record->name) || !record->checkpoint.size)
             continue;
         if (rows_recorded(record))
             return refuse_to_add_again(record->name, rows_recorded(record),
@@ -149,11 +145,11 @@ static bool check_strangers(const flow *outermost, const trail *past, error *err
 static uint64_t count_rows_that_stay(const flow *outermost, const trail *past, bool tell)
 {
     uint64_t total = 0;
-    for (size_t i = 0; i < past->count + outermost->saved_count; i++) {
+    for (size_t i = 0; i < past->count + outermost->saved->count; i++) {
         const step_record *const record =
-            i < past->count ? &past->steps[i]->record : &outermost->saved[i - past->count];
+            i < past->count ? &past->steps[i]->record : &outermost->saved->items[i - past->count];
         const step *const self = i < past->count ? review_work_at(past, i) : NULL;
-        const bool stranger = i >= past->count && !trail_has(past, record);
+        const bool stranger = i >= past->count && !trail_find(past, record->name);
         const uint64_t rows = stranger ? rows_recorded(record) : rows_added(self);
         const bool upserted =
             self && self->transactional && !step_has_trait(self, BATCHRUN_TRAIT_REPLACES);
@@ -184,10 +180,8 @@ static bool mark_all(const flow *outermost, const trail *past, resume_mode mode,
 
 static bool is_redone(const trail *past, const step_record *record)
 {
-    for (size_t i = 0; i < past->count; i++)
-        if (!strcmp(past->steps[i]->name, record->name))
-            return past->steps[i]->redone;
-    return true;
+    const flow_step *const met = trail_find(past, record->name);
+    return !met || met->redone;
 }
 
 static void forget_in(flow *self, const trail *past)
@@ -209,15 +203,15 @@ static bool forget_marked(flow *outermost, const trail *past, error *err)
         if (!self || !self->plan.component_count)
             continue;
         if (!transactions_forget(self, err))
-            return name_in_error(past->steps[i], err);
+            return flow_step_blame(past->steps[i], err);
         step_forget(self);
     }
-    step_record *const dropped = ARENA_NEW(&outermost->pool, step_record, outermost->saved_count);
+    step_record *const dropped = ARENA_NEW(&outermost->pool, step_record, outermost->saved->count);
     size_t count = 0;
-    for (size_t i = 0; i < outermost->saved_count; i++)
-        if (is_redone(past, &outermost->saved[i]))
-            dropped[count++] = outermost->saved[i] =
-                (step_record){.name = outermost->saved[i].name};
+    for (size_t i = 0; i < outermost->saved->count; i++)
+        if (is_redone(past, &outermost->saved->items[i]))
+            dropped[count++] = outermost->saved->items[i] =
+                (step_record){.name = outermost->saved->items[i].name};
     forget_in(outermost, past);
     return !count ||
            repository_checkpoint(outermost->run.store, &outermost->run.held, dropped, count, err);
@@ -246,7 +240,8 @@ static void unbind_redone(const trail *past)
 {
     for (size_t i = 0; i < past->count; i++) {
         flow_step *const met = past->steps[i];
-        if (met->redone && met->body && met->body->plan.uses_results && !met->spec->is_group)
+        if (met->redone && met->body && met->body->plan.uses_results && !met->spec->is_group &&
+            !flow_step_has_work(met))
             flow_step_unprepare(met);
     }
 }

@@ -1,6 +1,6 @@
 #include "engine/review.h"
 
-#include "io/paths.h"
+#include <sys/stat.h>
 
 static step *body_at(const trail *past, size_t place)
 {
@@ -21,14 +21,8 @@ static bool is_completed(const step *self)
 
 bool review_files_were_taken(const trail *past, size_t place)
 {
-    const flow_step *const owner = past->steps[place];
-    for (size_t i = place + 1; i < past->count; i++) {
-        const step *const taker = review_work_at(past, i);
-        if (taker && taker->plan.takes_from >= 0 &&
-            &past->steps[i]->owner->steps[taker->plan.takes_from] == owner)
-            return true;
-    }
-    return false;
+    const flow_step *const taker = past->steps[place]->taker;
+    return taker && taker->body->commits.any;
 }
 
 /* Whether a tasklet has had the chance to move this completed step's files, as into an archive. */
@@ -42,19 +36,42 @@ static bool may_have_been_moved(const trail *past, size_t place)
     return false;
 }
 
+typedef struct {
+    size_t place;
+    batchrun_file *file;
+    dev_t device;
+    ino_t inode;
+} published_file;
+
+void review_list_outputs(trail *past)
+{
+    for (size_t i = 0; i < past->count; i++) {
+        const step *const writer = body_at(past, i);
+        for (size_t j = 0; is_completed(writer) && j < writer->files.count; j++) {
+            batchrun_file *const file = writer->files.files[j];
+            struct stat found;
+            if (file->role == FILE_STAGED && stat(file->target, &found) == 0)
+                buffer_add(&past->published, &(published_file){i, file, found.st_dev, found.st_ino},
+                           sizeof(published_file));
+        }
+    }
+}
+
 /* Whether `path` holds what a completed step, from the one at `first` on, published there. */
 static bool holds_own_output(const trail *past, size_t first, const char *path, bool *own,
                              error *err)
 {
+    const published_file *const outputs = (const published_file *)past->published.data;
+    struct stat found;
     *own = false;
-    for (size_t i = first; i < past->count; i++) {
-        const step *const writer = body_at(past, i);
-        for (size_t j = 0; is_completed(writer) && j < writer->files.count && !*own; j++) {
-            batchrun_file *const file = writer->files.files[j];
-            if (file->role == FILE_STAGED && paths_same_file(file->target, path) &&
-                !tracked_file_compare(file, path, true, writer->run->stop, own, err))
-                return false;
-        }
+    if (stat(path, &found))
+        return true;
+    for (size_t i = 0; !*own && i < past->published.size / sizeof *outputs; i++) {
+        const published_file *const each = &outputs[i];
+        if (each->place >= first && each->inode == found.st_ino && each->device == found.st_dev &&
+            !tracked_file_compare(each->file, path, true, body_at(past, each->place)->run->stop,
+                                  own, err))
+            return false;
     }
     return true;
 }
@@ -96,7 +113,8 @@ static bool review_input(const trail *past, size_t place, const char **change, e
         return false;
     const bool fewer =
         verdict == INPUT_MISSING || self->in.files.count < self->resumed.position.files;
-    if (verdict == INPUT_SAME || (fewer && may_have_been_moved(past, place)))
+    if (verdict == INPUT_SAME ||
+        ((fewer || self->run->input_archived) && may_have_been_moved(past, place)))
         return true;
     /* It may come back, as a network share does, so the work is kept and the run fails. */
     if (verdict == INPUT_MISSING)
@@ -129,7 +147,8 @@ static bool review_files(const trail *past, size_t place, const char **change, e
         return false;
     bool ok = true;
     if (!damaged && is_completed(self))
-        ok = may_have_been_moved(past, place) || find_changed_output(past, place, &damaged, err);
+        ok = !ledger_has(&self->files, FILE_STAGED) || may_have_been_moved(past, place) ||
+             find_changed_output(past, place, &damaged, err);
     else if (!damaged && self->resumed.phase != PHASE_RUNNING)
         ok = ledger_recover_publication(&self->files, &damaged, err);
     else if (!damaged)
@@ -143,12 +162,13 @@ static bool review_files(const trail *past, size_t place, const char **change, e
  * something on the strength of it, it is taken as delivered. */
 static bool must_be_written_again(const trail *past, size_t place)
 {
+    const step *const self = body_at(past, place);
+    if (self->resumed.phase != PHASE_FINISHED_DIRECTLY)
+        return false;
     for (size_t i = place + 1; i < past->count; i++)
         if (review_work_at(past, i) && step_has_trait(review_work_at(past, i), BATCHRUN_TRAIT_ADDS))
             return false;
-    const step *const self = body_at(past, place);
-    return self->resumed.phase == PHASE_FINISHED_DIRECTLY &&
-           !(is_completed(self) && step_has_trait(self, BATCHRUN_TRAIT_ADDS));
+    return !(is_completed(self) && step_has_trait(self, BATCHRUN_TRAIT_ADDS));
 }
 
 bool review_step(const trail *past, size_t place, const char **change, error *err)

@@ -37,20 +37,27 @@ static void rewind_stopped(const flow_step *last, buffer *amendments)
     rewind_inside(last, !route, amendments);
 }
 
-/* Back to the last step that could have led anywhere but to `fail`. If it is a tasklet that
- * completed and chose that way, it is asked again. */
-static void rewind_failed(const flow_step *last, buffer *amendments)
+/* If the cause did not fail, but chose that way as a tasklet or by its `when`, it is asked again.
+ */
+static void rewind_failed(const flow *ended, buffer *amendments)
 {
-    for (; last->spec->doomed && last->came_from >= 0; last = &last->owner->steps[last->came_from])
-        forget(amendments, last, after_members(last));
-    const bool completed = last->record.status == STATUS_COMPLETED;
-    const bool is_tasklet = last->body && last->body->plan.component_count == 1;
-    amend(amendments, last, completed && is_tasklet, NULL);
-    rewind_inside(last, false, amendments);
+    const flow_step *const cause = flow_cause_of_failure(ended);
+    const char *const route = flow_step_route(&ended->steps[ended->last]);
+    if (route && strcmp(route, ROUTE_FAIL) != 0)
+        return; /* What failed came after the step, whose outcome stands. */
+    for (const flow_step *each = &ended->steps[ended->last]; each != cause;
+         each = &ended->steps[each->came_from])
+        forget(amendments, each, after_members(each));
+    const bool chose = cause->record.status == STATUS_COMPLETED;
+    const bool is_tasklet = cause->body && cause->body->plan.component_count == 1;
+    amend(amendments, cause, chose && (is_tasklet || flow_step_was_passed_over(cause)), NULL);
+    rewind_inside(cause, false, amendments);
 }
 
 void rewind_flow(const flow *ended, bool stopped, buffer *amendments)
 {
-    if (ended->last >= 0)
-        (stopped ? rewind_stopped : rewind_failed)(&ended->steps[ended->last], amendments);
+    if (ended->last >= 0 && stopped)
+        rewind_stopped(&ended->steps[ended->last], amendments);
+    else if (ended->last >= 0)
+        rewind_failed(ended, amendments);
 }

@@ -1,7 +1,8 @@
 #include "engine/trail.h"
 
 #include "base/memory.h"
-#include "engine/flow_run.h"
+#include "engine/flow_step.h"
+#include "engine/results.h"
 #include "engine/step_setup.h"
 #include "engine/transactions.h"
 
@@ -11,6 +12,7 @@ static void add_to_trail(trail *found, flow_step *met)
 {
     found->steps =
         (flow_step **)memory_resize((void *)found->steps, found->count + 1, sizeof(flow_step *));
+    name_table_set(&found->pool, &found->places, met->name, found->count);
     found->steps[found->count++] = met;
 }
 
@@ -36,7 +38,8 @@ static bool run_again(flow_step *met, error *err)
     step_forget(body);
     met->record =
         (step_record){.name = met->name, .route = met->record.route, .starts = met->record.starts};
-    return flow_run_step(met, err);
+    return flow_step_run(met, err) || (met->record.status == STATUS_FAILED &&
+                                       routes_choose(met->spec, results_outcome(&met->record)));
 }
 
 static bool meet_components(trail *found, flow_step *met, bool rerun, error *err)
@@ -44,11 +47,13 @@ static bool meet_components(trail *found, flow_step *met, bool rerun, error *err
     step *const body = met->body;
     bool lost = false;
     restore(body, &met->record);
+    if (body->plan.takes_from >= 0)
+        met->owner->steps[body->plan.takes_from].taker = met;
     if (rerun && body->plan.always && met->record.route)
         return run_again(met, err);
     if (!(body->status == STATUS_COMPLETED ? transactions_forget(body, err)
                                            : transactions_recall(body, &lost, err)))
-        return error_wrap(err, "%s/%s", met->run.outermost->name, met->name);
+        return flow_step_blame(met, err);
     if (lost)
         found->lost = body;
     return true;
@@ -62,14 +67,18 @@ static bool meet(trail *found, flow_step *met, bool rerun, error *err)
         add_to_trail(found, met);
         return true;
     }
-    /* One that has not begun may lack values that its `when` would spare it. */
-    if (!flow_step_ready(met, err))
-        return met->record.status == STATUS_PENDING;
+    /* One that has done nothing may lack values, which its `when` or its route can spare it. */
+    if (!flow_step_ready(met, err)) {
+        if (flow_step_has_work(met))
+            return !rerun || flow_step_blame(met, err);
+        add_to_trail(found, met);
+        return true;
+    }
     if (met->nested)
         ok = trail_follow(found, met->nested, rerun, err);
     else if (!met->spec->is_group)
         ok = meet_components(found, met, rerun, err);
-    for (size_t i = (size_t)(met - steps) + 1; ok && i < met->spec->end; i = steps[i].spec->end)
+    for (size_t i = flow_step_index(met) + 1; ok && i < met->spec->end; i = steps[i].spec->end)
         ok = meet(found, &steps[i], rerun, err);
     add_to_trail(found, met);
     return ok;
@@ -79,31 +88,23 @@ bool trail_follow(trail *found, flow *outermost, bool rerun, error *err)
 {
     for (ptrdiff_t next = 0; next >= 0;) {
         flow_step *const met = &outermost->steps[next];
-        if (!meet(found, met, rerun, err))
+        if (!flow_enter(met, err) || !meet(found, met, rerun, err))
             return false;
         const char *const route = flow_step_route(met);
         next = route ? routes_follow(outermost->run.job, (size_t)next, route) : -1;
-        /* Edited routes may lead back to a step that an old one passed. */
-        for (size_t i = 0; next >= 0 && outermost->steps[next].body && i < found->count; i++)
-            if (found->steps[i] == &outermost->steps[next]) {
-                error_set(err, ERROR_USAGE,
-                          "%s: the steps have changed their order since this instance began",
-                          outermost->run.job->name);
-                return error_hint(err, "undo that change, or use `batchrun abandon`");
-            }
     }
     return true;
 }
 
-bool trail_has(const trail *found, const step_record *record)
+const flow_step *trail_find(const trail *found, const char *name)
 {
-    for (size_t i = 0; i < found->count; i++)
-        if (!strcmp(found->steps[i]->name, record->name))
-            return true;
-    return false;
+    const ptrdiff_t place = name_table_get(&found->places, name);
+    return place < 0 ? NULL : found->steps[place];
 }
 
 void trail_free(trail *found)
 {
     free((void *)found->steps);
+    buffer_free(&found->published);
+    arena_free(&found->pool);
 }

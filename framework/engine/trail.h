@@ -8,11 +8,14 @@ typedef struct {
     flow_step **steps;
     size_t count;
     const step *lost; /* one whose database has less than the repository says, or NULL */
+    arena pool;
+    name_table places;
+    buffer published; /* see review_list_outputs */
 } trail;
 
 /* Follows the recorded routes from the flow's start. Each step on the way is prepared and restored
  * to what it last committed. With `rerun`, those marked `always` are run again as they are met. */
 bool trail_follow(trail *found, flow *outermost, bool rerun, error *err);
-/* Whether a record belongs to one of the trail's steps. */
-bool trail_has(const trail *found, const step_record *record);
+/* NULL if no step of that name is on the trail. */
+const flow_step *trail_find(const trail *found, const char *name);
 void trail_free(trail *found);

@@ -2,9 +2,11 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "spec/date.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
+#include "spec/routes.h"
 #include "spec/scalar.h"
 #include "spec/secrets.h"
 
@@ -70,9 +72,25 @@ static const char *look_up_environment(binder *bind, source_place place, const c
     return value;
 }
 
+/* NULL if there is no such part. */
+static const char *path_part(arena *pool, const char *path, const char *part)
+{
+    const char *const name = path_name(path);
+    const char *const dot = strrchr(name, '.');
+    if (!strcmp(part, "stem"))
+        return dot && dot > name ? arena_copy(pool, name, (size_t)(dot - name)) : name;
+    if (!strcmp(part, "folder"))
+        return *path == '/' ? path_folder(pool, path) : "";
+    return strcmp(part, "name") ? NULL : name;
+}
+
 static bool check_format(binder *bind, source_place place, const param_spec *param,
                          const char *format)
 {
+    if (param->type == BATCHRUN_PATH)
+        return path_part(bind->pool, "", format) ||
+               diagnostics_add(bind->found, place, "write name, stem or folder after the colon",
+                               "a path has no part %s", diagnostic_quote(bind->pool, format));
     if (!param->date)
         return diagnostics_add(
             bind->found, place,
@@ -98,7 +116,7 @@ static const char *look_up_param(binder *bind, source_place place, const param_s
         bind->scope.params ? bind->scope.params[param - bind->job->params] : NULL;
     if (!value)
         return not_known(bind);
-    return format ? date_format(bind->pool, value, format) : value;
+    return format ? (param->date ? date_format : path_part)(bind->pool, value, format) : value;
 }
 
 ptrdiff_t spec_find_result(arena *pool, const job_spec *job, const char *reference,
@@ -130,7 +148,15 @@ static const char *look_up_result(binder *bind, source_place place, const char *
                         "${%s} names no result of another step", reference);
         return NULL;
     }
-    bind->used_results = true;
+    if (!routes_may_precede(bind->job, (size_t)index, bind->step)) {
+        diagnostics_add(bind->found, place, "use the result in a step that comes after it",
+                        "step \"%s\" never ends before this one starts",
+                        bind->job->steps[index].name);
+        return NULL;
+    }
+    bind->used_results = bind->used_result = true;
+    if (bind->masking)
+        return reference;
     if (!bind->scope.result)
         return not_known(bind);
     const char *const value = bind->scope.result(bind->scope.flow, bind->pool, (size_t)index, key);
@@ -216,7 +242,7 @@ bool binder_expect_scalar(binder *bind, const node *value, const char *what)
 
 const char *binder_text(binder *bind, const node *value, const char *what)
 {
-    bind->used_secret = false;
+    bind->used_secret = bind->used_result = false;
     if (!binder_expect_scalar(bind, value, what))
         return NULL;
     if (bind->verbatim || !strstr(value->text, "${"))

@@ -19,7 +19,7 @@ typedef struct {
     bool verbatim;         /* ${ is ordinary text */
     bool sql;              /* ${ is refused */
     bool secret;           /* the option being bound is a secret one */
-    bool masking;          /* a secret parameter gives its mask */
+    bool masking;          /* a secret parameter gives its mask, and a result its name */
     bool in_step;          /* other steps' results may be named */
     size_t step;           /* the index of the step being bound */
 
@@ -27,6 +27,7 @@ typedef struct {
     bool per_instance;      /* some value differs from one instance to the next */
     bool used_results;      /* some value came from another step */
     bool used_secret;       /* the latest `binder_text` named a secret parameter */
+    bool used_result;       /* it named another step's result */
     const node *takes_from; /* the value of the step's BATCHRUN_STEP option, if that is valid */
     size_t produced;        /* bytes that replaced references */
 } binder;
@@ -39,7 +40,8 @@ bool binder_expect_scalar(binder *bind, const node *value, const char *what);
 /* The text of such a value with its references replaced. NULL if it is at fault, which has then
  * been reported, or is not known yet, which sets `incomplete`. */
 const char *binder_text(binder *bind, const node *value, const char *what);
-/* For a value that `binder_text` has accepted: the same text, with each secret masked. */
+/* For a value that `binder_text` has accepted: the same text, with each secret and result masked.
+ */
 const char *binder_masked_text(const binder *bind, const node *value);
 /* After `binder_text`, for a path: whether it is free of secrets; reports it if not. */
 bool binder_expect_no_secret(binder *bind, const node *value, const char *what);

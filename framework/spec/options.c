@@ -5,6 +5,7 @@
 #include "spec/options.h"
 
 #include "base/buffer.h"
+#include "base/url.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
 #include "spec/value.h"
@@ -49,9 +50,10 @@ static bound_value store_text(binder *bind, const batchrun_option *option, const
         origin.what = arena_format(bind->pool, "%s, from %s", option->name,
                                    diagnostic_quote(bind->pool, value->text));
     const char *spelled = value_parse(bind->pool, option, text, origin, field, bind->found);
-    if (spelled && bind->used_secret)
+    if (spelled && (bind->used_secret || bind->used_result))
         spelled = binder_masked_text(bind, value);
-    return spelled ? (bound_value){VALUE_SET, digest_text(0, spelled)} : lacking;
+    return spelled ? (bound_value){VALUE_SET, digest_text(0, url_shown(bind->pool, spelled))}
+                   : lacking;
 }
 
 static bound_value bind_scalar(binder *bind, const batchrun_option *option, const node *value,

@@ -18,7 +18,7 @@
 static const char *const outcomes[] = {COMPLETED, WITH_SKIPS, FAILED, SKIPPED, ANY};
 static const char *const endings[] = {ROUTE_NEXT, ROUTE_END, ROUTE_FAIL, ROUTE_STOP};
 
-static const char *target_for(const step_spec *step, const char *outcome)
+const char *routes_target(const step_spec *step, const char *outcome)
 {
     for (size_t i = 0; outcome && i < step->route_count; i++)
         if (!strcmp(step->routes[i].outcome, outcome))
@@ -36,7 +36,7 @@ const char *routes_choose(const step_spec *step, step_outcome outcome)
     };
     const char *target = NULL;
     for (size_t i = 0; !target && i < COUNT_OF(closest_first); i++)
-        target = target_for(step, closest_first[i]);
+        target = routes_target(step, closest_first[i]);
     if (outcome.failed)
         return target && strcmp(target, ROUTE_FAIL) != 0 ? target : NULL;
     return target ? target : ROUTE_NEXT;
@@ -47,6 +47,20 @@ ptrdiff_t routes_follow(const job_spec *job, size_t from, const char *target)
     if (strcmp(target, ROUTE_NEXT) != 0)
         return name_table_get(job->step_names, target);
     return job->steps[from].end < job->step_count ? (ptrdiff_t)job->steps[from].end : -1;
+}
+
+static const step_spec *outside_groups(const job_spec *job, size_t index)
+{
+    while (job->steps[index].parent >= 0)
+        index = (size_t)job->steps[index].parent;
+    return &job->steps[index];
+}
+
+bool routes_may_precede(const job_spec *job, size_t earlier, size_t later)
+{
+    const step_spec *const first = outside_groups(job, earlier);
+    const step_spec *const second = outside_groups(job, later);
+    return first != second && first->rank >= second->rank;
 }
 
 /* ---- Reading ---- */
@@ -111,7 +125,7 @@ static void read_routes(arena *pool, const job_spec *job, step_spec *step, diagn
     step->routes = routes;
     for (size_t i = 0; i < on->count; i++) {
         const char *const outcome = read_outcome(pool, on->entries[i].key, found);
-        if (*outcome && target_for(step, outcome))
+        if (*outcome && routes_target(step, outcome))
             diagnostics_add(found, on->entries[i].key->place, "keep one", "%s has two routes",
                             outcome);
         routes[step->route_count++] =
@@ -128,6 +142,14 @@ static const char *edge(const step_spec *step, size_t number)
 {
     return number < step->route_count ? step->routes[number].target
                                       : routes_choose(step, (step_outcome){0});
+}
+
+/* The run after a `stop` goes on with the next step, unless this one failed. */
+static const char *edge_past_stop(const step_spec *step, size_t number)
+{
+    const char *const target = edge(step, number);
+    const bool failed = number < step->route_count && !strcmp(step->routes[number].outcome, FAILED);
+    return strcmp(target, ROUTE_STOP) != 0 || failed ? target : ROUTE_NEXT;
 }
 
 static bool leads_only_to_failure(const job_spec *job, size_t index)
@@ -148,15 +170,17 @@ static void explore(arena *pool, const job_spec *job, step_spec *steps, visit_st
     size_t *const stack = ARENA_NEW(pool, size_t, job->step_count);
     size_t *const tried = ARENA_NEW(pool, size_t, job->step_count);
     states[0] = OPEN;
-    for (size_t depth = 1; depth;) {
+    for (size_t depth = 1, closed = 0; depth;) {
         const size_t index = stack[depth - 1];
         if (tried[index] > steps[index].route_count) {
             steps[index].doomed = leads_only_to_failure(job, index);
+            steps[index].rank = ++closed;
             states[index] = CLOSED;
             depth--;
             continue;
         }
-        const ptrdiff_t next = routes_follow(job, index, edge(&steps[index], tried[index]++));
+        const ptrdiff_t next =
+            routes_follow(job, index, edge_past_stop(&steps[index], tried[index]++));
         if (next >= 0 && states[next] == OPEN)
             diagnostics_add(found, steps[index].node->place,
                             "a step runs at most once; to try it again, use `retry`",

@@ -16,6 +16,7 @@
 typedef struct {
     const batchrun_component *const *items;
     size_t count;
+    const batchrun_source *const *sources; /* ends with NULL; NULL if there are none */
 } component_registry;
 
 typedef struct {
@@ -47,6 +48,7 @@ typedef struct {
     const char *when;              /* or NULL */
     const step_route *routes;
     size_t route_count;
+    size_t rank; /* higher than that of any step that it leads to; 0 while not known */
     bool doomed; /* every way on from it leads to `fail` */
 } step_spec;
 
@@ -58,7 +60,8 @@ typedef struct job_spec {
     const char *description; /* or NULL */
     const param_spec *params;
     size_t param_count;
-    bool dated; /* it has an identifying date */
+    bool dated;             /* it has an identifying date */
+    const param_spec *each; /* the one that takes each file of a drop folder, or NULL */
     /* Its `step_count` steps as the file has them, each group before its members. Then its hooks:
      * those of one kind are from `hooks[kind]` up to `hooks[kind + 1]`. */
     step_spec *steps;
@@ -114,6 +117,13 @@ bool spec_resolve_params(arena *pool, const job_spec *job, batchrun_list argumen
 /* Only the arguments: the other values are NULL. For picking an instance. */
 bool spec_given_params(arena *pool, const job_spec *job, batchrun_list arguments,
                        param_origin origin, param_values *values, diagnostics *found);
+/* For a job with `each`. If no argument names the file, it and the defaults that use it are NULL.
+ */
+bool spec_resolve_folder_params(arena *pool, const job_spec *job, batchrun_list arguments,
+                                param_origin origin, param_values *values, diagnostics *found);
+/* Fills in those, for the file at an absolute path. `now` is as in param_origin. */
+bool spec_params_for_file(arena *pool, const job_spec *job, const char *path, int64_t now,
+                          const char **values, diagnostics *found);
 /* For checking a job without running it. */
 param_values spec_default_params(arena *pool, const job_spec *job);
 
@@ -140,6 +150,10 @@ typedef struct {
     const char *workdir; /* absolute, or NULL */
     bool once;
     int64_t retention; /* of finished history; 0 for ever */
+    struct {
+        const char *pattern; /* absolute */
+        int64_t settle;
+    } each;
 } job_settings;
 
 bool spec_bind_job(arena *pool, const job_spec *job, const bind_scope *scope,
@@ -175,6 +189,7 @@ typedef struct {
     int64_t checkpoint_interval; /* 0: after every chunk */
     skip_policy skip;
     backoff retry;
+    backoff network_retry; /* the same, but with a default that allows several tries */
     bool expects;
     expectation expect;
     bool always;

@@ -27,8 +27,8 @@ static claim stop_once(repository *store, const char *file, const char *job, con
 {
     error err;
     claim held;
-    OK(repository_claim(store, &(claim_request){file, job, params, 3, workdir}, test_pool(), &held,
-                        &err));
+    OK(repository_claim(store, &(claim_request){file, job, params, 3, .workdir = workdir},
+                        test_pool(), &held, &err));
     finish(store, held, STATUS_STOPPED);
     return held;
 }
@@ -55,9 +55,9 @@ TEST(file_job_and_identifying_values_name_the_instance)
 TEST(checkpoints_come_back_byte_for_byte_and_partitions_are_summed)
 {
     const step_record saved[] = {
-        {"z", 0, STATUS_COMPLETED, {4, 3, 2, 1}, {"a\0\xff", 3}},
-        {"a", 1, STATUS_COMPLETED, {UINT64_C(1) << 40, 0, 0, 0}, {0}},
-        {"a", 2, STATUS_STARTED, {1, 0, 0, 0}, text_slice(text_repeat("x", 300000))},
+        {"z", 0, STATUS_COMPLETED, {4, 3, 2, 1}, .checkpoint = {"a\0\xff", 3}},
+        {"a", 1, STATUS_COMPLETED, {UINT64_C(1) << 40, 0, 0, 0}, .checkpoint = {0}},
+        {"a", 2, STATUS_STARTED, {1, 0, 0, 0}, .checkpoint = text_slice(text_repeat("x", 300000))},
     };
     error err;
     repository *const store = open_state(REPOSITORY_WRITE);
@@ -173,13 +173,16 @@ static void add_failures(size_t count)
 {
     run_sql(STATE, text_format("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n"
                                " WHERE i < %zu) INSERT INTO instances"
-                               " (file, job, identity, random_id, workdir, status)"
-                               " SELECT 'jobs.yaml', 'load', i, '0', '/w', 'ABANDONED' FROM n;"
+                               " (file, job, identity, params, content, created, random_id,"
+                               " workdir, status)"
+                               " SELECT 'jobs.yaml', 'load', i, x'', '', 1, '0', '/w',"
+                               " 'ABANDONED' FROM n;"
                                "INSERT INTO executions (instance, file, job, params, status,"
                                " started) SELECT id, file, job, x'', 'FAILED', 1 FROM instances"
                                " WHERE status = 'ABANDONED';"
                                "INSERT INTO steps (execution, name, part, status, read, filtered,"
-                               " skipped, written) SELECT id, 'one', 0, 'FAILED', 0, 0, 0, 0"
+                               " skipped, written, starts)"
+                               " SELECT id, 'one', 0, 'FAILED', 0, 0, 0, 0, 1"
                                " FROM executions WHERE started = 1",
                                count));
 }

@@ -29,7 +29,11 @@ static inline repository *open_state(repository_access access)
 
 static inline bool try_claim(repository *store, const char *day, claim *held, error *err)
 {
-    const claim_request request = {"jobs.yaml", "load", &(stored_param){"day", day, true}, 1, "/w"};
+    const claim_request request = {.file = "jobs.yaml",
+                                   .job = "load",
+                                   .params = &(stored_param){"day", day, true},
+                                   .param_count = 1,
+                                   .workdir = "/w"};
     return repository_claim(store, &request, test_pool(), held, err);
 }
 
@@ -47,6 +51,7 @@ static inline bool try_save(repository *store, const claim *held, const char *st
     const step_record record = {.name = step,
                                 .status = status,
                                 .counters.read = read,
+                                .started = clock_wall(),
                                 .checkpoint = text_slice(text_format("at %" PRIu64, read))};
     return repository_checkpoint(store, held, &record, 1, err);
 }

@@ -74,8 +74,11 @@ static bool run_into(batchrun_context *context, batchrun_file *file)
         return false;
     const char *const name = "BATCHRUN_RESULTS";
     const char *const path = results.path;
-    const batchrun_program call = {
-        .environment = {&name, &path, 1}, .output = file ? append_output : NULL, .argument = file};
+    const char *const status = context->run->status;
+    const batchrun_program call = {.input = {status, status ? strlen(status) : 0},
+                                   .environment = {&name, &path, 1},
+                                   .output = file ? append_output : NULL,
+                                   .argument = file};
     batchrun_program_end end;
     const bool ok =
         program_run(context, &self->command, call, &end) && conclude(context, &results, &end);

@@ -17,6 +17,9 @@ static const char usage[] =
     "gen russian MEGABYTES SEED       made-up words in Cyrillic\n"
     "gen chinese MEGABYTES SEED       clauses without spaces: most are new\n"
     "gen orders  MEGABYTES SEED       CSV with a header, quotes and quoted line feeds\n"
+    "gen plain   MEGABYTES SEED       CSV of four columns, with no quotes\n"
+    "gen wide    MEGABYTES SEED       CSV of 500 columns\n"
+    "gen quoted  MEGABYTES SEED       CSV in which every text needs quotes\n"
     "gen events  MEGABYTES SEED       JSON Lines with a nested object and escapes\n"
     "gen notify  COUNT     SEED KEYS  JSON Lines notifications over KEYS keys\n";
 
@@ -182,6 +185,38 @@ static size_t order(generator *source)
                           country, quantity, cents / 100, cents % 100, month, day, status, note);
 }
 
+static size_t plain_row(generator *source)
+{
+    if (source->id == 1)
+        puts("id,customer,country,quantity");
+    char name[32] = {0};
+    spell(name, zipf_rank(source, 1e6), 5);
+    const char *const country = PICK(countries);
+    return (size_t)printf("%" PRIu64 ",%s,%s,%u\n", source->id, name, country,
+                          1 + below(source, 20));
+}
+
+static size_t wide_row(generator *source)
+{
+    enum { COLUMNS = 500 };
+    size_t size = 0;
+    for (unsigned i = 1; i <= COLUMNS; i++)
+        size +=
+            (size_t)printf("%s%u%c", source->id == 1 ? "c" : "",
+                           source->id == 1 ? i : below(source, 100000), i < COLUMNS ? ',' : '\n');
+    return size;
+}
+
+static size_t quoted_row(generator *source)
+{
+    static const char *const texts[] = {"\"a, b and c\"", "\"she said \"\"no\"\", twice\"",
+                                        "\"one\ntwo\nthree\"", "\"\"\"\"\"\"", "\"12\"\" pipe\""};
+    if (source->id == 1)
+        puts("id,first,second,third");
+    const char *const first = PICK(texts), *const second = PICK(texts), *const third = PICK(texts);
+    return (size_t)printf("%" PRIu64 ",%s,%s,%s\n", source->id, first, second, third);
+}
+
 static size_t event(generator *source)
 {
     static const char *const levels[] = {"info",  "info",  "info", "info",
@@ -238,6 +273,9 @@ static const input_kind kinds[] = {
     {"russian", russian_line, 1e6, true, NULL},
     {"chinese", chinese_line, 1e6, false, NULL},
     {"orders", order, 1e6, false, NULL},
+    {"plain", plain_row, 1e6, false, NULL},
+    {"wide", wide_row, 1e6, false, NULL},
+    {"quoted", quoted_row, 1e6, false, NULL},
     {"events", event, 1e6, false, NULL},
     {"notify", notification, 1, false, take_keys},
 };

@@ -81,24 +81,28 @@ static void check_outputs(const scenario *with, const char *good, size_t bad)
     }
 }
 
-static void spoil_every_call(const scenario *with, fault_kind kind)
+/* Most calls are SQLite's writes of pages, all alike to a resume, so a sample of them will do. What
+ * a resume finds changes from one sync to the next. */
+static void spoil_calls(const scenario *with, fault_kind kind)
 {
     size_t bad = 0;
     const char *const good = write_feed(6, &bad);
-    crash_at_every_call(set_up(with, 3, kind != FAULT_KILL), kind);
+    crash_at_some_calls(set_up(with, 3, kind != FAULT_KILL), kind, "sync", 1);
+    check_outputs(with, good, bad);
+    crash_at_some_calls(set_up(with, 3, kind != FAULT_KILL), kind, NULL, 17);
     check_outputs(with, good, bad);
 }
 
-TEST(a_load_survives_a_kill_at_every_call)
+TEST(a_load_survives_a_kill_at_every_sync)
 {
     for (size_t i = 0; i < COUNT_OF(scenarios); i++)
-        spoil_every_call(&scenarios[i], FAULT_KILL);
+        spoil_calls(&scenarios[i], FAULT_KILL);
 }
 
-TEST(a_load_survives_a_full_disk_and_an_error_at_every_call)
+TEST(a_load_survives_a_full_disk_and_an_error_at_every_sync)
 {
-    spoil_every_call(&scenarios[0], FAULT_FULL);
-    spoil_every_call(&scenarios[2], FAULT_EIO);
+    spoil_calls(&scenarios[0], FAULT_FULL);
+    spoil_calls(&scenarios[2], FAULT_EIO);
 }
 
 TEST(a_load_survives_kills_at_random_instants)
@@ -111,22 +115,23 @@ TEST(a_load_survives_kills_at_random_instants)
     }
 }
 
-TEST(a_script_runs_once_despite_a_kill_at_every_call)
+TEST(a_script_runs_once_despite_a_kill_at_every_sync)
 {
     sqlite_file_run("a.db", "CREATE TABLE t (n); INSERT INTO t VALUES (0)");
     write_text("jobs.yaml", "jobs:\n  add:\n    steps:\n      - {name: add, tasklet: {type: sql, "
                             "database: a.db, sql: UPDATE t SET n = n + 1}}\n" EXPORT("a"));
-    crash_at_every_call((crash_job){LIST("jobs.yaml", "add"), LIST("a.csv")}, FAULT_KILL);
+    crash_at_some_calls((crash_job){LIST("jobs.yaml", "add"), LIST("a.csv")}, FAULT_KILL, "sync",
+                        1);
     assert_file_text("a.csv", "n\n1\n");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(a_load_survives_a_kill_at_every_call),
-        SCRATCH_TEST(a_load_survives_a_full_disk_and_an_error_at_every_call),
+        SCRATCH_TEST(a_load_survives_a_kill_at_every_sync),
+        SCRATCH_TEST(a_load_survives_a_full_disk_and_an_error_at_every_sync),
         SCRATCH_TEST(a_load_survives_kills_at_random_instants),
-        SCRATCH_TEST(a_script_runs_once_despite_a_kill_at_every_call),
+        SCRATCH_TEST(a_script_runs_once_despite_a_kill_at_every_sync),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -201,9 +201,14 @@ static bool survive_fault(trial *test, fault planned)
 
 void crash_at_every_call(crash_job job, fault_kind kind)
 {
+    crash_at_some_calls(job, kind, NULL, 1);
+}
+
+void crash_at_some_calls(crash_job job, fault_kind kind, const char *call, unsigned stride)
+{
     trial *const test = run_undisturbed(job, fault_launch((fault){0}));
     unsigned tried = 0;
-    while (survive_fault(test, (fault){kind, .at = 1 + tried * SAMPLING}))
+    while (survive_fault(test, (fault){kind, .at = 1 + tried * stride * SAMPLING, .call = call}))
         tried++;
     test->story = NULL;
     if (!tried)

@@ -20,6 +20,8 @@ typedef struct {
 void crash_at_random(crash_job job, unsigned kills, uint64_t seed);
 /* For every N, spoils the job's Nth write, sync, truncate, rename or unlink. */
 void crash_at_every_call(crash_job job, fault_kind kind);
+/* The same for every `stride`th call, counting only those named `call` unless that is NULL. */
+void crash_at_some_calls(crash_job job, fault_kind kind, const char *call, unsigned stride);
 
 /* No file in the scratch folder but the repository's own and those listed. */
 void assert_only_files(const char *const *expected);

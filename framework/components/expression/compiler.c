@@ -326,7 +326,6 @@ bool compiler_run(const compiler_task *task, expression *item)
     const bool compiled = check_tokens(&work) && resolve(&work) && build_tree(&work);
     if (compiled)
         keep_statement(&work);
-    sqlite3_drop_modules(task->db->handle, NULL);
     arena_free(&work.pool);
     return compiled;
 }

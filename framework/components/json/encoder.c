@@ -81,7 +81,8 @@ static inline size_t room_for(const batchrun_value *value)
     return SHORT_VALUE + (value_has_text(value) ? value->size : 0);
 }
 
-static inline char *put_value(buffer *out, char *to, const batchrun_value *value)
+static inline __attribute__((always_inline)) char *put_value(buffer *out, char *to,
+                                                             const batchrun_value *value)
 {
     if (value->kind == BATCHRUN_VALUE_TEXT)
         return put_string(out, to, value->text, value->size);

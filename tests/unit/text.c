@@ -1,0 +1,82 @@
+/* Each kernel of base/text.h, at every level that this machine has. */
+#include "base/text.h"
+#include "base/text_avx2.h"
+#include "support/random.h"
+#include "support/test.h"
+
+#include <string.h>
+
+enum { LONGEST = 300 };
+
+TEST(bytes_are_counted_up_to_the_end_and_no_further)
+{
+    random_source dice = {1};
+    char text[LONGEST + BATCHRUN_PADDING];
+    for (size_t i = 0; i < sizeof text; i++)
+        text[i] = "\n\r\x8a"[random_below(&dice, 3)];
+    for (cpu_level level = CPU_PORTABLE; level <= cpu_best_level(); level++) {
+        size_t feeds = 0, returns = 0;
+        for (size_t size = 0; size <= LONGEST; size++) {
+            assert_int_equal(text_count_line_feeds(level, (batchrun_slice){text, size}), feeds);
+            assert_int_equal(text_count_byte(level, (batchrun_slice){text, size}, '\r'), returns);
+            feeds += text[size] == '\n';
+            returns += text[size] == '\r';
+        }
+    }
+}
+
+static void assert_valid_up_to(batchrun_slice text, size_t expected)
+{
+    for (cpu_level level = CPU_PORTABLE; level <= cpu_best_level(); level++)
+        assert_int_equal(text_valid_utf8(level, text), expected);
+#if CPU_X86
+    /* Its false alarms would only be slow, so they are looked for here. */
+    if (cpu_best_level() >= CPU_AVX2)
+        assert_int_equal(text_is_utf8_avx2(text), expected == text.size);
+#endif
+}
+
+/* The samples lie on either side of each edge in table 3-7 of the Unicode standard. */
+TEST(ill_formed_text_is_found_at_any_offset)
+{
+    static const char *const good[] = {"\x7f",         "\xc2\x80",         "\xdf\xbf",
+                                       "\xe0\xa0\x80", "\xed\x9f\xbf",     "\xee\x80\x80",
+                                       "\xef\xbf\xbf", "\xf0\x90\x80\x80", "\xf4\x8f\xbf\xbf"};
+    static const char *const bad[] = {"\x80",
+                                      "\xbf",
+                                      "\xc1\xbf",
+                                      "\xc2",
+                                      "\xe0\x9f\xbf",
+                                      "\xe1\x80",
+                                      "\xed\xa0\x80",
+                                      "\xf0\x8f\xbf\xbf",
+                                      "\xf1\x80\x80",
+                                      "\xf4\x90\x80\x80",
+                                      "\xf5\x80\x80\x80",
+                                      "\xff"};
+    random_source dice = {2};
+    for (int round = 0; round < 20000; round++) {
+        char text[2 * LONGEST + BATCHRUN_PADDING];
+        memset(text, 0x80, sizeof text);
+        char *end = text;
+        for (const size_t least = random_below(&dice, LONGEST); end < text + least;) {
+            const char *const next = round % 2 ? "a" : RANDOM_PICK(&dice, good);
+            end = mempcpy(end, next, strlen(next));
+        }
+        const size_t valid = (size_t)(end - text);
+        assert_valid_up_to((batchrun_slice){text, valid}, valid);
+        const char *const fault = RANDOM_PICK(&dice, bad);
+        const size_t after = random_below(&dice, 2) * random_below(&dice, 140);
+        memset(mempcpy(end, fault, strlen(fault)), 'z', after);
+        assert_valid_up_to((batchrun_slice){text, valid + strlen(fault) + after}, valid);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bytes_are_counted_up_to_the_end_and_no_further),
+        cmocka_unit_test(ill_formed_text_is_found_at_any_offset),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

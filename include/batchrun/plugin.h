@@ -58,7 +58,7 @@ typedef enum batchrun_type {
     BATCHRUN_NUMBER,   /* double */
     BATCHRUN_SIZE,     /* int64_t, in bytes */
     BATCHRUN_DURATION, /* int64_t, in nanoseconds */
-    BATCHRUN_PATH,     /* const char *: an absolute path, or "-" */
+    BATCHRUN_PATH,     /* const char *: an absolute path, a URL, or "-" */
     BATCHRUN_CHOICE,   /* int: an index into `choices` */
     BATCHRUN_STEP,     /* const char *: an earlier step, whose work files this step takes over */
     BATCHRUN_TEXTS,    /* batchrun_list, from one text or a list */
@@ -214,9 +214,11 @@ typedef struct batchrun_chunk {
 
 /* What a reader of bytes asks the host to read for it. */
 typedef struct batchrun_input {
-    batchrun_list paths;  /* files, patterns or "-", read one after another */
+    batchrun_list paths;  /* files, patterns, URLs or "-", read one after another */
     const char *encoding; /* a name that iconv knows, or NULL for UTF-8 */
     size_t max_record;    /* a longer record is an error; 0 for the host's limit */
+    unsigned connections; /* for a URL; 0 for the host's default */
+    int64_t timeout;      /* how long a connection may stall; 0 for the host's default */
 } batchrun_input;
 
 /* ---- The host ---- */
@@ -280,6 +282,12 @@ typedef struct batchrun_program_end {
     size_t last_size;
     char last_output[1024]; /* the end of its standard error; any bytes, with no terminator */
 } batchrun_program_end;
+
+/* How a request has fared so far. Start with zeros. */
+typedef struct batchrun_tries {
+    int64_t failures;
+    int64_t first_failure;
+} batchrun_tries;
 
 typedef bool batchrun_file_visitor(batchrun_context *, void *argument, const char *path);
 
@@ -400,6 +408,11 @@ struct batchrun_host {
     /* In begin: says what ends this file's lines, if not a line feed. Line numbers, and a chunk's
      * `line_feeds`, then count that byte. */
     void (*count_lines_by)(batchrun_context *, char line_end);
+
+    /* After `fail` for a request to another machine: if the failure is transient and the step
+     * allows another try, waits for it, at least `least` nanoseconds, and returns true. Otherwise
+     * the failure is final. A step without `retry` allows a few. */
+    bool (*try_again)(batchrun_context *, batchrun_tries *, int64_t least);
 };
 
 /* ---- Components ---- */
@@ -469,7 +482,8 @@ typedef struct batchrun_component {
      * After a transient failure further on, it is called again for the same chunk. */
     bool (*parse)(batchrun_context *, const batchrun_chunk *);
     /* Reader: the record with this number, counted from 0 over the whole instance, is durably
-     * written. Called for each record in order, on any one thread at a time. */
+     * written. Called for each record in order, on any one thread at a time. A resume may repeat
+     * the latest calls. */
     bool (*acknowledge)(batchrun_context *, uint64_t record);
 
     /* Processor or writer: takes a batch. A processor emits what is to go on. */
@@ -508,6 +522,78 @@ typedef struct batchrun_component {
      * between calls. */
     bool (*call)(batchrun_context *, bool *finished);
 } batchrun_component;
+
+/* ---- Sources of bytes ----
+ *
+ * A source gives every reader and file writer the URLs of one scheme. It makes single requests. The
+ * host runs them side by side, reads ahead, tries again after a transient failure, and keeps the
+ * state of uploads. The host names the URL in messages; a source must not, as it may hold secrets.
+ */
+
+typedef struct batchrun_connection batchrun_connection;
+
+/* The first argument of every call to a source. One thread at a time uses it, for any objects. */
+struct batchrun_connection {
+    size_t size;
+    void *state;     /* `state_size` bytes, zeroed at first */
+    int64_t timeout; /* nanoseconds without progress after which a call should fail as transient */
+
+    /* A source may set these when it fails. */
+    int64_t retry_after; /* the least wait before another try */
+    bool missing;        /* there is no such object or upload */
+    bool ranges_refused; /* the object can only be read whole after all */
+
+    /* As the host's functions of these names. */
+    bool (*fail)(batchrun_connection *, batchrun_error_class, const char *hint, const char *format,
+                 ...) BATCHRUN_PRINTF(4, 5);
+    bool (*stopping)(batchrun_connection *);
+    /* Passes on the next bytes of a call's result. It may wait for room. If it returns false, so
+     * must the call. */
+    bool (*deliver)(batchrun_connection *, const void *data, size_t size);
+};
+
+typedef struct batchrun_object {
+    const char *url;
+    char version[256]; /* differs whenever the bytes do; empty if there is no such thing */
+    bool ranges;       /* it can be read at any offset; of no use without a version */
+    uint64_t size;     /* if it has ranges */
+} batchrun_object;
+
+typedef struct batchrun_upload {
+    const char *url;
+    const char *mark; /* letters, digits and -; equal only for uploads of the same output */
+    const char *id;   /* what begin delivered; NULL before that */
+    int fd;           /* holds the bytes; to be read with pread */
+} batchrun_upload;
+
+typedef struct batchrun_source {
+    size_t size;        /* sizeof(batchrun_source) */
+    const char *scheme; /* what comes before "://" */
+    size_t state_size;
+    size_t memory, memory_each; /* the most that it touches: once, and for each connection */
+
+    /* Delivers each URL that a pattern names, with its NUL, in any order. Without this function a
+     * URL names only itself. */
+    bool (*list)(batchrun_connection *, const char *pattern);
+    /* Fills in the object, given its URL. Of one with ranges it may deliver the first few bytes. */
+    bool (*open)(batchrun_connection *, batchrun_object *);
+    /* Delivers at least one and at most `size` bytes from `offset` on, or with both 0 the whole
+     * object. It must fail rather than deliver a byte of another version. */
+    bool (*read)(batchrun_connection *, const batchrun_object *, uint64_t offset, uint64_t size);
+    void (*disconnect)(batchrun_connection *);
+
+    /* For outputs, all five or none. Each may be called again after it has succeeded.
+     * put with `part` 0 replaces the object at once. A larger output goes up in at most 10,000
+     * parts, numbered from 1, of 8 MiB or more but for the last: begin delivers an id, put delivers
+     * a receipt for each part, and complete replaces the object. */
+    bool (*put)(batchrun_connection *, const batchrun_upload *, unsigned part, uint64_t offset,
+                uint64_t size);
+    bool (*begin)(batchrun_connection *, const batchrun_upload *);
+    bool (*complete)(batchrun_connection *, const batchrun_upload *, batchrun_list receipts);
+    bool (*abort)(batchrun_connection *, const batchrun_upload *);
+    /* Says whether the object is the result of a completed upload with this mark. */
+    bool (*find)(batchrun_connection *, const batchrun_upload *, bool *found);
+} batchrun_source;
 
 #ifdef __cplusplus
 }

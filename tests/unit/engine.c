@@ -104,8 +104,8 @@ static bool acknowledge(batchrun_context *context, uint64_t record)
 {
     script *const plan = script_of(context);
     const bool early = !plan->rejects_odd && record >= plan->written_count;
-    plan->acknowledged_wrongly |= early || record != plan->acknowledged;
-    plan->acknowledged++;
+    plan->acknowledged_wrongly |= early || record > plan->acknowledged;
+    plan->acknowledged = record + 1; /* a resume may go back */
     return true;
 }
 

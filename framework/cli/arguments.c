@@ -22,6 +22,7 @@ enum {
     OPTION_FRESH,
     OPTION_FORCE,
     OPTION_MAX_AGE,
+    OPTION_OLDER_THAN,
     OPTION_STEP,
     OPTION_COUNT,
     OPTION_LOG,
@@ -42,6 +43,7 @@ static const struct {
     {"--fresh", OPTION_FRESH, NULL, "Start an unfinished instance over"},
     {"--force", OPTION_FORCE, NULL, "Let --fresh repeat work that cannot be undone"},
     {"--max-age", OPTION_MAX_AGE, "D", "For status: exit 1 if the last success is older"},
+    {"--older-than", OPTION_OLDER_THAN, "D", "For purge: drop what finished longer ago"},
     {"--step", OPTION_STEP, "NAME", "For preview: this step in place of the first with a reader"},
     {"--count", OPTION_COUNT, "N", "For preview: how many records; 10 if not given"},
     {"--log", OPTION_LOG, "PATH", "Append each event of a run to a file; - is standard error"},
@@ -94,6 +96,14 @@ static void take_max_age(const char *text, arguments *parsed, diagnostics *found
                         "--max-age: \"%s\" is not a duration above zero", text);
 }
 
+static void take_older_than(const char *text, arguments *parsed, diagnostics *found)
+{
+    parsed->has_older_than = true;
+    if (!scalar_parse_duration(text, &parsed->older_than) || parsed->older_than < 0)
+        diagnostics_add(found, COMMAND_LINE, scalar_type_hint(BATCHRUN_DURATION),
+                        "--older-than: \"%s\" is not a duration", text);
+}
+
 static void take_state(const char *text, arguments *parsed, diagnostics *found)
 {
     /* A URL is not repeated, since it may hold a password. */
@@ -130,6 +140,8 @@ static void take_option(int code, const char *value, arguments *parsed, diagnost
         parsed->step = value;
     else if (code == OPTION_MAX_AGE)
         take_max_age(value, parsed, found);
+    else if (code == OPTION_OLDER_THAN)
+        take_older_than(value, parsed, found);
     else if (code == OPTION_LOG)
         take_log(value, parsed, found);
     else if (code == OPTION_LOG_FORMAT)

@@ -10,11 +10,12 @@ typedef struct {
     const char *state;   /* as typed, or NULL */
     unsigned threads;    /* or 0 */
     int64_t max_age;     /* or 0 */
+    int64_t older_than;  /* if `has_older_than` */
     size_t count;        /* or 0 */
     const char *step;    /* or NULL */
     const char *log;     /* as typed, or NULL */
     int log_format;      /* if `has_log_format` */
-    bool has_log_format;
+    bool has_log_format, has_older_than;
     verbosity verbosity;
     bool fresh, force, json, markdown, help, version;
 } arguments;

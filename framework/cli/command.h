@@ -42,6 +42,7 @@ typedef struct {
 
 extern const command run_command, check_command, list_command, status_command, history_command;
 extern const command preview_command, init_command, components_command;
+extern const command stop_command, abandon_command, purge_command;
 
 /* The built-in components. */
 extern const component_registry command_registry;

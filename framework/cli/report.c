@@ -39,12 +39,12 @@ static void add_shell_word(buffer *out, const char *text)
     buffer_add(out, "'", 1);
 }
 
-const char *report_settings(arena *pool, const execution_report *report)
+static const char *spell_params(arena *pool, const execution_report *report, bool all)
 {
     buffer words = {0};
     for (size_t i = 0; i < report->param_count; i++) {
         const stored_param *const param = &report->params[i];
-        if (!param->value[0])
+        if (!param->value[0] || !(all || param->identifying))
             continue;
         if (words.size)
             buffer_add(&words, " ", 1);
@@ -54,6 +54,35 @@ const char *report_settings(arena *pool, const execution_report *report)
     const char *const text = arena_copy(pool, words.data, words.size);
     buffer_free(&words);
     return text;
+}
+
+const char *report_settings(arena *pool, const execution_report *report)
+{
+    return spell_params(pool, report, true);
+}
+
+const char *report_identity(arena *pool, const execution_report *report)
+{
+    return spell_params(pool, report, false);
+}
+
+const char *report_instance(arena *pool, const execution_report *report)
+{
+    const char *const values = report_identity(pool, report);
+    return arena_format(pool, "instance %" PRId64 "%s%s%s", report->instance, *values ? " (" : "",
+                        values, *values ? ")" : "");
+}
+
+/* The lines of a text, such as a program's last output, stand one below the other. */
+static void print_labelled(output *out, size_t indent, const char *label, const char *text)
+{
+    int size = (int)strcspn(text, "\n");
+    output_line(out, "%*s%s: %.*s", (int)indent, "", label, size, text);
+    while (text[size] && text[size + 1]) {
+        text += size + 1;
+        size = (int)strcspn(text, "\n");
+        output_line(out, "%*s%.*s", (int)(indent + strlen(label) + 2), "", size, text);
+    }
 }
 
 static const char *time_taken(arena *pool, run_status status, int64_t started, int64_t ended)
@@ -88,16 +117,17 @@ static void print_steps(arena *pool, output *out, const execution_report *report
                     time_taken(pool, step->status, step->started, step->ended));
         for (size_t j = 0; j < step->results.count; j++)
             if (!repeats_cause(report, &step->results.items[j]))
-                output_line(out, "  %-*s  %s: %s", (int)width, "", step->results.items[j].key,
-                            step->results.items[j].value);
+                print_labelled(out, width + 4, step->results.items[j].key,
+                               step->results.items[j].value);
     }
 }
 
 void report_print(output *out, const execution_report *report)
 {
     arena pool = {0};
-    output_line(out, "%s: %s, instance %" PRId64 ", execution %" PRId64 ", started %s%s",
-                report->job, report_outcome(report), report->instance, report->execution,
+    output_line(out, "%s: %s, instance %" PRId64 ", execution %" PRId64 ", %s %s%s", report->job,
+                report_outcome(report), report->instance, report->execution,
+                report->status == STATUS_PENDING ? "waiting since" : "started",
                 format_local_time(&pool, report->started),
                 time_taken(&pool, report->status, report->started, report->ended));
     const char *const settings = report_settings(&pool, report);
@@ -105,8 +135,9 @@ void report_print(output *out, const execution_report *report)
         output_line(out, "  %s", settings);
     print_steps(&pool, out, report);
     if (report->message)
-        output_line(out, "  cause: %s", report->message);
-    if (report->hint && report->instance_status != STATUS_COMPLETED)
+        print_labelled(out, 2, "cause", report->message);
+    if (report->hint && report->instance_status != STATUS_COMPLETED &&
+        !(report->killed && report->instance_status == STATUS_ABANDONED))
         output_line(out, "  hint: %s", report->hint);
     arena_free(&pool);
 }

@@ -1,12 +1,11 @@
 /* batchrun status: shows each job's latest execution, and whether anything needs attention. */
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "cli/command.h"
 #include "cli/format.h"
 #include "cli/report.h"
 #include "spec/scalar.h"
-
-#include <inttypes.h>
 
 /* What is found out about one job. */
 typedef struct {
@@ -15,11 +14,22 @@ typedef struct {
     int64_t last_success; /* when it ended, or 0 */
     json_t *report;       /* of the latest execution, with --json */
     json_t *concerns;     /* texts */
+    const char *glance;   /* the latest execution, as columns of the table of all jobs */
 } job_review;
 
 static void add_concern(job_review *review, const char *text)
 {
     json_array_append_new(review->concerns, json_from_text(text));
+}
+
+#define GLANCE_COLUMNS "%-15s  %-19s  %-7s"
+
+static const char *glance_at(arena *pool, const execution_report *report)
+{
+    const int64_t until = report->status == STATUS_STARTED ? clock_wall() : report->ended;
+    return arena_format(pool, GLANCE_COLUMNS, report_outcome(report),
+                        format_local_time(pool, report->started),
+                        until ? format_duration(pool, until - report->started) : "-");
 }
 
 static void review_latest(void *context, const execution_report *report)
@@ -28,10 +38,15 @@ static void review_latest(void *context, const execution_report *report)
     review->latest = report->execution;
     if (review->call->given.json)
         review->report = report_json(report);
-    else
+    else if (review->call->job)
         report_print(&review->call->out, report);
+    arena *const pool = &review->call->pool;
+    review->glance = glance_at(pool, report);
     if (report->status == STATUS_FAILED)
-        add_concern(review, "the latest execution failed");
+        add_concern(review,
+                    review->call->job || review->call->given.json || !report->message
+                        ? "the latest execution failed"
+                        : arena_copy(pool, report->message, strcspn(report->message, "\n")));
 }
 
 static void review_unfinished(void *context, const execution_report *report)
@@ -41,10 +56,10 @@ static void review_unfinished(void *context, const execution_report *report)
     if (report->status == STATUS_STARTED || (is_latest && report->status == STATUS_FAILED))
         return;
     arena *const pool = &review->call->pool;
-    const char *const settings = is_latest ? "" : report_settings(pool, report);
-    add_concern(review, arena_format(pool, "instance %" PRId64 " is %s and waits to be resumed%s%s",
-                                     report->instance, report_outcome(report),
-                                     settings[0] ? " with " : "", settings));
+    add_concern(review,
+                arena_format(pool, "%s is %s and waits %s", report_instance(pool, report),
+                             report_outcome(report),
+                             report->status == STATUS_PENDING ? "for its turn" : "to be resumed"));
 }
 
 static void note_success(void *context, const execution_report *report)
@@ -89,6 +104,28 @@ static void conclude_as_text(const job_review *review, const char *job)
         output_line(out, "  attention: %s", json_string_value(json_array_get(review->concerns, i)));
 }
 
+static void print_row(invocation *call, const char *job, const char *glance, const char *attention)
+{
+    size_t width = strlen("JOB");
+    for (size_t i = 0; i < call->file->job_count; i++)
+        width = size_max(width, format_width(call->file->jobs[i].name));
+    output_line(&call->out, "%s%*s  %s  %s", job, (int)(width - format_width(job)), "", glance,
+                attention);
+}
+
+static void conclude_as_row(const job_review *review, const char *job)
+{
+    arena *const pool = &review->call->pool;
+    const size_t count = json_array_size(review->concerns);
+    const char *attention = count ? json_string_value(json_array_get(review->concerns, 0)) : "-";
+    if (count > 1)
+        attention = arena_format(pool, "%s; and %zu more", attention, count - 1);
+    print_row(review->call, job,
+              review->latest ? review->glance
+                             : arena_format(pool, GLANCE_COLUMNS, "has not run", "-", "-"),
+              attention);
+}
+
 static void conclude_as_json(const job_review *review, const char *job)
 {
     json_t *const object = review->report
@@ -106,7 +143,9 @@ static bool show_job(invocation *call, repository *store, execution_filter filte
     job_review review = {.call = call, .concerns = json_array()};
     const bool reviewed = review_job(&review, store, filter, err);
     if (reviewed)
-        (call->given.json ? conclude_as_json : conclude_as_text)(&review, filter.job);
+        (call->given.json ? conclude_as_json
+         : call->job      ? conclude_as_text
+                          : conclude_as_row)(&review, filter.job);
     *calm = *calm && json_array_size(review.concerns) == 0;
     json_decref(review.report);
     json_decref(review.concerns);
@@ -124,6 +163,10 @@ static exit_code perform(invocation *call)
     const job_spec *const jobs = command_jobs(call, &count);
     bool shown = store != NULL;
     bool calm = true;
+    if (shown && !call->job && !call->given.json)
+        print_row(call, "JOB",
+                  arena_format(&call->pool, GLANCE_COLUMNS, "STATUS", "STARTED", "TOOK"),
+                  "ATTENTION");
     for (size_t i = 0; shown && i < count; i++) {
         filter.job = jobs[i].name;
         shown = show_job(call, store, filter, &calm, &err);

@@ -17,7 +17,8 @@ typedef struct {
     int64_t now;         /* from which their relative dates were taken */
     /* Equal for the commands whose instances must run in order; NULL if there is no such order. */
     const char *series;
-    /* If not NULL, the instance runs only once with this content, such as a file's fingerprint. */
+    /* If not NULL, the instance runs only once with this content, such as a file's fingerprint.
+     * The empty text only finishes one whose file has been taken away. */
     const char *content;
     repository *store;
     unsigned threads; /* overrides every step's, unless 0 */

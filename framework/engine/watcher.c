@@ -96,5 +96,6 @@ void watcher_end(watcher *self)
     pthread_mutex_unlock(&self->lock);
     if (running)
         pthread_join(self->thread, NULL);
+    poll_repository(self); /* a late stop holds for the command's next instance */
     pthread_cond_destroy(&self->changed);
 }

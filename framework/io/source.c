@@ -96,17 +96,22 @@ static bool read_source(byte_source *source, char *data, size_t size, uint64_t o
                                                         got, err);
 }
 
+source_version source_version_of(const struct stat *found, uint64_t start)
+{
+    const int64_t changed = found->st_ctim.tv_sec * SECOND + found->st_ctim.tv_nsec;
+    const uint64_t facts[] = {found->st_dev,     found->st_ino, (uint64_t)found->st_size,
+                              (uint64_t)changed, start,         (uint64_t)found->st_mtim.tv_sec};
+    return (source_version){XXH3_64bits(facts, sizeof facts) | 1,
+                            clock_wall() - changed > TIME_GRAIN};
+}
+
 static source_version version_of(byte_source *source)
 {
     const file_source *const file = (const file_source *)source;
     struct stat found;
     if (!source->seekable || fstat(file->fd, &found))
         return (source_version){0};
-    const int64_t changed = found.st_ctim.tv_sec * SECOND + found.st_ctim.tv_nsec;
-    const uint64_t facts[] = {found.st_dev,      found.st_ino, (uint64_t)found.st_size,
-                              (uint64_t)changed, file->start,  (uint64_t)found.st_mtim.tv_sec};
-    return (source_version){XXH3_64bits(facts, sizeof facts) | 1,
-                            clock_wall() - changed > TIME_GRAIN};
+    return source_version_of(&found, file->start);
 }
 
 void source_file_forget(byte_source *source)

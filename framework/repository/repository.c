@@ -71,6 +71,17 @@ bool repository_purge(repository *store, const char *file, const char *job, int6
     return leave(store, enter(store)->purge(store, file, job, before, instances, err));
 }
 
+bool repository_load_note(repository *store, note_key key, arena *pool, batchrun_slice *note,
+                          error *err)
+{
+    return leave(store, enter(store)->load_note(store, key, pool, note, err));
+}
+
+bool repository_save_note(repository *store, note_key key, batchrun_slice note, error *err)
+{
+    return leave(store, enter(store)->save_note(store, key, note, err));
+}
+
 void repository_close(repository *store)
 {
     if (store)

@@ -53,7 +53,9 @@ typedef struct {
     int64_t created;     /* the instant that its relative dates count from; likewise */
     const char *series;  /* its older unfinished instances are claimed first; or NULL */
     bool once;           /* a completed instance with a memo counts as this one */
-    const char *content; /* and only if it had this content; or NULL. The empty text changes none */
+    /* And only if it had this content; or NULL. The empty text resumes an instance with the content
+     * that it has, and never adds one. */
+    const char *content;
     /* In place of the instance with these values: */
     bool only_pending; /* the oldest of the series, if it has never run */
     int64_t instance;  /* this one, unless it is 0 or finished */
@@ -120,6 +122,7 @@ typedef struct {
     int64_t instance, execution;
     run_status status, instance_status;
     bool killed;
+    const char *series;     /* the instance's, or NULL */
     int64_t started, ended; /* wall clock; `ended` is 0 while it runs and if it was killed */
     const char *message;    /* why it failed, or NULL */
     const char *hint;       /* or NULL */
@@ -142,6 +145,11 @@ typedef struct {
     bool completed;    /* only COMPLETED ones */
 } execution_filter;
 
+/* Names what a job has noted to save itself time. Losing a note changes no result. */
+typedef struct {
+    const char *file, *job, *subject;
+} note_key;
+
 typedef struct repository repository;
 
 /* The report is valid during the call, which must not use the repository. */
@@ -160,6 +168,8 @@ typedef struct {
     bool (*stop_requested)(repository *, const claim *, bool *, error *);
     bool (*request_stop)(repository *, int64_t, error *);
     bool (*purge)(repository *, const char *, const char *, int64_t, uint64_t *, error *);
+    bool (*load_note)(repository *, note_key, arena *, batchrun_slice *, error *);
+    bool (*save_note)(repository *, note_key, batchrun_slice, error *);
     void (*close)(repository *);
 } repository_operations;
 
@@ -207,5 +217,9 @@ bool repository_executions(repository *store, const execution_filter *filter,
  * success. `job` may be NULL for all of the file's. Memos and carried values stay. */
 bool repository_purge(repository *store, const char *file, const char *job, int64_t before,
                       uint64_t *instances, error *err);
+/* Gives no bytes if there is no such note. */
+bool repository_load_note(repository *store, note_key key, arena *pool, batchrun_slice *note,
+                          error *err);
+bool repository_save_note(repository *store, note_key key, batchrun_slice note, error *err);
 /* Accepts NULL. */
 void repository_close(repository *store);

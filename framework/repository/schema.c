@@ -74,6 +74,13 @@ static const char *const migrations[] = {
     "  memo BLOB NOT NULL,\n"
     "  PRIMARY KEY (file, job, identity, content)) WITHOUT ROWID;\n"
 
+    "CREATE TABLE notes (\n"
+    "  file TEXT NOT NULL,\n"
+    "  job TEXT NOT NULL,\n"
+    "  subject TEXT NOT NULL,\n"
+    "  note BLOB NOT NULL,\n"
+    "  PRIMARY KEY (file, job, subject));\n"
+
     /* The instance is 0 once the one that set the value has completed. */
     "CREATE TABLE carried (\n"
     "  instance INTEGER NOT NULL,\n"

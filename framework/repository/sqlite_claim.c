@@ -93,10 +93,12 @@ static bool find_or_add_own(claim_attempt *attempt, error *err)
            (found->instance || !attempt->request->once ||
             database_query(db, find_finished, values, take_finished, attempt, err)) &&
            (found->instance || found->finished_execution ||
+            (attempt->request->content && !*attempt->request->content) ||
             (database_run(db, add, values, err) &&
              database_query(db, find, values, take_instance, attempt, err)));
 }
 
+/* An instance that was first asked for by its date joins the first series that asks for it. */
 static bool add_execution(const claim_attempt *attempt, const claim *of, run_status status,
                           int64_t *number, error *err)
 {
@@ -104,7 +106,7 @@ static bool add_execution(const claim_attempt *attempt, const claim *of, run_sta
     const sql_values values = SQL_VALUES(
         sql_integer(of->instance), sql_text(run_status_name(status)), sql_integer(clock_wall()),
         of->own ? sql_blob(buffer_slice(&attempt->params)) : sql_text(NULL),
-        sql_text(of->own ? attempt->request->content : NULL));
+        sql_text(of->own ? attempt->request->content : NULL), sql_text(attempt->request->series));
     if (!database_run(
             db,
             "INSERT INTO executions (instance, file, job, params, started, status)"
@@ -114,7 +116,8 @@ static bool add_execution(const claim_attempt *attempt, const claim *of, run_sta
     *number = sqlite3_last_insert_rowid(db->handle);
     return database_run(db,
                         "UPDATE instances SET status = ?2, last_execution = last_insert_rowid(),"
-                        " content = ifnull(nullif(?5, ''), content) WHERE id = ?1",
+                        " content = ifnull(nullif(?5, ''), content), series = ifnull(series, ?6)"
+                        " WHERE id = ?1",
                         values, err);
 }
 

@@ -42,7 +42,7 @@ static const char *query_for(arena *pool, const execution_filter *filter)
     return arena_format(
         pool,
         "SELECT e.id, e.params, e.instance, e.job, e.status, i.status, e.killed, e.started,"
-        " e.ended, e.message, e.hint, i.random_id FROM %s%s%s AND %s",
+        " e.ended, e.message, e.hint, i.random_id, i.series FROM %s%s%s AND %s",
         source_for(filter), filter->execution ? " AND e.id = ?4" : "",
         filter->completed ? " AND e.status = 'COMPLETED'" : "",
         filter->latest ? "e.id < ?1 ORDER BY e.id DESC" : "e.id > ?1 ORDER BY e.id");
@@ -127,6 +127,7 @@ static bool add_report(report_page *page, execution_report *report, sqlite3_stmt
     report->ended = sqlite3_column_int64(row, 8);
     report->message = sql_column_text(&page->pool, row, 9);
     report->hint = sql_column_text(&page->pool, row, 10);
+    report->series = sql_column_text(&page->pool, row, 12);
     if (!notice_death(page, report, (const char *)sqlite3_column_text(row, 11)) ||
         !add_steps(page, report))
         return false;

@@ -37,6 +37,8 @@ static const repository_operations operations = {
     .stop_requested = sqlite_store_stop_requested,
     .request_stop = sqlite_store_request_stop,
     .purge = sqlite_store_purge,
+    .load_note = sqlite_store_load_note,
+    .save_note = sqlite_store_save_note,
     .close = close_store,
 };
 

@@ -58,6 +58,9 @@ bool sqlite_store_stop_requested(repository *base, const claim *held, bool *requ
 bool sqlite_store_request_stop(repository *base, int64_t execution, error *err);
 bool sqlite_store_purge(repository *base, const char *file, const char *job, int64_t before,
                         uint64_t *instances, error *err);
+bool sqlite_store_load_note(repository *base, note_key key, arena *pool, batchrun_slice *note,
+                            error *err);
+bool sqlite_store_save_note(repository *base, note_key key, batchrun_slice note, error *err);
 bool sqlite_store_executions(repository *base, const execution_filter *filter,
                              execution_visitor *visit, void *context, error *err);
 

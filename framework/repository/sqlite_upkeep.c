@@ -1,4 +1,5 @@
-/* What others do to a job's records: ask it to stop, and drop its history. */
+/* What is done to a job's records without a claim: ask it to stop, drop its history, and keep its
+ * notes. */
 
 #include "repository/sqlite_store.h"
 
@@ -8,17 +9,23 @@ bool sqlite_store_request_stop(repository *base, int64_t execution, error *err)
                         SQL_VALUES(sql_integer(execution)), err);
 }
 
-/* A few at a time, so that running jobs can commit in between. The newest success of each job
- * stays, since `status --max-age` asks for it. */
-static bool purge_some(sqlite_store *store, sql_values values, uint64_t *dropped, error *err)
+/* The newest success of each job stays, since `status --max-age` asks for it. */
+#define CHOOSE_OLD(condition)                                                                      \
+    "INSERT INTO temp.purged SELECT i.id FROM executions AS e"                                     \
+    " CROSS JOIN instances AS i ON i.id = e.instance AND i.last_execution = e.id"                  \
+    " WHERE e.file = ?1" condition " AND NOT " SQL_UNFINISHED " AND e.ended < ?3"                  \
+    " AND e.id IS NOT (SELECT max(id) FROM executions"                                             \
+    "  WHERE file = e.file AND job = e.job AND status = 'COMPLETED') LIMIT 2000"
+
+/* `retention` purges in every run, so the search ends at the first execution that is too young. */
+#define OF_ONE_JOB                                                                                 \
+    " AND e.job = ?2 AND e.id < ifnull((SELECT id FROM executions"                                 \
+    "  WHERE file = ?1 AND job = ?2 AND started >= ?3 ORDER BY id LIMIT 1), 1 << 62)"
+
+/* A few at a time, so that running jobs can commit in between. */
+static bool purge_some(sqlite_store *store, const char *choose, sql_values values,
+                       uint64_t *dropped, error *err)
 {
-    static const char choose[] =
-        "INSERT INTO temp.purged SELECT i.id FROM executions AS e"
-        " CROSS JOIN instances AS i ON i.id = e.instance AND i.last_execution = e.id"
-        " WHERE e.file = ?1 AND e.job = ifnull(?2, e.job) AND NOT " SQL_UNFINISHED
-        " AND e.ended < ?3"
-        " AND e.id IS NOT (SELECT max(id) FROM executions"
-        "  WHERE file = e.file AND job = e.job AND status = 'COMPLETED') LIMIT 2000";
     static const char drop[] = "DELETE FROM steps WHERE execution IN"
                                " (SELECT id FROM executions WHERE instance IN temp.purged);"
                                "DELETE FROM executions WHERE instance IN temp.purged;"
@@ -44,7 +51,40 @@ bool sqlite_store_purge(repository *base, const char *file, const char *job, int
                               "CREATE TEMP TABLE IF NOT EXISTS purged (id INTEGER PRIMARY KEY)",
                               err);
     for (uint64_t dropped = 1; ok && dropped; *instances += dropped)
-        ok = purge_some(store, SQL_VALUES(sql_text(file), sql_text(job), sql_integer(before)),
-                        &dropped, err);
+        ok = purge_some(store, job ? CHOOSE_OLD(OF_ONE_JOB) : CHOOSE_OLD(""),
+                        SQL_VALUES(sql_text(file), sql_text(job), sql_integer(before)), &dropped,
+                        err);
     return ok;
+}
+
+typedef struct {
+    arena *pool;
+    batchrun_slice *note;
+} note_wanted;
+
+static bool take_note(void *context, sqlite3_stmt *row)
+{
+    const note_wanted *const wanted = context;
+    *wanted->note = sql_column_blob(wanted->pool, row, 0);
+    return false;
+}
+
+bool sqlite_store_load_note(repository *base, note_key key, arena *pool, batchrun_slice *note,
+                            error *err)
+{
+    *note = (batchrun_slice){0};
+    return database_query(&sqlite_store_of(base)->db,
+                          "SELECT note FROM notes WHERE file = ?1 AND job = ?2 AND subject = ?3",
+                          SQL_VALUES(sql_text(key.file), sql_text(key.job), sql_text(key.subject)),
+                          take_note, &(note_wanted){pool, note}, err);
+}
+
+bool sqlite_store_save_note(repository *base, note_key key, batchrun_slice note, error *err)
+{
+    return database_run(
+        &sqlite_store_of(base)->db,
+        note.size ? "REPLACE INTO notes VALUES (?1, ?2, ?3, ?4)"
+                  : "DELETE FROM notes WHERE file = ?1 AND job = ?2 AND subject = ?3",
+        SQL_VALUES(sql_text(key.file), sql_text(key.job), sql_text(key.subject), sql_blob(note)),
+        err);
 }

@@ -1,6 +1,7 @@
 #include "spec/spec.h"
 
 #include "base/path.h"
+#include "spec/each.h"
 #include "spec/nearest.h"
 #include "spec/options.h"
 #include "spec/outline.h"
@@ -29,8 +30,18 @@ typedef struct {
     const node *params;
     const node *steps;
     const node *hooks;
+    const node *each_param;
     job_settings settings;
 } job_keys;
+
+static const batchrun_option each_options[] = {
+    {"param", OPTION_LITERAL, offsetof(job_keys, each_param), .required = true,
+     .help = "The path parameter that takes each file"},
+    {"path", BATCHRUN_PATH, offsetof(job_keys, settings.each.pattern), .required = true,
+     .help = "The folder, or a pattern such as inbox/*.csv"},
+    {"settle", BATCHRUN_DURATION, offsetof(job_keys, settings.each.settle), .fallback = "5s"},
+    {0},
+};
 
 static const batchrun_option job_options[] = {
     {"description", OPTION_LITERAL, offsetof(job_keys, description), .required = false},
@@ -40,6 +51,7 @@ static const batchrun_option job_options[] = {
     {"workdir", BATCHRUN_PATH, offsetof(job_keys, settings.workdir), .required = false},
     {"once", BATCHRUN_BOOL, offsetof(job_keys, settings.once), .required = false},
     {"retention", BATCHRUN_DURATION, offsetof(job_keys, settings.retention), .least = 1},
+    {"each", BATCHRUN_GROUP, 0, .members = each_options},
     {"on_success", OPTION_NODE, offsetof(job_keys, hooks), .required = false},
     {"on_failure", OPTION_NODE, offsetof(job_keys, hooks), .required = false},
     {"finally", OPTION_NODE, offsetof(job_keys, hooks), .required = false},
@@ -78,6 +90,8 @@ static void load_job(arena *pool, const spec_file *file, node_entry entry, job_s
     binder_expect_name(&bind, entry.key, "job");
     const job_keys keys = bind_job(&bind);
     job->description = keys.description ? keys.description->text : NULL;
+    if (keys.each_param)
+        each_load(pool, job, keys.each_param, found);
     if (keys.steps)
         outline_load(pool, job, keys.steps, found);
 }

@@ -141,7 +141,7 @@ static bool did_nothing(step *each, void *unused)
 {
     (void)unused;
     return !each->commits.any && !each->commits.broken && !may_have_sent(each) &&
-           !(each->started && step_is_tasklet(each));
+           !(step_is_tasklet(each) && (each->started || each->record.starts));
 }
 
 /* An undated instance that fails with nothing to resume from, as on a mistyped path, is not left

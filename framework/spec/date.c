@@ -83,6 +83,12 @@ const char *date_parse(arena *pool, const char *text, calendar_day today)
     return read && calendar_has(day) ? calendar_format(pool, day, "%F") : NULL;
 }
 
+bool date_is_fixed(arena *pool, const char *text)
+{
+    calendar_day day;
+    return read_absolute(trimmed(pool, text), &day);
+}
+
 const char *date_check_format(arena *pool, const char *format)
 {
     const char *at = strchr(format, '%');

@@ -73,15 +73,22 @@ static const node *hook_as_step(arena *pool, const node *hook, const char *name)
                : with_entry(pool, hook, "name", new_scalar(pool, name, hook->place));
 }
 
+/* Under its kind, so that it cannot be taken for a step of the same name. */
+static const char *hook_name(arena *pool, const node *hook, const char *kind)
+{
+    const node *const name = node_get(hook, "name");
+    return node_is_null(name) ? kind : arena_format(pool, "%s/%s", kind, name->text);
+}
+
 static void list_hooks(arena *pool, job_spec *job, buffer *steps, diagnostics *found)
 {
     for (size_t kind = 0; kind < HOOK_KINDS; kind++) {
         const node *const hooks = node_get(job->node, hook_names[kind]);
         job->hooks[kind] = count_of(steps);
         for (size_t i = 0; !node_is_null(hooks) && i < node_item_count(hooks); i++) {
-            const step_spec spec = {.name = hook_names[kind],
-                                    .node =
-                                        hook_as_step(pool, node_item(hooks, i), hook_names[kind]),
+            const node *const hook = node_item(hooks, i);
+            const step_spec spec = {.name = hook_name(pool, hook, hook_names[kind]),
+                                    .node = hook_as_step(pool, hook, hook_names[kind]),
                                     .parent = -1,
                                     .end = count_of(steps) + 1,
                                     .is_timed = true};

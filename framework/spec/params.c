@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/url.h"
 #include "spec/date.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
@@ -228,7 +229,7 @@ static const char *quote_stray(arena *pool, const job_spec *job, const char *wor
     for (size_t i = 0; i < job->param_count; i++)
         if (job->params[i].secret)
             return "\"" SECRET_MASK "\"";
-    return diagnostic_quote(pool, word);
+    return diagnostic_quote(pool, url_shown(pool, word));
 }
 
 static void report_unknown(arena *pool, const job_spec *job, const char *name, diagnostics *found)
@@ -276,7 +277,7 @@ static void report_missing(arena *pool, const param_spec *param, diagnostics *fo
 }
 
 /* Where values come from. Each level includes those before it. */
-typedef enum { FROM_ARGUMENTS, FROM_DEFAULTS, FROM_FILES } value_sources;
+typedef enum { FROM_ARGUMENTS, FROM_DEFAULTS, FROM_FILES_BUT_EACH, FROM_FILES } value_sources;
 
 static bool resolve(arena *pool, const job_spec *job, batchrun_list arguments, param_origin origin,
                     value_sources sources, param_values *result, diagnostics *found)
@@ -291,9 +292,9 @@ static bool resolve(arena *pool, const job_spec *job, batchrun_list arguments, p
             values[i] = parse_param(&bind, param, arena_text(pool, texts[i]), command_line, origin);
         else if (sources >= FROM_DEFAULTS && param->fallback_node)
             values[i] = default_value(&bind, param, origin);
-        else if (sources == FROM_FILES && param->file_node)
+        else if (sources >= FROM_FILES_BUT_EACH && param->file_node)
             values[i] = file_value(&bind, param, origin);
-        else if (sources == FROM_FILES)
+        else if (sources >= (param == job->each ? FROM_FILES : FROM_FILES_BUT_EACH))
             report_missing(pool, param, found);
     }
     *result = values;
@@ -312,6 +313,26 @@ bool spec_given_params(arena *pool, const job_spec *job, batchrun_list arguments
     return resolve(pool, job, arguments, origin, FROM_ARGUMENTS, values, found);
 }
 
+bool spec_resolve_folder_params(arena *pool, const job_spec *job, batchrun_list arguments,
+                                param_origin origin, param_values *values, diagnostics *found)
+{
+    return resolve(pool, job, arguments, origin, FROM_FILES_BUT_EACH, values, found);
+}
+
+bool spec_params_for_file(arena *pool, const job_spec *job, const char *path, int64_t now,
+                          const char **values, diagnostics *found)
+{
+    const size_t mistakes = found->count;
+    const param_origin origin = {.here = job->file->folder, .now = now};
+    binder bind = binder_for_job(pool, job, &(bind_scope){.params = values}, found);
+    values[job->each - job->params] = path;
+    for (size_t i = 0; i < job->param_count; i++)
+        if (!values[i])
+            values[i] = (job->params[i].file_node ? file_value
+                                                  : default_value)(&bind, &job->params[i], origin);
+    return found->count == mistakes;
+}
+
 param_values spec_default_params(arena *pool, const job_spec *job)
 {
     /* What a run would call a mistake is here just not known. */
@@ -327,14 +348,16 @@ const char *spec_series(arena *pool, const job_spec *job, batchrun_list argument
 {
     diagnostics ignored = {.pool = pool};
     const char **const texts = match_arguments(pool, job, arguments, &ignored);
-    const char *series = job->dated ? "" : NULL;
-    for (size_t i = 0; series && i < job->param_count; i++) {
+    const char *series = "";
+    bool moves = false;
+    for (size_t i = 0; i < job->param_count; i++) {
         const param_spec *const param = &job->params[i];
-        const char *const text = param->date ? texts[i] : values[i];
+        moves |= param->date && param->identifying && !(texts[i] && date_is_fixed(pool, texts[i]));
+        const char *const text = param->date ? texts[i] : url_shown(pool, values[i]);
         if (texts[i] && param->identifying)
             series = arena_format(pool, "%s%s=%zu:%s", series, param->name, strlen(text), text);
     }
-    return series;
+    return moves ? series : NULL;
 }
 
 bool spec_nested_params(arena *pool, const step_spec *step, const step_plan *plan, int64_t now,

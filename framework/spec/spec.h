@@ -128,7 +128,7 @@ bool spec_params_for_file(arena *pool, const job_spec *job, const char *path, in
 param_values spec_default_params(arena *pool, const job_spec *job);
 
 /* The text that two command lines have in common if they ask for the same days, as a crontab's line
- * does each night. NULL unless the job is dated. */
+ * does each night. NULL unless an identifying date can differ from one night to the next. */
 const char *spec_series(arena *pool, const job_spec *job, batchrun_list arguments,
                         param_values values);
 /* For a reference such as steps.load.read: the step's index and, in `*key`, the rest. Otherwise -1.

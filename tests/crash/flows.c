@@ -92,8 +92,9 @@ static void spoil_every_call(fault_kind kind, const char *call)
     unsigned at = 1;
     for (bool struck = true; struck; at += SANITIZED ? 11 : 1) {
         completions seen = start_over();
-        /* The commands inherit the fault, so the files that they write are left out. */
-        RUN_WITH(fault_launch((fault){kind, at, call, "*[!n]"}), "jobs.yaml", "j");
+        /* The commands inherit the fault, so their *.ran files are left out. So are journals: until
+         * a database itself is written, a kill is the same as one before its commit. */
+        RUN_WITH(fault_launch((fault){kind, at, call, "*[!nl]"}), "jobs.yaml", "j");
         struck = fault_struck();
         finish_and_check(&seen);
     }

@@ -1,5 +1,8 @@
 #include "base/backoff.h"
 
+#include "base/clock.h"
+
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -19,6 +22,10 @@ const batchrun_option backoff_options[] = {
     {0},
 };
 
+const backoff backoff_for_networks = {
+    .attempts = 6, .delay = 250 * MILLISECOND, .multiplier = 2, .jitter = 0.2};
+
+#define STOP_CHECK_INTERVAL (50 * MILLISECOND)
 #define HOUR 3600e9
 /* Well inside an int64_t of nanoseconds, even when added to the time. */
 #define CENTURY (HOUR * 24 * 36500)
@@ -34,4 +41,27 @@ int64_t backoff_delay(const backoff *policy, int64_t failures, int64_t elapsed)
         (int64_t)(fmin(fmin(grown, longest), CENTURY) * (1 - fmin(policy->jitter, 1) * chance));
     const bool late = policy->max_elapsed && delay > policy->max_elapsed - elapsed;
     return failures >= policy->attempts || late ? -1 : delay;
+}
+
+bool backoff_again(const backoff *policy, batchrun_tries *count, int64_t least,
+                   const atomic_int *stop, error *err)
+{
+    const int64_t now = clock_steady();
+    if (err->class != ERROR_TRANSIENT)
+        return false;
+    if (!count->failures++)
+        count->first_failure = now;
+    const int64_t elapsed = now - count->first_failure;
+    const int64_t planned = backoff_delay(policy, count->failures, elapsed);
+    if (planned < 0 || (policy->max_elapsed && least > policy->max_elapsed - elapsed))
+        return count->failures > 1 &&
+               error_wrap(err, "after %" PRId64 " attempts", count->failures);
+    const int64_t delay = planned > least ? planned : least;
+    for (int64_t left = delay; left > 0; left = now + delay - clock_steady()) {
+        if (stop && *stop)
+            return error_stopped(err);
+        clock_sleep(left < STOP_CHECK_INTERVAL ? left : STOP_CHECK_INTERVAL);
+    }
+    err->message[0] = '\0';
+    return true;
 }

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/path.h"
+#include "base/url.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -55,6 +56,10 @@ bool folder_sync(const char *path, error *err)
 bool folder_make(const char *path, mode_t mode, error *err)
 {
     struct stat found;
+    if (url_is(path)) {
+        error_set(err, ERROR_FATAL, "a URL stands where the path of a local file is needed");
+        return error_hint(err, "only readers and outputs take URLs");
+    }
     if (stat(path, &found) == 0)
         return S_ISDIR(found.st_mode) || error_system(err, ENOTDIR, "cannot use %s", path);
     if (errno != ENOENT)

@@ -3,13 +3,17 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/url.h"
 #include "components/components.h"
 #include "engine/job.h"
+#include "modules/http/http.h"
+#include "spec/schedule.h"
 
 #include "wordsort/wordsort.h"
 
 static const batchrun_component *const built_in[] = {FRAMEWORK_COMPONENTS, WORDSORT_COMPONENTS};
-const component_registry command_registry = {built_in, COUNT_OF(built_in)};
+static const batchrun_source *const sources[] = {HTTP_SOURCES, NULL};
+const component_registry command_registry = {built_in, COUNT_OF(built_in), sources};
 
 static const char *take_word(batchrun_list *words)
 {
@@ -57,18 +61,29 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
 {
     if (call->given.max_age && !chosen->takes_max_age)
         return refuse_usage(chosen, call, "--max-age is an option of status");
+    if (call->given.has_older_than != (chosen == &purge_command))
+        return refuse_usage(chosen, call,
+                            chosen == &purge_command ? "purge needs --older-than, such as 90d"
+                                                     : "--older-than is an option of purge");
     if (call->given.markdown && chosen != &components_command)
         return refuse_usage(chosen, call, "--markdown is an option of components");
-    if ((call->given.log || call->given.has_log_format) && chosen != &run_command)
-        return refuse_usage(chosen, call, "--log and --log-format are options of run");
+    if ((call->given.log || call->given.has_log_format) && chosen != &run_command &&
+        chosen != &schedule_command)
+        return refuse_usage(chosen, call, "--log and --log-format are options of run and schedule");
+    if ((call->given.once || call->given.jobs || call->given.from || call->given.to) &&
+        chosen != &schedule_command)
+        return refuse_usage(chosen, call,
+                            "--once, --jobs, --from and --to are options of schedule");
+    if (call->given.after && chosen != &next_command)
+        return refuse_usage(chosen, call, "--after is an option of next");
     if (chosen->without_file) {
         call->settings = words;
         return words.count <= 1 || refuse_word(chosen, call, words.items[1]);
     }
     if (!words.count)
         return refuse_usage(chosen, call, "no job file was named");
-    if (!spec_load(&call->pool, take_word(&words), call->here, &command_registry, &call->file,
-                   &call->found) ||
+    if (!spec_load_from(&call->pool, take_word(&words), call->source, call->here, &command_registry,
+                        &call->file, &call->found) ||
         !load_job(chosen, &words, call))
         return false;
     call->settings = words;
@@ -83,7 +98,9 @@ const job_spec *command_jobs(const invocation *call, size_t *count)
 
 param_origin command_origin(const invocation *call)
 {
-    return (param_origin){.here = call->here, .now = clock_calendar_now()};
+    return (param_origin){.here = call->here,
+                          .now = clock_calendar_now(),
+                          .timezone = call->job ? spec_timezone(call->job) : NULL};
 }
 
 bool command_resolve(invocation *call, param_origin origin, param_values *params)
@@ -122,9 +139,16 @@ bool command_filter(invocation *call, execution_filter *filter)
     stored_param *const params = ARENA_NEW(&call->pool, stored_param, job->param_count);
     for (size_t i = 0; i < job->param_count; i++)
         if (values[i] && job->params[i].identifying)
-            params[filter->param_count++] = (stored_param){job->params[i].name, values[i], true};
+            params[filter->param_count++] =
+                (stored_param){job->params[i].name, url_shown(&call->pool, values[i]), true};
     filter->params = params;
     return true;
+}
+
+void command_print_diagnostics(invocation *call)
+{
+    for (const diagnostic *item = call->found.first; item; item = item->next)
+        console_complain(diagnostic_text(&call->pool, item), item->hint);
 }
 
 exit_code command_exit_code(const error *err)

@@ -1,6 +1,7 @@
 #include "engine/declarations.h"
 
 #include "base/memory.h"
+#include "base/url.h"
 #include "engine/worker.h"
 #include "io/decoder.h"
 #include "spec/options.h"
@@ -18,11 +19,24 @@ void declare_memory(batchrun_context *context, size_t shared, size_t per_worker)
     step_of(context)->worker_need += per_worker;
 }
 
+static bool declare_urls(step *self, const batchrun_input *request, error *err)
+{
+    remote_settings *const remote = &self->in.settings.remote;
+    remote->connections = request->connections ? request->connections : remote->connections;
+    remote->timeout = request->timeout ? request->timeout : remote->timeout;
+    for (size_t i = 0; i < request->paths.count; i++)
+        if (url_is(request->paths.items[i]) &&
+            !remote_source_of(remote, request->paths.items[i], err))
+            return false;
+    return true;
+}
+
 bool declare_input(batchrun_context *context, const batchrun_input *request)
 {
     step_of(context)->reads_bytes = true;
     step_of(context)->in.settings.request = *request;
-    return encoding_check(request->encoding, error_of(context));
+    return declare_urls(step_of(context), request, error_of(context)) &&
+           encoding_check(request->encoding, error_of(context));
 }
 
 void *declare_allocation(batchrun_context *context, size_t size)
@@ -68,7 +82,8 @@ bool declare_parameter(batchrun_context *context, const char *name, batchrun_val
         if (strcmp(job->params[i].name, name) != 0)
             continue;
         if (text && !job->params[i].secret && !self->worker_count) /* still in check */
-            self->plan.definition = digest_text(digest_text(self->plan.definition, name), text);
+            self->plan.definition =
+                digest_text(digest_text(self->plan.definition, name), url_shown(&self->pool, text));
         *value = parameter_value(&job->params[i], text);
         return true;
     }

@@ -6,6 +6,7 @@
 #include "engine/rejects.h"
 #include "engine/relay.h"
 #include "engine/results.h"
+#include "engine/retry.h"
 #include "engine/tasks.h"
 #include "engine/worker.h"
 #include "io/child.h"
@@ -206,9 +207,10 @@ static bool visit_files(batchrun_context *context, const char *pattern,
     batchrun_list files;
     bool missing = false;
     error failure;
-    bool ok = paths_expand(&pool, (batchrun_list){&pattern, 1},
-                           step_of(context)->in.settings.protected, &files, &missing, &failure) ||
-              missing;
+    bool ok =
+        paths_expand(&pool, (batchrun_list){&pattern, 1}, step_of(context)->in.settings.protected,
+                     NULL, &files, &missing, &failure) ||
+        missing;
     if (!ok)
         *error_of(context) = failure;
     for (size_t i = 0; ok && i < files.count; i++)
@@ -259,5 +261,6 @@ const batchrun_host engine_host = {
     .carried_result = results_carried,
     .run_program = run_program,
     .visit_files = visit_files,
+    .try_again = retry_request,
     .count_lines_by = count_lines_by,
 };

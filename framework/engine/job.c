@@ -1,6 +1,7 @@
 /* Which instances a command runs, and in what order. */
 #include "engine/job.h"
 
+#include "base/url.h"
 #include "engine/attempt.h"
 #include "engine/flow.h"
 #include "engine/memo.h"
@@ -30,7 +31,8 @@ static bool describe_claim(const job_request *request, arena *pool, claim_reques
     stored_param *const params = ARENA_NEW(pool, stored_param, job->param_count);
     for (size_t i = 0; i < job->param_count; i++)
         params[i] =
-            (stored_param){job->params[i].name, job->params[i].secret ? "***" : request->params[i],
+            (stored_param){job->params[i].name,
+                           job->params[i].secret ? "***" : url_shown(pool, request->params[i]),
                            job->params[i].identifying};
     *wanted =
         (claim_request){.file = job->file->name,
@@ -41,6 +43,8 @@ static bool describe_claim(const job_request *request, arena *pool, claim_reques
                         .created = request->now,
                         .series = request->series,
                         .content = request->content,
+                        .exclusive = job->schedule != NULL,
+                        .firing = request->firing,
                         .once = settings.once || request->content};
     return true;
 }
@@ -60,7 +64,7 @@ static param_values params_of(const job_request *request, const claim *held, are
         for (size_t j = 0; j < held->param_count; j++)
             if (!param->secret && (param->identifying || derived || !values[i]) &&
                 !strcmp(held->params[j].name, param->name))
-                values[i] = held->params[j].value;
+                values[i] = url_restored(pool, held->params[j].value, request->params[i]);
     }
     return values;
 }
@@ -108,7 +112,8 @@ static bool allow_second_run(const job_request *request, const claim *found, are
 static bool explain_blockage(const job_request *request, const claim *held, arena *pool, error *err)
 {
     const char *const values = identity_text(pool, held->params, held->param_count);
-    if (held->own || err->class == ERROR_STOPPED)
+    const bool blocks = request->firing ? request->series != NULL : !held->own;
+    if (!blocks || err->class == ERROR_STOPPED)
         return false;
     return error_hint(
         err, "%s%slater instances wait for this one; to give it up: batchrun abandon %s %s%s",
@@ -144,8 +149,9 @@ static bool run_in_order(job_request request, claim_request wanted, arena *pool,
             if (!attempt_run(&request, &held, params_of(&request, &held, pool), err))
                 return explain_blockage(&request, &held, pool, err);
             request.fresh = false;
-            wanted.only_pending |= held.own;
-        } else if (wanted.only_pending) {
+            wanted.only_pending |= held.own || wanted.firing;
+            wanted.firing = NULL;
+        } else if (wanted.only_pending || (wanted.firing && !held.finished_execution)) {
             return true;
         } else if (request.fresh && allow_second_run(&request, &held, pool, err)) {
             wanted.once = false;
@@ -168,7 +174,7 @@ bool job_run(const job_request *request, int64_t *number, error *err)
     const bool completed = describe_claim(request, &pool, &wanted, err) &&
                            run_in_order(*request, wanted, &pool, number, err);
     error unknown; /* the run's own result stands */
-    if (completed && request->job->dated && !request->content)
+    if (completed && request->job->dated && !request->content && !request->firing)
         repository_executions(request->store, &others, mention_unfinished,
                               &(reminder){request, &pool}, &unknown);
     arena_free(&pool);

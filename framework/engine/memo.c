@@ -1,5 +1,7 @@
 #include "engine/memo.h"
 
+#include "base/url.h"
+
 #include <fnmatch.h>
 #include <sys/stat.h>
 
@@ -42,7 +44,7 @@ static bool add_step(step *self, void *argument)
     pack_text(&draft->inputs, request->encoding ? request->encoding : "");
     pack_number(&draft->inputs, request->paths.count);
     for (size_t i = 0; i < request->paths.count; i++)
-        pack_text(&draft->inputs, request->paths.items[i]);
+        pack_text(&draft->inputs, url_shown(&self->pool, request->paths.items[i]));
     input_pack_position(&draft->inputs, &self->position);
     return true;
 }
@@ -101,7 +103,8 @@ bool memo_find_changed_input(arena *pool, batchrun_slice memo, const atomic_int 
         for (size_t i = 0; i < count; i++)
             paths[i] = unpack_text(&in);
         const input_position read = input_unpack_position(&in);
-        input files = {.settings = {.request = {{paths, count}, encoding, 0}, .stop = stop}};
+        input files = {
+            .settings = {.request = {.paths = {paths, count}, .encoding = encoding}, .stop = stop}};
         bool differs = false;
         if (!in.damaged && !has_changed(&files, &read, &differs, err))
             return false;

@@ -3,12 +3,10 @@
 
 #include "engine/step.h"
 
-/* Start with zeros. */
-typedef struct {
-    int64_t failures;
-    int64_t first_failure;
-} tries;
+typedef batchrun_tries tries;
 
 /* After a call by this worker has failed: if the step's `retry` allows another try, waits for it
  * and returns true. Otherwise the worker's error is the one to report. */
 bool retry_again(worker *self, tries *count);
+/* The host's try_again. */
+bool retry_request(batchrun_context *context, tries *count, int64_t least);

@@ -156,6 +156,8 @@ static void plan_splitting(step *self)
     /* An ordered writer holds a chunk's output until its turn. */
     const size_t copies = step_is_unordered(self) ? 1 : 1 + self->branches;
     self->shared_need += splitter_shared_memory(&self->splitting);
+    self->shared_need += remote_source_plan(&self->in.settings.remote,
+                                            self->in.settings.request.paths, memory_of(self));
     self->worker_need += copies * splitter_range_memory(&self->splitting);
 }
 
@@ -224,6 +226,8 @@ bool step_prepare(step *self, const execution *run, size_t index, diagnostics *f
         return true;
     if (run->stand_in)
         replace_writers(&self->plan, run->stand_in);
+    self->in.settings.remote = remote_defaults(run->job->file->registry->sources, run->stop);
+    self->in.settings.remote.retry = self->plan.network_retry;
     enlist_members(self);
     worker_prepare(&self->lead, self, &engine_host, 0);
     if (!check_components(self, found) || !check_writers(self, found))

@@ -10,7 +10,7 @@
 #include <xxhash.h>
 #endif
 
-#define BLOCK_SIZE (4 * MIB)
+#define BLOCK_SIZE (64 * KIB)
 #define READ_SIZE (256 * KIB)
 
 void fingerprint_start(fingerprint *print, fingerprint_mark mark)

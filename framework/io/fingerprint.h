@@ -1,6 +1,6 @@
 /* A running hash of the start of a source, by which a resume knows that it is unchanged.
  *
- * Each block of 4 MiB is hashed with XXH3, seeded by the hash of the block before it. So the value
+ * Each block of 64 KiB is hashed with XXH3, seeded by the hash of the block before it. So the value
  * does not depend on the sizes of the reads, and hashing can go on from a stored mark after reading
  * less than one block again. */
 #pragma once

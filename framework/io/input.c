@@ -1,5 +1,6 @@
 #include "io/input.h"
 
+#include "base/url.h"
 #include "io/decoder.h"
 #include "io/paths.h"
 
@@ -31,8 +32,8 @@ static bool list_files(input *in, bool *missing, error *err)
 {
     if (in->raw)
         return true;
-    if (!paths_expand(&in->pool, in->settings.request.paths, in->settings.protected, &in->files,
-                      missing, err))
+    if (!paths_expand(&in->pool, in->settings.request.paths, in->settings.protected,
+                      &in->settings.remote, &in->files, missing, err))
         return false;
     in->raw = ARENA_NEW(&in->pool, byte_source *, in->files.count);
     in->total_bytes = total_size(in);
@@ -65,8 +66,17 @@ static void close_file(input *in)
 
 static uint64_t hash_of_name(const input *in)
 {
-    const char *const path = in->files.items[in->position.files];
-    return XXH3_64bits(path, strlen(path));
+    arena pool = {0};
+    const char *const path = url_shown(&pool, in->files.items[in->position.files]);
+    const uint64_t hash = XXH3_64bits(path, strlen(path));
+    arena_free(&pool);
+    return hash;
+}
+
+static byte_source *open_raw(input *in, const char *path, const char *spool_folder, error *err)
+{
+    return url_is(path) ? remote_source_open(&in->connections, &in->settings.remote, path, err)
+                        : source_open_file(path, spool_folder, err);
 }
 
 static bool open_file(input *in, const char *spool_folder, error *err)
@@ -77,7 +87,7 @@ static bool open_file(input *in, const char *spool_folder, error *err)
         return true;
     close_file(in);
     if (!in->raw[index])
-        in->raw[index] = source_open_file(in->files.items[index], spool_folder, err);
+        in->raw[index] = open_raw(in, in->files.items[index], spool_folder, err);
     if (!in->raw[index])
         return false;
     in->open_index = index;
@@ -86,6 +96,8 @@ static bool open_file(input *in, const char *spool_folder, error *err)
         encoding_is_utf8(encoding) ? in->raw[index] : decoder_open(in->raw[index], encoding, err);
     if (!in->source)
         return false;
+    if (in->source->jumps && in->files.count == 1)
+        in->total_bytes = in->source->size;
     in->opened = source_current_version(in->source);
     fingerprint_start(&in->print, (fingerprint_mark){.chain = hash_of_name(in)});
     in->position.read = fingerprint_now(&in->print);
@@ -174,7 +186,8 @@ static bool seek_in_file(input *in, const input_position *stored, bool *same, er
 {
     if (!open_file(in, in->settings.spool_folder, err))
         return false;
-    if (in->source->seekable && stored->version && stored->version == in->position.version)
+    if ((in->source->seekable || in->source->jumps) && stored->version &&
+        stored->version == in->position.version)
         fingerprint_start(&in->print, stored->read);
     if (!fingerprint_read(&in->print, in->source, stored->read.size, in->settings.stop, err))
         return false;
@@ -196,9 +209,9 @@ bool input_seek(input *in, const input_position *stored, bool whole, input_verdi
     bool same =
         whole ? stored->files == in->files.count : stored->files + inside <= in->files.count;
     if (same && !seek_file(in, stored, &same, err))
-        return false;
+        return in->connections.missing;
     if (same && inside && !seek_in_file(in, stored, &same, err))
-        return false;
+        return in->connections.missing;
     *verdict = same ? INPUT_SAME : INPUT_CHANGED;
     return true;
 }
@@ -206,7 +219,7 @@ bool input_seek(input *in, const input_position *stored, bool whole, input_verdi
 void input_keep(input *in)
 {
     for (size_t i = 0; in->raw && i < in->files.count; i++)
-        if (in->raw[i])
+        if (in->raw[i] && in->raw[i]->fleeting)
             source_file_forget(in->raw[i]);
 }
 
@@ -225,6 +238,7 @@ void input_close(input *in)
     close_file(in);
     for (size_t i = 0; in->raw && i < in->files.count; i++)
         close_raw(in, i);
+    remote_pool_close(&in->connections);
     fingerprint_free(&in->print);
     arena_free(&in->pool);
     *in = (input){.settings = in->settings};

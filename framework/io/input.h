@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "io/fingerprint.h"
+#include "io/remote_source.h"
 
 typedef struct {
     uint64_t files;    /* how many have been read to their end */
@@ -25,6 +26,7 @@ typedef struct {
     batchrun_list protected;  /* files that must not be opened */
     const char *spool_folder; /* for the copy of a pipe that is being checked */
     const atomic_int *stop;
+    remote_settings remote;
 } input_settings;
 
 /* Start with {.settings = ...}. The other fields are for reading. */
@@ -40,6 +42,7 @@ typedef struct {
     char line_end; /* of the open file; its reader may change it before anything is consumed */
     source_version opened;
     fingerprint print;
+    remote_pool connections;
 } input;
 
 typedef enum { INPUT_SAME, INPUT_CHANGED, INPUT_MISSING } input_verdict;

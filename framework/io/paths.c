@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "base/url.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -64,6 +65,15 @@ static int ends_the_search(const char *path, int code)
     return code != ENOENT && code != ENOTDIR;
 }
 
+static bool check_matched(const char *pattern, size_t added, bool *missing, error *err)
+{
+    *missing = !added;
+    if (added)
+        return true;
+    error_set(err, ERROR_FATAL, "no file matches %s", pattern);
+    return error_hint(err, "check the path, then run the command again");
+}
+
 static bool add_matches(arena *pool, const char *pattern, batchrun_list protected, buffer *list,
                         bool *missing, error *err)
 {
@@ -80,11 +90,7 @@ static bool add_matches(arena *pool, const char *pattern, batchrun_list protecte
     globfree(&found);
     if (result && result != GLOB_NOMATCH)
         return error_system(err, code, "cannot list the files of %s", pattern);
-    *missing = list->size == before;
-    if (!*missing)
-        return true;
-    error_set(err, ERROR_FATAL, "no file matches %s", pattern);
-    return error_hint(err, "check the path, then run the command again");
+    return check_matched(pattern, list->size - before, missing, err);
 }
 
 static bool add_files(arena *pool, const char *pattern, batchrun_list protected, buffer *list,
@@ -102,14 +108,28 @@ static bool add_files(arena *pool, const char *pattern, batchrun_list protected,
     return paths_check_unprotected(pattern, protected, err);
 }
 
+static bool add_objects(arena *pool, const char *pattern, const remote_settings *remote,
+                        buffer *list, bool *missing, error *err)
+{
+    const size_t before = list->size;
+    if (!remote) {
+        error_set(err, ERROR_FATAL, "%s is not a local file", url_shown(pool, pattern));
+        return error_hint(err, "only readers and outputs take URLs");
+    }
+    return remote_list(pool, remote, pattern, list, err) &&
+           check_matched(url_shown(pool, pattern), list->size - before, missing, err);
+}
+
 bool paths_expand(arena *pool, batchrun_list patterns, batchrun_list protected,
-                  batchrun_list *files, bool *missing, error *err)
+                  const remote_settings *remote, batchrun_list *files, bool *missing, error *err)
 {
     buffer list = {0};
     bool ok = true;
     *missing = false;
     for (size_t i = 0; ok && i < patterns.count; i++)
-        ok = add_files(pool, patterns.items[i], protected, &list, missing, err);
+        ok = url_is(patterns.items[i])
+                 ? add_objects(pool, patterns.items[i], remote, &list, missing, err)
+                 : add_files(pool, patterns.items[i], protected, &list, missing, err);
     *files = (batchrun_list){(const char *const *)arena_copy(pool, list.data, list.size),
                              list.size / sizeof *files->items};
     buffer_free(&list);

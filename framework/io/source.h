@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 typedef struct byte_source byte_source;
 
@@ -30,7 +31,8 @@ struct byte_source {
     const char *name; /* for messages */
     bool seekable;
     bool fleeting; /* opening it again would not give its bytes again */
-    uint64_t size; /* of a seekable source, when it was opened */
+    uint64_t size; /* of a seekable source, when it was opened; of a stream, if known, else 0 */
+    bool jumps;    /* a stream that can be read from any offset, though still by one thread */
 };
 
 /* Opens a file, a pipe or a device; "-" is standard input. `path` must outlive the source. If
@@ -38,6 +40,8 @@ struct byte_source {
  * it is first read from offset 0 again, or `source_file_forget` is called. NULL on failure. */
 byte_source *source_open_file(const char *path, const char *spool_folder, error *err);
 void source_file_forget(byte_source *source);
+/* Of a regular file that is read from the offset `start`. */
+source_version source_version_of(const struct stat *found, uint64_t start);
 
 /* A seekable source gives all the bytes asked for that it has, to any number of threads. A stream
  * is read at the offset where the last read ended, or at 0 if it has kept a copy. It gives what

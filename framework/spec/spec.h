@@ -62,6 +62,7 @@ typedef struct job_spec {
     size_t param_count;
     bool dated;             /* it has an identifying date */
     const param_spec *each; /* the one that takes each file of a drop folder, or NULL */
+    const struct schedule_spec *schedule; /* or NULL; see schedule.h */
     /* Its `step_count` steps as the file has them, each group before its members. Then its hooks:
      * those of one kind are from `hooks[kind]` up to `hooks[kind + 1]`. */
     step_spec *steps;
@@ -96,6 +97,9 @@ typedef struct spec_file {
 /* `here` is the current folder. The registry must outlive the result. */
 bool spec_load(arena *pool, const char *path, const char *here, const component_registry *registry,
                const spec_file **file, diagnostics *found);
+/* The same, but the text is read from the absolute path `source`, unless that is NULL. */
+bool spec_load_from(arena *pool, const char *path, const char *source, const char *here,
+                    const component_registry *registry, const spec_file **file, diagnostics *found);
 /* NULL, with a diagnostic, if there is none of that name. */
 const job_spec *spec_find_job(const spec_file *file, const char *name, diagnostics *found);
 

@@ -235,8 +235,11 @@ static step_plan bind_step(binder *bind, size_t index)
     keys.plan.definition =
         options_bind(bind, (option_table){"a step", step_options, NULL}, step->node, &keys);
     keys.plan.expects = !node_is_null(node_get(step->node, "expect"));
-    if (node_is_null(node_get(step->node, "retry")))
+    keys.plan.network_retry = keys.plan.retry;
+    if (node_is_null(node_get(step->node, "retry"))) {
         keys.plan.retry.attempts = 1;
+        keys.plan.network_retry = backoff_for_networks;
+    }
     check_shape(bind, step->node, &keys);
     bind_components(bind, &keys);
     keys.plan.uses_results = bind->used_results;

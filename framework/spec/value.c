@@ -1,6 +1,7 @@
 #include "spec/value.h"
 
 #include "base/path.h"
+#include "base/url.h"
 #include "spec/nearest.h"
 #include "spec/scalar.h"
 
@@ -20,7 +21,8 @@ const char *value_refuse(value_origin origin, const char *text, const char *comp
                          const char *hint, diagnostics *found)
 {
     diagnostics_add(found, origin.place, hint, "%s: %s %s", origin.what,
-                    origin.secret ? "the secret value" : diagnostic_quote(found->pool, text),
+                    origin.secret ? "the secret value"
+                                  : diagnostic_quote(found->pool, url_shown(found->pool, text)),
                     complaint);
     return NULL;
 }
@@ -99,6 +101,8 @@ static const char *parse_path(const typed_text *typed)
 {
     if (strcmp(typed->text, "-") == 0)
         return "-";
+    if (url_is(typed->text))
+        return typed->text;
     if (strncmp(typed->text, "~/", 2) != 0)
         return path_absolute(typed->pool, typed->origin.folder, typed->text);
     const char *home = getenv("HOME");

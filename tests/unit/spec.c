@@ -66,7 +66,7 @@ static const batchrun_component *const components[] = {
     COMPONENT(BATCHRUN_WRITER, "lines", path_option, 1),
     COMPONENT(BATCHRUN_TASKLET, "all", every_option, 1),
 };
-static const component_registry registry = {components, COUNT_OF(components)};
+static const component_registry registry = {.items = components, .count = COUNT_OF(components)};
 
 static const char sample[] = "x-shared: &shared {type: all, text: merged, count: 7}\n"
                              "state: db/state.db\n"
@@ -316,7 +316,7 @@ TEST(a_component_is_incomplete_while_a_value_is_unknown)
 
 static uint64_t definition_with(const char *options, const batchrun_component *component)
 {
-    const component_registry known = {&component, 1};
+    const component_registry known = {.items = &component, .count = 1};
     return plan_of(load_with(text_slice(with_options(options)), &known)->jobs, 0, NULL).definition;
 }
 

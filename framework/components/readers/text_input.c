@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#define MOST_CONNECTIONS 256
 #define MOST_RECORD_BYTES (1024 * MIB)
 
 bool text_input_check(batchrun_context *context)
@@ -14,8 +15,13 @@ bool text_input_check(batchrun_context *context)
     if ((size_t)self->max_record > MOST_RECORD_BYTES)
         return context->host->fail(context, BATCHRUN_BAD_OPTION, NULL,
                                    "max_record can be 1GiB at most");
+    if (self->connections > MOST_CONNECTIONS)
+        return context->host->fail(context, BATCHRUN_BAD_OPTION, NULL,
+                                   "connections can be %d at most", MOST_CONNECTIONS);
     return context->host->read_input(
-        context, &(batchrun_input){self->paths, self->encoding, (size_t)self->max_record});
+        context,
+        &(batchrun_input){self->paths, self->encoding, (size_t)self->max_record,
+                          .connections = (unsigned)self->connections, .timeout = self->timeout});
 }
 
 static bool starts_with(batchrun_slice text, const char *start)

@@ -9,6 +9,7 @@ typedef struct {
     batchrun_list paths;
     const char *encoding;
     int64_t max_record;
+    int64_t connections, timeout;
     cpu_level level;
 } text_input;
 
@@ -16,7 +17,11 @@ typedef struct {
 /* clang-format off */
 #define TEXT_INPUT_FILE_OPTIONS                                                                    \
     {"path", BATCHRUN_PATHS, offsetof(text_input, paths), .required = true,                        \
-     .help = "A file, a pattern, a list of these, or - for standard input"},                       \
+     .help = "A file, a pattern, a URL, a list of these, or - for standard input"},                \
+    {"connections", BATCHRUN_INT, offsetof(text_input, connections), .fallback = "8",              \
+     .tuning = true, .least = 1, .help = "How many ranges of a URL are fetched at once"},          \
+    {"timeout", BATCHRUN_DURATION, offsetof(text_input, timeout), .fallback = "30s",               \
+     .tuning = true, .least = 1, .help = "How long a connection may stall before it is dropped"},  \
     {"encoding", BATCHRUN_TEXT, offsetof(text_input, encoding), .fallback = "UTF-8",               \
      .help = "Any name that iconv knows"}
 #define TEXT_INPUT_OPTIONS                                                                         \

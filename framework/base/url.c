@@ -1,0 +1,133 @@
+#include "base/url.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#define MASK "***"
+
+static const char *const secret_names[] = {
+    "*signature",     "*token",       "*key",   "*keyid",  "*secret", "*password", "*passwd",
+    "*credential",    "*credentials", "*auth",  "*hmac",   "*jwt",    "x-amz-*",   "x-goog-*",
+    "authorization",  "key-pair-id",  "policy", "expires", "sig",     "s[et]",     "sk[et]",
+    "googleaccessid", "pwd",          "pass",   "md5",
+};
+
+/* Each part ends where the next starts. */
+typedef struct {
+    const char *scheme, *user, *host, *path, *query; /* `user` has its @, and `query` its ? */
+} url_parts;
+
+size_t url_scheme_size(const char *text)
+{
+    size_t size = 0;
+    while (isalpha((unsigned char)text[size]) ||
+           (size && (isdigit((unsigned char)text[size]) || text[size] == '+' || text[size] == '-')))
+        size++;
+    return strncmp(text + size, "://", 3) == 0 ? size : 0;
+}
+
+/* A password with a bare / or ? makes the URL wrong, but must not show in the complaint. */
+static const char *find_host(const char *authority)
+{
+    const size_t size = strcspn(authority, "/?#");
+    const char *at = memrchr(authority, '@', size);
+    const char *const colon = memchr(authority, ':', size);
+    if (!at && colon && *authority != '[' &&
+        colon + 1 + strspn(colon + 1, "0123456789") < authority + size)
+        at = strrchr(authority, '@');
+    return at ? at + 1 : authority;
+}
+
+static url_parts split(const char *url)
+{
+    url_parts parts = {.scheme = url, .user = url + url_scheme_size(url) + strlen("://")};
+    parts.host = find_host(parts.user);
+    parts.path = parts.host + strcspn(parts.host, "/?#");
+    parts.query = strchrnul(parts.path, '?');
+    return parts;
+}
+
+static batchrun_slice between(const char *start, const char *end)
+{
+    return (batchrun_slice){start, (size_t)(end - start)};
+}
+
+static bool same(batchrun_slice a, batchrun_slice b)
+{
+    return a.size == b.size && !memcmp(a.data, b.data, a.size);
+}
+
+static bool is_secret(arena *pool, batchrun_slice name)
+{
+    const char *const text = arena_copy(pool, name.data, name.size);
+    for (size_t i = 0; i < COUNT_OF(secret_names); i++)
+        if (fnmatch(secret_names[i], text, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+
+/* `pair` is at the ? or & before it. */
+static batchrun_slice name_of(const char *pair)
+{
+    return (batchrun_slice){pair + 1, strcspn(pair + 1, "=&")};
+}
+
+static const char *next_pair(const char *pair)
+{
+    return strchrnul(pair + 1, '&');
+}
+
+static batchrun_slice value_in(const char *query, batchrun_slice name)
+{
+    for (const char *pair = query; *pair; pair = next_pair(pair))
+        if (same(name_of(pair), name) && pair[1 + name.size] == '=')
+            return between(pair + name.size + 2, next_pair(pair));
+    return (batchrun_slice){MASK, strlen(MASK)};
+}
+
+static void add(buffer *out, batchrun_slice text)
+{
+    buffer_add(out, text.data, text.size);
+}
+
+/* The URL with this user, and with each secret value as `query` has it, or else masked. */
+static const char *with_secrets(arena *pool, url_parts url, batchrun_slice user, const char *query)
+{
+    buffer out = {0};
+    add(&out, between(url.scheme, url.user));
+    if (url.user != url.host)
+        add(&out, user);
+    add(&out, between(url.host, url.query));
+    for (const char *pair = url.query; *pair; pair = next_pair(pair)) {
+        const batchrun_slice name = name_of(pair);
+        const bool replaced = pair[1 + name.size] == '=' && is_secret(pool, name);
+        add(&out, between(pair, replaced ? pair + name.size + 2 : next_pair(pair)));
+        if (replaced)
+            add(&out, value_in(query, name));
+    }
+    const char *const text = arena_copy(pool, out.data, out.size);
+    buffer_free(&out);
+    return text;
+}
+
+const char *url_shown(arena *pool, const char *text)
+{
+    if (!text || !url_is(text))
+        return text;
+    return with_secrets(pool, split(text), (batchrun_slice){MASK "@", strlen(MASK "@")}, "");
+}
+
+const char *url_restored(arena *pool, const char *shown, const char *donor)
+{
+    if (!shown || !donor || !url_is(shown) || !url_is(donor))
+        return shown;
+    const url_parts url = split(shown);
+    const url_parts given = split(donor);
+    if (!same(between(url.scheme, url.user), between(given.scheme, given.user)) ||
+        !same(between(url.host, url.path), between(given.host, given.path)))
+        return shown;
+    return with_secrets(pool, url, between(given.user, given.host), given.query);
+}

@@ -1,7 +1,5 @@
 #include "base/json_text.h"
 
-#include "base/buffer.h"
-
 #include <utf8proc.h>
 
 json_t *json_from_bytes(const char *data, size_t size)
@@ -26,4 +24,37 @@ json_t *json_from_bytes(const char *data, size_t size)
 json_t *json_from_text(const char *text)
 {
     return json_from_bytes(text, text ? strlen(text) : 0);
+}
+
+/* Adds nothing unless all of the text is printable ASCII. */
+static bool add_plain(buffer *out, const char *data, size_t size)
+{
+    char *to = buffer_reserve(out, 2 * size + 2);
+    *to++ = '"';
+    for (size_t i = 0; i < size; i++) {
+        const char byte = data[i];
+        if (byte < ' ' || byte > '~')
+            return false;
+        if (byte == '"' || byte == '\\')
+            *to++ = '\\';
+        *to++ = byte;
+    }
+    *to++ = '"';
+    out->size = (size_t)(to - out->data);
+    return true;
+}
+
+static int add_piece(const char *data, size_t size, void *out)
+{
+    buffer_add(out, data, size);
+    return 0;
+}
+
+void json_add_bytes(buffer *out, const char *data, size_t size)
+{
+    if (data && add_plain(out, data, size))
+        return;
+    json_t *const value = json_from_bytes(data, size);
+    json_dump_callback(value, add_piece, out, JSON_ENCODE_ANY);
+    json_decref(value);
 }

@@ -6,6 +6,7 @@
 #include "engine/worker.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define COPY_SIZE (256 * KIB)
@@ -80,25 +81,25 @@ static void put_in_order(worker *self)
     self->bad_records.size = kept * sizeof *records;
 }
 
-static int add_to_buffer(const char *data, size_t size, void *out)
+static void add_member(buffer *out, const char *start, const char *text, size_t size)
 {
-    buffer_add(out, data, size);
-    return 0;
+    buffer_add(out, start, strlen(start));
+    json_add_bytes(out, text, size);
 }
 
+/* Objects are not built, because this runs in turn and a feed may have millions of bad records. */
 static void encode(const worker *self, size_t count, buffer *out)
 {
     const bad_record *const records = (const bad_record *)self->bad_records.data;
-    for (size_t i = 0; i < count; i++) {
-        const bad_record *const record = &records[i];
-        json_t *const object = json_pack(
-            "{so so so so}", "file", json_from_text(self->chunk ? self->chunk->file : NULL), "line",
-            record->line ? json_integer((json_int_t)record->line) : json_null(), "reason",
-            json_from_text(record->reason), "raw",
-            json_from_bytes(record->origin.text, record->origin.size));
-        json_dump_callback(object, add_to_buffer, out, JSON_COMPACT);
-        json_decref(object);
-        buffer_add(out, "\n", 1);
+    const char *const file = self->chunk ? self->chunk->file : NULL;
+    for (const bad_record *record = records; record < records + count; record++) {
+        char line[48] = ",\"line\":null,\"reason\":";
+        if (record->line)
+            snprintf(line, sizeof line, ",\"line\":%" PRIu64 ",\"reason\":", record->line);
+        add_member(out, "{\"file\":", file, file ? strlen(file) : 0);
+        add_member(out, line, record->reason, strlen(record->reason));
+        add_member(out, ",\"raw\":", record->origin.text, record->origin.size);
+        buffer_add(out, "}\n", 2);
     }
 }
 
@@ -160,7 +161,7 @@ bool rejects_write(worker *self)
         return true;
     buffer lines = {0};
     encode(self, count, &lines);
-    const bool ok = tracked_file_append(owner->rejects, lines.data, lines.size, &self->err);
+    const bool ok = compressor_append(owner->rejects, lines.data, lines.size, &self->err);
     buffer_free(&lines);
     return ok;
 }
@@ -175,21 +176,22 @@ static bool copy_file(const batchrun_file *from, batchrun_file *to, error *err)
              tracked_file_append(to, bytes, size, err);
     }
     free(bytes);
-    return ok;
+    const batchrun_slice pending = compressor_pending(from);
+    return ok && compressor_append(to, pending.data, pending.size, err);
 }
 
 bool rejects_publish_so_far(step *self, error *err)
 {
     const buffer *const last = &self->last_rejects;
-    if (!self->rejects || (!self->rejects->mark.size && !last->size))
+    if (!self->rejects || (!self->rejects->mark.size && !compressor_pending(self->rejects).size && !last->size))
         return true;
     if (self->rejects->role == FILE_DIRECT)
-        return tracked_file_append(self->rejects, last->data, last->size, err);
+        return compressor_append(self->rejects, last->data, last->size, err) && compressor_finish(self->rejects, err);
     ledger copies = ledger_for(self->files.settings);
     copies.next_id = self->files.next_id++;
     batchrun_file *const copy = ledger_output(&copies, self->plan.skip.rejects, err);
     const bool ok = copy && copy_file(self->rejects, copy, err) &&
-                    tracked_file_append(copy, last->data, last->size, err) &&
+                    compressor_append(copy, last->data, last->size, err) &&
                     ledger_end_output(&copies, copy, err) && ledger_publish(&copies, err);
     ledger_clear(&copies);
     return ok;

@@ -22,7 +22,7 @@ input_xml() {
 
 input_fixed() {
     plain "$(calculate %g "$1 / 2")" |
-        awk -F , 'NR > 1 { printf "%10s%-20s%s%4s\n", $1, $2, $3, $4 }'
+        awk -F , 'NR > 1 { printf "%10s%-20.20s%s%4s\n", $1, $2, $3, $4 }'
 }
 
 # ---- Jobs ----
@@ -66,7 +66,6 @@ check_from_xml() {
 }
 
 check_from_fixed() {
-    cmp <(tail -n +2 "$work/$1") <(awk -v OFS=, '
-        { print $1 + 0, substr($0, 11, index(substr($0, 11), " ") - 1), substr($0, 31, 2), $NF }
-        ' OFMT=%d CONVFMT=%d "$input")
+    cmp <(tail -n +2 "$work/$1") <(cut -c 1-10,11-30,31-32,33-36 --output-delimiter=, "$input" |
+        tr -d ' ')
 }

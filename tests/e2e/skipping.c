@@ -93,6 +93,13 @@ TEST(a_reject_has_its_file_line_reason_and_text)
     assert_string_equal(rejected(), "4:12x,\"a\nb\" ");
 }
 
+TEST(any_text_survives_in_a_reject)
+{
+    write_text("in.csv", "n\n\\n\"\né\t\x01\n");
+    assert_exit(resume(NUMBERS, TO_CSV, SKIP(2)), 0);
+    assert_string_equal(rejected(), "2:\\n\" 3:é\t\x01 ");
+}
+
 TEST(without_a_limit_the_first_bad_record_fails_the_step)
 {
     write_text("in.csv", "n\n1\nx\ny\n");
@@ -208,6 +215,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_nightly_import_runs_with_every_kind_of_key),
         SCRATCH_TEST(a_reject_has_its_file_line_reason_and_text),
+        SCRATCH_TEST(any_text_survives_in_a_reject),
         SCRATCH_TEST(without_a_limit_the_first_bad_record_fails_the_step),
         SCRATCH_TEST(rejects_are_in_source_order_whichever_component_refuses),
         SCRATCH_TEST(a_failed_step_publishes_its_rejects_and_a_resume_lists_each_once),

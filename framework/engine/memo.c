@@ -8,22 +8,34 @@
 #define FORMAT_VERSION 1
 
 typedef struct {
-    const flow *whole;
+    arena pool;
+    buffer outputs; /* of paths */
+    name_table output_names;
     buffer inputs;
     uint64_t rows;
-    const char *pattern; /* being looked for among the outputs */
 } memo_draft;
 
-static bool writes_elsewhere(step *writer, void *argument)
+static bool add_outputs(step *writer, void *argument)
 {
-    const char *const pattern = ((const memo_draft *)argument)->pattern;
+    memo_draft *const draft = argument;
     for (size_t i = 0; i < writer->files.count; i++) {
         const batchrun_file *const file = writer->files.files[i];
-        if (file->role == FILE_STAGED &&
-            (!strcmp(pattern, file->wanted) || !fnmatch(pattern, file->wanted, FNM_PATHNAME)))
-            return false;
+        if (file->role != FILE_STAGED)
+            continue;
+        buffer_add(&draft->outputs, (const void *)&file->wanted, sizeof file->wanted);
+        name_table_set(&draft->pool, &draft->output_names, file->wanted, i);
     }
     return true;
+}
+
+static bool matches_output(const memo_draft *draft, const char *pattern)
+{
+    const char *const *const outputs = (const char *const *)draft->outputs.data;
+    const size_t count = strpbrk(pattern, "*?[") ? draft->outputs.size / sizeof *outputs : 0;
+    for (size_t i = 0; i < count; i++)
+        if (!fnmatch(pattern, outputs[i], FNM_PATHNAME))
+            return true;
+    return name_table_get(&draft->output_names, pattern) >= 0;
 }
 
 /* A file that the job wrote itself is no input of the job's, and the next instance may replace it.
@@ -36,11 +48,9 @@ static bool add_step(step *self, void *argument)
         draft->rows += self->counters.written;
     if (!self->reads_bytes || self->status != STATUS_COMPLETED)
         return true;
-    for (size_t i = 0; i < request->paths.count; i++) {
-        draft->pattern = request->paths.items[i];
-        if (!flow_each_body(draft->whole, writes_elsewhere, draft))
+    for (size_t i = 0; i < request->paths.count; i++)
+        if (matches_output(draft, request->paths.items[i]))
             return true;
-    }
     pack_text(&draft->inputs, request->encoding ? request->encoding : "");
     pack_number(&draft->inputs, request->paths.count);
     for (size_t i = 0; i < request->paths.count; i++)
@@ -51,12 +61,15 @@ static bool add_step(step *self, void *argument)
 
 void memo_make(const flow *completed, buffer *memo)
 {
-    memo_draft draft = {.whole = completed};
+    memo_draft draft = {0};
+    flow_each_body(completed, add_outputs, &draft);
     flow_each_body(completed, add_step, &draft);
     pack_number(memo, FORMAT_VERSION);
     pack_number(memo, draft.rows);
     buffer_add(memo, draft.inputs.data, draft.inputs.size);
     buffer_free(&draft.inputs);
+    buffer_free(&draft.outputs);
+    arena_free(&draft.pool);
 }
 
 static uint64_t read_head(unpacker *in)

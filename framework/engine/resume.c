@@ -93,7 +93,7 @@ static bool mark_for_redoing(const trail *past, size_t first, const char *change
 
 static bool review_all(trail *past, error *err)
 {
-    review_list_outputs(past);
+    review_survey(past);
     for (size_t i = 0; i < past->count; i++) {
         const flow_step *const met = past->steps[i];
         const step *const self = review_work_at(past, i);
@@ -224,9 +224,12 @@ static bool remove_strays(const flow *outermost, const trail *past, error *err)
         step *const self = review_work_at(past, i);
         if (self && !self->catching_up)
             input_keep(&self->in);
-        for (size_t j = 0; self && j < self->files.count; j++)
+        for (size_t j = 0; self && j < self->files.count; j++) {
+            const char *const tail = compressor_entry(self->files.files[j]);
+            buffer_add(&names, (const void *)&tail, *tail ? sizeof tail : 0);
             if (self->files.files[j]->role != FILE_WORK || !review_files_were_taken(past, i))
                 buffer_add(&names, (const void *)&self->files.files[j]->entry, sizeof(char *));
+        }
     }
     const batchrun_list kept = {(const char *const *)names.data, names.size / sizeof(char *)};
     const bool ok = work_folder_sweep(&outermost->run.folder, kept, err);

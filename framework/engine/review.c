@@ -28,12 +28,7 @@ bool review_files_were_taken(const trail *past, size_t place)
 /* Whether a tasklet has had the chance to move this completed step's files, as into an archive. */
 static bool may_have_been_moved(const trail *past, size_t place)
 {
-    for (size_t i = place + 1; is_completed(body_at(past, place)) && i < past->count; i++) {
-        const step *const later = body_at(past, i);
-        if (later && step_is_tasklet(later) && later->plan.takes_from < 0)
-            return true;
-    }
-    return false;
+    return is_completed(body_at(past, place)) && place < past->last_tasklet;
 }
 
 typedef struct {
@@ -43,10 +38,12 @@ typedef struct {
     ino_t inode;
 } published_file;
 
-void review_list_outputs(trail *past)
+void review_survey(trail *past)
 {
     for (size_t i = 0; i < past->count; i++) {
         const step *const writer = body_at(past, i);
+        if (writer && step_is_tasklet(writer) && writer->plan.takes_from < 0)
+            past->last_tasklet = i;
         for (size_t j = 0; is_completed(writer) && j < writer->files.count; j++) {
             batchrun_file *const file = writer->files.files[j];
             struct stat found;
@@ -147,8 +144,7 @@ static bool review_files(const trail *past, size_t place, const char **change, e
         return false;
     bool ok = true;
     if (!damaged && is_completed(self))
-        ok = !ledger_has(&self->files, FILE_STAGED) || may_have_been_moved(past, place) ||
-             find_changed_output(past, place, &damaged, err);
+        ok = may_have_been_moved(past, place) || find_changed_output(past, place, &damaged, err);
     else if (!damaged && self->resumed.phase != PHASE_RUNNING)
         ok = ledger_recover_publication(&self->files, &damaged, err);
     else if (!damaged)

@@ -5,8 +5,8 @@
 
 /* The step at a place on the trail, if it has components and work to resume from; or NULL. */
 step *review_work_at(const trail *past, size_t place);
-/* Notes the files that completed steps have published, for the two functions that follow. */
-void review_list_outputs(trail *past);
+/* Fills in the rest of the trail, for the two functions that follow. */
+void review_survey(trail *past);
 /* Sets `*change` to why that work no longer stands, or to NULL. If it stands, its files are cut
  * back to the checkpoint and its input is at that position. */
 bool review_step(const trail *past, size_t place, const char **change, error *err);

@@ -10,7 +10,9 @@ typedef struct {
     const step *lost; /* one whose database has less than the repository says, or NULL */
     arena pool;
     name_table places;
-    buffer published; /* see review_list_outputs */
+    /* From review_survey: */
+    buffer published;    /* the files that completed steps have published */
+    size_t last_tasklet; /* the place of the last that may have moved files; or 0 */
 } trail;
 
 /* Follows the recorded routes from the flow's start. Each step on the way is prepared and restored

@@ -111,6 +111,20 @@ TEST(a_completed_day_is_not_run_again_unless_that_is_forced)
     assert_exit_saying(RUN_NIGHT(4), 0, "already completed");
 }
 
+TEST(a_file_that_the_job_wrote_itself_is_no_changed_input)
+{
+    flow_job_write_steps(
+        DATED, "{name: a, reader: {type: lines, path: 'in-${day:%-d}.csv'}, writer: {type: lines, "
+               "path: mid.txt}},"
+               "{name: b, reader: {type: lines, path: mid.txt}, writer: {type: discard}},"
+               "{name: c, reader: {type: lines, path: 'm*.txt'}, writer: {type: discard}}");
+    deliver(4);
+    deliver(5);
+    assert_exit(RUN_NIGHT(4), 0);
+    assert_exit(RUN_NIGHT(5), 0);
+    assert_exit_saying(RUN_NIGHT(4), 0, "already completed");
+}
+
 TEST(once_can_be_set_either_way)
 {
     flow_job_write_steps(DATED "once: no,", "{name: a, DO}");
@@ -134,6 +148,7 @@ int main(void)
         SCRATCH_TEST(a_day_that_was_begun_by_hand_blocks_the_nights_once_one_has_tried_it),
         SCRATCH_TEST(an_older_day_is_checked_with_its_own_values_before_it_runs),
         SCRATCH_TEST(a_completed_day_is_not_run_again_unless_that_is_forced),
+        SCRATCH_TEST(a_file_that_the_job_wrote_itself_is_no_changed_input),
         SCRATCH_TEST(once_can_be_set_either_way),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -113,7 +113,7 @@ static crash_job set_up_large_copy(void)
 
 TEST(a_large_output_survives_kills)
 {
-    crash_at_random(set_up_large_copy(), 14, 1);
+    crash_at_random(set_up_large_copy(), 42, 1);
     assert_same_files("out.txt", "in.txt");
 }
 

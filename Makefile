@@ -3,9 +3,10 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES := sqlite3 yaml-0.1 libxxhash libutf8proc jansson libpcre2-8 expat libcurl
+PACKAGES := sqlite3 yaml-0.1 libxxhash libutf8proc jansson libpcre2-8 expat libisal libzstd libcurl
 
 DEBIAN_PACKAGES := gcc libc6-dev pkgconf libsqlite3-dev libyaml-dev libxxhash-dev \
+	libisal-dev libzstd-dev zstd \
 	libutf8proc-dev libjansson-dev libcmocka-dev libpcre2-dev libexpat1-dev libcurl4-openssl-dev time tzdata
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-qual \

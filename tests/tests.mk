@@ -44,6 +44,7 @@ sanitize-address sanitize-thread: | $(FIRST)
 
 conformance: $(BUILD)/batchrun
 	@tests/conformance/books $(BUILD)/batchrun '$(DATA)'
+	@tests/conformance/cron $(BUILD)/batchrun '$(DATA)'
 	@tests/conformance/csv $(BUILD)/batchrun '$(DATA)'
 	@tests/conformance/spring $(BUILD)/batchrun '$(DATA)'
 

@@ -36,25 +36,42 @@ static void use_zone(const char *timezone)
     tzset();
 }
 
-static calendar_day local_day(int64_t wall)
+calendar_zone calendar_enter_zone(const char *timezone)
 {
-    struct tm parts = {0};
-    localtime_r(&(time_t){wall / SECOND - (wall % SECOND < 0)}, &parts);
-    return day_of(&parts);
+    const char *const set = timezone ? getenv("TZ") : NULL;
+    if (!timezone || (set && !strcmp(set, timezone)))
+        return (calendar_zone){0};
+    const calendar_zone zone = {.entered = true, .outer = set ? strdup(set) : NULL};
+    use_zone(timezone);
+    return zone;
+}
+
+void calendar_leave_zone(calendar_zone *zone)
+{
+    if (zone->entered)
+        use_zone(zone->outer);
+    free(zone->outer);
+    *zone = (calendar_zone){0};
 }
 
 calendar_day calendar_day_at(int64_t wall, const char *timezone)
 {
+    struct tm parts = {0};
+    calendar_zone zone = calendar_enter_zone(timezone);
+    localtime_r(&(time_t){wall / SECOND - (wall % SECOND < 0)}, &parts);
+    calendar_leave_zone(&zone);
+    return day_of(&parts);
+}
+
+int64_t calendar_same_day_here(int64_t wall, const char *timezone)
+{
     if (!timezone)
-        return local_day(wall);
-    arena pool = {0};
-    const char *const set = getenv("TZ");
-    const char *const local = set ? arena_text(&pool, set) : NULL;
-    use_zone(timezone);
-    const calendar_day day = local_day(wall);
-    use_zone(local);
-    arena_free(&pool);
-    return day;
+        return wall;
+    const calendar_day day = calendar_day_at(wall, timezone);
+    struct tm noon = normal_parts(day);
+    noon.tm_hour = 12;
+    noon.tm_isdst = -1;
+    return mktime(&noon) * SECOND;
 }
 
 calendar_day calendar_add_days(calendar_day day, int days)

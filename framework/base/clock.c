@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define NOW_VARIABLE "BATCHRUN_NOW"
-
 /* On the steady clock. It is set before main, and never changes. */
 static int64_t process_start;
 
@@ -34,7 +32,7 @@ int64_t clock_wall(void)
 
 int64_t clock_calendar_now(void)
 {
-    const char *const text = getenv(NOW_VARIABLE);
+    const char *const text = getenv(CLOCK_NOW_VARIABLE);
     int64_t start = 0;
     return text && calendar_parse_instant(text, &start) ? start + (clock_steady() - process_start)
                                                         : clock_wall();
@@ -42,11 +40,11 @@ int64_t clock_calendar_now(void)
 
 bool clock_check_calendar(error *err)
 {
-    const char *const text = getenv(NOW_VARIABLE);
+    const char *const text = getenv(CLOCK_NOW_VARIABLE);
     int64_t start = 0;
     if (!text || !*text || calendar_parse_instant(text, &start))
         return true;
-    error_set(err, ERROR_USAGE, NOW_VARIABLE ": \"%s\" is not an instant", text);
+    error_set(err, ERROR_USAGE, CLOCK_NOW_VARIABLE ": \"%s\" is not an instant", text);
     return error_hint(err, "write it as 2027-01-02T03:04:05Z, or unset the variable");
 }
 

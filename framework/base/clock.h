@@ -7,6 +7,7 @@
 
 #define MILLISECOND INT64_C(1000000)
 #define SECOND (1000 * MILLISECOND)
+#define CLOCK_NOW_VARIABLE "BATCHRUN_NOW"
 
 /* From an arbitrary start; never goes back. */
 int64_t clock_steady(void);

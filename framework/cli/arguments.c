@@ -25,6 +25,12 @@ enum {
     OPTION_OLDER_THAN,
     OPTION_STEP,
     OPTION_COUNT,
+    OPTION_AFTER,
+    OPTION_ONCE,
+    OPTION_JOBS,
+    OPTION_FROM,
+    OPTION_TO,
+    OPTION_FIRING,
     OPTION_LOG,
     OPTION_LOG_FORMAT,
     OPTION_JSON,
@@ -36,7 +42,7 @@ static const struct {
     const char *name;
     int code;          /* the letter of its short form, if it has one */
     const char *value; /* what its value is called, or NULL if it takes none */
-    const char *help;
+    const char *help;  /* NULL if only batchrun itself gives it */
 } options[] = {
     {"--state", OPTION_STATE, "PATH", "Use this state file in place of the job file's"},
     {"--threads", OPTION_THREADS, "N", "Run every step on at most N threads"},
@@ -45,7 +51,13 @@ static const struct {
     {"--max-age", OPTION_MAX_AGE, "D", "For status: exit 1 if the last success is older"},
     {"--older-than", OPTION_OLDER_THAN, "D", "For purge: drop what finished longer ago"},
     {"--step", OPTION_STEP, "NAME", "For preview: this step in place of the first with a reader"},
-    {"--count", OPTION_COUNT, "N", "For preview: how many records; 10 if not given"},
+    {"--count", OPTION_COUNT, "N", "For preview and next: how many; 10 and 5 if not given"},
+    {"--after", OPTION_AFTER, "INSTANT", "For next: start here in place of now"},
+    {"--once", OPTION_ONCE, NULL, "For schedule: do what is due, and exit"},
+    {"--jobs", OPTION_JOBS, "N", "For schedule: run at most N jobs at once; 4 if not given"},
+    {"--from", OPTION_FROM, "DATE", "For schedule: the first day of a backfill"},
+    {"--to", OPTION_TO, "DATE", "For schedule: the last day of a backfill"},
+    {"--firing", OPTION_FIRING, "F", NULL},
     {"--log", OPTION_LOG, "PATH", "Append each event of a run to a file; - is standard error"},
     {"--log-format", OPTION_LOG_FORMAT, "F", "Write the log as text or json"},
     {"--json", OPTION_JSON, NULL, "Print the result as JSON"},
@@ -65,7 +77,8 @@ void arguments_describe(output *out)
         else
             (void)snprintf(form, sizeof form, "%s %s", options[i].name,
                            options[i].value ? options[i].value : "");
-        output_line(out, "  %-15s %s", form, options[i].help);
+        if (options[i].help)
+            output_line(out, "  %-15s %s", form, options[i].help);
     }
 }
 
@@ -79,14 +92,14 @@ static void take_threads(const char *text, arguments *parsed, diagnostics *found
                         "--threads: \"%s\" is not a number from 1 to %d", text, MAX_THREADS);
 }
 
-static void take_count(const char *text, arguments *parsed, diagnostics *found)
+static void take_count(const char *option, const char *text, size_t *taken, diagnostics *found)
 {
     int64_t count = 0;
     if (scalar_parse_int(text, &count) && count >= 1 && count <= MAX_COUNT)
-        parsed->count = (size_t)count;
+        *taken = (size_t)count;
     else
-        diagnostics_add(found, COMMAND_LINE, NULL, "--count: \"%s\" is not a number from 1 to %d",
-                        text, MAX_COUNT);
+        diagnostics_add(found, COMMAND_LINE, NULL, "%s: \"%s\" is not a number from 1 to %d",
+                        option, text, MAX_COUNT);
 }
 
 static void take_max_age(const char *text, arguments *parsed, diagnostics *found)
@@ -135,7 +148,17 @@ static void take_option(int code, const char *value, arguments *parsed, diagnost
     else if (code == OPTION_THREADS)
         take_threads(value, parsed, found);
     else if (code == OPTION_COUNT)
-        take_count(value, parsed, found);
+        take_count("--count", value, &parsed->count, found);
+    else if (code == OPTION_JOBS)
+        take_count("--jobs", value, &parsed->jobs, found);
+    else if (code == OPTION_AFTER)
+        parsed->after = value;
+    else if (code == OPTION_FROM)
+        parsed->from = value;
+    else if (code == OPTION_TO)
+        parsed->to = value;
+    else if (code == OPTION_FIRING)
+        parsed->firing = value;
     else if (code == OPTION_STEP)
         parsed->step = value;
     else if (code == OPTION_MAX_AGE)
@@ -148,6 +171,7 @@ static void take_option(int code, const char *value, arguments *parsed, diagnost
         take_log_format(value, parsed, found);
     else if (code == 'q' || code == 'v')
         parsed->verbosity = code == 'q' ? VERBOSITY_QUIET : VERBOSITY_VERBOSE;
+    parsed->once |= code == OPTION_ONCE;
     parsed->fresh |= code == OPTION_FRESH;
     parsed->force |= code == OPTION_FORCE;
     parsed->json |= code == OPTION_JSON;

@@ -16,6 +16,10 @@ typedef struct {
     const char *log;     /* as typed, or NULL */
     int log_format;      /* if `has_log_format` */
     bool has_log_format, has_older_than;
+    const char *after, *from, *to; /* as typed, or NULL */
+    const char *firing;            /* see schedule_process.h; or NULL */
+    size_t jobs;                   /* or 0 */
+    bool once;
     verbosity verbosity;
     bool fresh, force, json, markdown, help, version;
 } arguments;

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "engine/job.h"
+#include "schedule/schedule.h"
 
 #include <unistd.h>
 
@@ -12,6 +13,8 @@ static exit_code perform(invocation *call)
     for (size_t i = 0; i < file->job_count; i++) {
         const job_spec *const job = &file->jobs[i];
         valid = job_check(job, spec_default_params(&call->pool, job), &call->found) && valid;
+        schedule plan;
+        valid = (!job->schedule || schedule_load(&call->pool, job, &plan, &call->found)) && valid;
     }
     if (!valid)
         return EXIT_USAGE;

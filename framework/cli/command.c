@@ -3,17 +3,20 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "cli/plugin_crash.h"
 #include "base/url.h"
 #include "components/components.h"
 #include "engine/job.h"
 #include "modules/http/http.h"
 #include "spec/schedule.h"
 
+#include "ranges/ranges.h"
 #include "wordsort/wordsort.h"
 
-static const batchrun_component *const built_in[] = {FRAMEWORK_COMPONENTS, WORDSORT_COMPONENTS};
+static const batchrun_component *const built_in[] = {FRAMEWORK_COMPONENTS, RANGES_COMPONENTS,
+                                                     WORDSORT_COMPONENTS};
 static const batchrun_source *const sources[] = {HTTP_SOURCES, NULL};
-const component_registry command_registry = {built_in, COUNT_OF(built_in), sources};
+const component_registry command_registry = {built_in, COUNT_OF(built_in), sources, .before_plugin = plugin_crash_watch};
 
 static const char *take_word(batchrun_list *words)
 {
@@ -21,7 +24,7 @@ static const char *take_word(batchrun_list *words)
     return *words->items++;
 }
 
-static bool refuse_usage(const command *chosen, invocation *call, const char *message)
+bool command_refuse_usage(const command *chosen, invocation *call, const char *message)
 {
     return diagnostics_add(
         &call->found, (source_place){0},
@@ -31,7 +34,7 @@ static bool refuse_usage(const command *chosen, invocation *call, const char *me
 
 static bool refuse_word(const command *chosen, invocation *call, const char *word)
 {
-    return refuse_usage(chosen, call,
+    return command_refuse_usage(chosen, call,
                         arena_format(&call->pool, "unexpected argument \"%s\"", word));
 }
 
@@ -60,28 +63,28 @@ static bool load_job(const command *chosen, batchrun_list *words, invocation *ca
 bool command_load_operands(const command *chosen, batchrun_list words, invocation *call)
 {
     if (call->given.max_age && !chosen->takes_max_age)
-        return refuse_usage(chosen, call, "--max-age is an option of status");
+        return command_refuse_usage(chosen, call, "--max-age is an option of status");
     if (call->given.has_older_than != (chosen == &purge_command))
-        return refuse_usage(chosen, call,
+        return command_refuse_usage(chosen, call,
                             chosen == &purge_command ? "purge needs --older-than, such as 90d"
                                                      : "--older-than is an option of purge");
     if (call->given.markdown && chosen != &components_command)
-        return refuse_usage(chosen, call, "--markdown is an option of components");
+        return command_refuse_usage(chosen, call, "--markdown is an option of components");
     if ((call->given.log || call->given.has_log_format) && chosen != &run_command &&
         chosen != &schedule_command)
-        return refuse_usage(chosen, call, "--log and --log-format are options of run and schedule");
+        return command_refuse_usage(chosen, call, "--log and --log-format are options of run and schedule");
     if ((call->given.once || call->given.jobs || call->given.from || call->given.to) &&
         chosen != &schedule_command)
-        return refuse_usage(chosen, call,
+        return command_refuse_usage(chosen, call,
                             "--once, --jobs, --from and --to are options of schedule");
     if (call->given.after && chosen != &next_command)
-        return refuse_usage(chosen, call, "--after is an option of next");
+        return command_refuse_usage(chosen, call, "--after is an option of next");
     if (chosen->without_file) {
         call->settings = words;
         return words.count <= 1 || refuse_word(chosen, call, words.items[1]);
     }
     if (!words.count)
-        return refuse_usage(chosen, call, "no job file was named");
+        return command_refuse_usage(chosen, call, "no job file was named");
     if (!spec_load_from(&call->pool, take_word(&words), call->source, call->here, &command_registry,
                         &call->file, &call->found) ||
         !load_job(chosen, &words, call))

@@ -20,6 +20,7 @@ typedef struct {
     diagnostics found; /* printed once the command has returned */
     output out;
     const char *here;       /* the current folder */
+    const char *source;     /* where to read the text of FILE, if not from FILE */
     const spec_file *file;  /* FILE, loaded */
     const job_spec *job;    /* JOB, or NULL if none was named */
     batchrun_list settings; /* the name=value words */
@@ -34,7 +35,8 @@ typedef struct {
     const char *operands; /* for the help */
     const char *help;
     job_operand job;
-    bool without_file; /* it takes one optional word in place of FILE, as its `settings` */
+    bool without_file;   /* it takes one optional word in place of FILE, as its `settings` */
+    bool loads_operands; /* it gets them as its `settings`, and loads them when it likes */
     bool takes_settings;
     bool takes_max_age;
     exit_code (*perform)(invocation *call);
@@ -43,6 +45,8 @@ typedef struct {
 extern const command run_command, check_command, list_command, status_command, history_command;
 extern const command preview_command, init_command, components_command;
 extern const command stop_command, abandon_command, purge_command;
+extern const command schedule_command, next_command;
+extern const command enqueue_command, queue_command;
 
 /* The built-in components. */
 extern const component_registry command_registry;
@@ -50,9 +54,12 @@ extern const component_registry command_registry;
 /* Loads the job file that the first word names, and finds the job and settings in the rest. */
 bool command_load_operands(const command *chosen, batchrun_list words, invocation *call);
 
+/* Reports a mistake in the words, with the command's usage, and returns false. */
+bool command_refuse_usage(const command *chosen, invocation *call, const char *message);
+
 /* The job that was named, or else all of the file's. */
 const job_spec *command_jobs(const invocation *call, size_t *count);
-/* The current folder, and this moment in the local time zone. */
+/* The current folder, and this moment in the zone of the job's schedule or else the local one. */
 param_origin command_origin(const invocation *call);
 /* The parameters of the job that was named, if they and the job have no mistakes. */
 bool command_resolve(invocation *call, param_origin origin, param_values *params);
@@ -63,6 +70,7 @@ repository *command_open_state(invocation *call, repository_access access, error
 /* Selects the executions of the named job, or of all, that have the identifying values among the
  * settings. Mistakes go to `found`. */
 bool command_filter(invocation *call, execution_filter *filter);
+void command_print_diagnostics(invocation *call);
 exit_code command_exit_code(const error *err);
 /* Prints the error and returns the exit code of its class. */
 exit_code command_fail(const error *err);

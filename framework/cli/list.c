@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "cli/command.h"
+#include "cli/schedule_report.h"
 #include "spec/node.h"
 
 static json_t *param_json(const param_spec *param)
@@ -24,8 +25,9 @@ static json_t *job_json(const job_spec *job)
     json_t *const steps = json_array();
     for (size_t i = 0; i < job->step_count; i++)
         json_array_append_new(steps, json_from_text(job->steps[i].name));
-    return json_pack("{so so so so}", "job", json_from_text(job->name), "description",
-                     json_from_text(job->description), "params", params, "steps", steps);
+    return json_pack("{so so so so so}", "job", json_from_text(job->name), "description",
+                     json_from_text(job->description), "schedule",
+                     schedule_report_definition_json(job), "params", params, "steps", steps);
 }
 
 /* Prose from the job file may have several lines. */
@@ -61,6 +63,8 @@ static void print_job(arena *pool, output *out, const job_spec *job)
 {
     output_line(out, "%s", job->name);
     print_prose(out, 2, job->description);
+    if (job->schedule)
+        output_line(out, "  schedule: %s", schedule_report_definition(pool, job));
     size_t width = 0;
     for (size_t i = 0; i < job->param_count; i++)
         width = size_max(width, strlen(job->params[i].name));
@@ -68,11 +72,12 @@ static void print_job(arena *pool, output *out, const job_spec *job)
         output_line(out, "  parameters:");
     for (size_t i = 0; i < job->param_count; i++) {
         const param_spec *const param = &job->params[i];
-        output_line(out, "    %-*s  %s, %s%s", (int)width, param->name,
-                    accepted_values(pool, param), default_value(pool, param),
-                    param->secret        ? ", secret"
-                    : param->identifying ? ""
-                                         : ", not identifying");
+        output_line(
+            out, "    %-*s  %s, %s%s", (int)width, param->name, accepted_values(pool, param),
+            param == job->each ? "each file of the drop folder" : default_value(pool, param),
+            param->secret        ? ", secret"
+            : param->identifying ? ""
+                                 : ", not identifying");
         print_prose(out, (int)width + 6, param->help);
     }
     output_line(out, "  steps:");
@@ -100,7 +105,7 @@ static exit_code perform(invocation *call)
 const command list_command = {
     .name = "list",
     .operands = "FILE [JOB]",
-    .help = "Show the jobs, their parameters and their steps",
+    .help = "Show the jobs, with their schedules, parameters and steps",
     .job = JOB_OPTIONAL,
     .perform = perform,
 };

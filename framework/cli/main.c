@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/log.h"
+#include "cli/schedule_process.h"
 #include "cli/signals.h"
 #include "spec/nearest.h"
 
@@ -15,9 +16,9 @@
 #define VERSION "0.1.0"
 
 static const command *const commands[] = {
-    &run_command,    &check_command,      &list_command, &preview_command,
-    &status_command, &history_command,    &stop_command, &abandon_command,
-    &purge_command,  &components_command, &init_command,
+    &run_command,     &check_command,      &list_command,    &preview_command, &status_command,
+    &history_command, &stop_command,       &abandon_command, &purge_command,   &schedule_command,
+    &next_command,    &enqueue_command, &queue_command, &components_command, &init_command,
 };
 
 static exit_code print_help(output *out)
@@ -117,6 +118,11 @@ static exit_code dispatch(invocation *call, int count, char **values)
         return command_fail(&err);
     batchrun_list words = call->given.words;
     const command *const chosen = choose_command(call, &words);
+    if (chosen && chosen->loads_operands) {
+        call->settings = words;
+        return chosen->perform(call);
+    }
+    call->source = call->given.firing ? SCHEDULE_PROCESS_SOURCE : NULL;
     if (!chosen || !command_load_operands(chosen, words, call))
         return EXIT_USAGE;
     return chosen == &run_command ? perform_with_log(chosen, call) : chosen->perform(call);
@@ -129,8 +135,7 @@ int main(int count, char **values)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     invocation call = {.found.pool = &call.pool};
     exit_code code = dispatch(&call, count, values);
-    for (const diagnostic *item = call.found.first; item; item = item->next)
-        console_complain(diagnostic_text(&call.pool, item), item->hint);
+    command_print_diagnostics(&call);
     if (!output_close(&call.out)) {
         const exit_code write_failure = command_fail(&call.out.failure);
         code = code == EXIT_DONE ? write_failure : code;

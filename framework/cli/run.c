@@ -4,6 +4,7 @@
 #include "cli/display.h"
 #include "cli/log.h"
 #include "cli/report.h"
+#include "cli/schedule_process.h"
 #include "cli/signals.h"
 #include "engine/drop_folder.h"
 
@@ -45,6 +46,7 @@ typedef struct {
     display screen;
     bool many;  /* it takes a whole drop folder, so its JSON is an array */
     bool shown; /* the JSON of the instance that has just ended */
+    bool attention; /* an instance has completed, but asks for it */
     exit_code code;
 } run_state;
 
@@ -75,12 +77,18 @@ static void conclude(void *context, int64_t execution, const error *failure)
 {
     run_state *const run = context;
     display_clear(&run->screen);
+    if (run->call->given.firing && failure && failure->class == ERROR_BUSY) {
+        run->code = EXIT_BUSY; /* no news to the scheduler, which waits */
+        return;
+    }
     exit_code code = log_outcome(run->call->log, failure);
     error err;
     if (run->call->given.json && execution && !show_execution(run, execution, &err)) {
         console_complain(err.message, err.hint);
         code = failure ? code : EXIT_FAILED;
     }
+    if (code == EXIT_DONE && run->attention)
+        code = EXIT_FAILED;
     if (code != EXIT_DONE && run->code != EXIT_FAILED)
         run->code = run->many && code == EXIT_USAGE ? EXIT_FAILED : code;
 }
@@ -97,7 +105,8 @@ static void run_folder(run_state *run, const job_request *request)
         output_json_end(&run->call->out);
 }
 
-static exit_code run_job(invocation *call, param_values params, int64_t now, repository *store)
+static exit_code run_job(invocation *call, param_values params, int64_t now,
+                         const schedule_firing *firing, repository *store)
 {
     run_state run = {call, store, display_for(call->job->name, call->given.verbosity),
                      .code = EXIT_DONE};
@@ -108,8 +117,14 @@ static exit_code run_job(invocation *call, param_values params, int64_t now, rep
         .job = call->job,
         .params = params,
         .now = now,
-        .series = spec_series(&call->pool, call->job, call->settings, params),
+        /* A backfill keeps its own order, and neither waits for the coming days nor holds them up.
+         */
+        .series = firing && *firing->track
+                      ? firing->track
+                      : spec_series(&call->pool, call->job, call->settings, params),
+        .firing = firing,
         .store = store,
+        .attention = &run.attention,
         .threads = call->given.threads,
         .fresh = call->given.fresh,
         .force = call->given.force,
@@ -144,14 +159,17 @@ static bool resolve(invocation *call, param_origin origin, param_values *params)
 static exit_code perform(invocation *call)
 {
     param_values params = NULL;
-    const param_origin origin = command_origin(call);
-    if (!resolve(call, origin, &params))
+    param_origin origin = command_origin(call);
+    schedule_firing firing;
+    if ((call->given.firing && !schedule_process_begin(call, &firing, &origin)) ||
+        !resolve(call, origin, &params))
         return EXIT_USAGE;
     error err;
     repository *const store = command_open_state(call, REPOSITORY_WRITE, &err);
     if (!store)
         return log_outcome(call->log, &err);
-    const exit_code code = run_job(call, params, origin.now, store);
+    const bool tied = call->given.firing && !call->job->each;
+    const exit_code code = run_job(call, params, origin.now, tied ? &firing : NULL, store);
     repository_close(store);
     return code;
 }

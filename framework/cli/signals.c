@@ -54,6 +54,16 @@ atomic_int *signals_catch_stop(void)
     return &caught.number;
 }
 
+void signals_note_caught(int number)
+{
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, number);
+    (void)signal(number, SIG_IGN);
+    sigprocmask(SIG_UNBLOCK, &blocked, NULL);
+    atomic_store(&caught.number, number);
+}
+
 void signals_end_if_caught(void)
 {
     const int number = atomic_load(&caught.number);

@@ -4,7 +4,9 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/format.h"
+#include "cli/queues.h"
 #include "cli/report.h"
+#include "cli/schedule_report.h"
 #include "spec/scalar.h"
 
 /* What is found out about one job. */
@@ -15,6 +17,8 @@ typedef struct {
     json_t *report;       /* of the latest execution, with --json */
     json_t *concerns;     /* texts */
     const char *glance;   /* the latest execution, as columns of the table of all jobs */
+    schedule_standing schedule;
+    param_values params; /* of the latest execution, or NULL */
 } job_review;
 
 static void add_concern(job_review *review, const char *text)
@@ -36,6 +40,7 @@ static void review_latest(void *context, const execution_report *report)
 {
     job_review *const review = context;
     review->latest = report->execution;
+    review->params = queues_values_of(review->call, report);
     if (review->call->given.json)
         review->report = report_json(report);
     else if (review->call->job)
@@ -84,6 +89,24 @@ static bool review_age(job_review *review, repository *store, execution_filter f
     return true;
 }
 
+static bool review_queues(job_review *review, const char *job, error *err)
+{
+    invocation *const call = review->call;
+    const batchrun_list names =
+        queues_of_job(call, spec_find_job(call->file, job, &call->found), review->params);
+    for (size_t i = 0; i < names.count; i++) {
+        queue_counts counts;
+        if (!queues_count(call, names.items[i], &counts, err))
+            return false;
+        if (counts.dead)
+            add_concern(review,
+                        arena_format(&call->pool, "queue \"%s\" has %s dead item%s", names.items[i],
+                                     format_count(&call->pool, (uint64_t)counts.dead),
+                                     counts.dead == 1 ? "" : "s"));
+    }
+    return true;
+}
+
 static bool review_job(job_review *review, repository *store, execution_filter filter, error *err)
 {
     execution_filter latest = filter;
@@ -91,6 +114,7 @@ static bool review_job(job_review *review, repository *store, execution_filter f
     latest.latest = unfinished.unfinished = true;
     return repository_executions(store, &latest, review_latest, review, err) &&
            repository_executions(store, &unfinished, review_unfinished, review, err) &&
+           review_queues(review, filter.job, err) &&
            (!review->call->given.max_age || review_age(review, store, filter, err));
 }
 
@@ -100,6 +124,8 @@ static void conclude_as_text(const job_review *review, const char *job)
     if (!review->latest)
         output_line(out, "%s: has not run%s", job,
                     review->call->settings.count ? " with these values" : "");
+    if (review->schedule.next)
+        output_line(out, "  %s", schedule_report_text(&review->call->pool, &review->schedule));
     for (size_t i = 0; i < json_array_size(review->concerns); i++)
         output_line(out, "  attention: %s", json_string_value(json_array_get(review->concerns, i)));
 }
@@ -124,6 +150,8 @@ static void conclude_as_row(const job_review *review, const char *job)
               review->latest ? review->glance
                              : arena_format(pool, GLANCE_COLUMNS, "has not run", "-", "-"),
               attention);
+    if (review->schedule.next)
+        output_line(&review->call->out, "  %s", schedule_report_text(pool, &review->schedule));
 }
 
 static void conclude_as_json(const job_review *review, const char *job)
@@ -132,16 +160,19 @@ static void conclude_as_json(const job_review *review, const char *job)
                                ? json_incref(review->report)
                                : json_pack("{so sn sn sn s{} s[]}", "job", json_from_text(job),
                                            "instance", "execution", "status", "params", "steps");
+    if (review->schedule.next)
+        json_object_set_new(object, "schedule", schedule_report_json(&review->schedule));
     if (json_array_size(review->concerns))
         json_object_set(object, "attention", review->concerns);
     (review->call->job ? output_json : output_json_item)(&review->call->out, object);
 }
 
-static bool show_job(invocation *call, repository *store, execution_filter filter, bool *calm,
-                     error *err)
+static bool show_job(invocation *call, const job_spec *job, repository *store,
+                     execution_filter filter, bool *calm, error *err)
 {
     job_review review = {.call = call, .concerns = json_array()};
-    const bool reviewed = review_job(&review, store, filter, err);
+    const bool reviewed = review_job(&review, store, filter, err) &&
+                          schedule_report_standing(&call->pool, store, job, &review.schedule, err);
     if (reviewed)
         (call->given.json ? conclude_as_json
          : call->job      ? conclude_as_text
@@ -169,7 +200,7 @@ static exit_code perform(invocation *call)
                   "ATTENTION");
     for (size_t i = 0; shown && i < count; i++) {
         filter.job = jobs[i].name;
-        shown = show_job(call, store, filter, &calm, &err);
+        shown = show_job(call, &jobs[i], store, filter, &calm, &err);
     }
     repository_close(store);
     if (!shown)

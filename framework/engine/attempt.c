@@ -1,13 +1,16 @@
 #include "engine/attempt.h"
 
+#include "base/calendar.h"
 #include "base/clock.h"
 #include "engine/flow_run.h"
 #include "engine/hooks.h"
 #include "engine/memo.h"
 #include "engine/progress.h"
+#include "engine/results.h"
 #include "engine/resume.h"
 #include "engine/rewind.h"
 #include "engine/transactions.h"
+#include "spec/schedule.h"
 
 typedef struct {
     const job_request *request;
@@ -51,6 +54,7 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .children = &self->children,
         .store = request->store,
         .held = *held,
+        .today = calendar_same_day_here(held->created, spec_timezone(request->job)),
         .folder = work_folder_at(&self->pool, held->workdir, held->id, held->token),
     };
     if (!watcher_start(&self->watching, request->store, &self->run.held, request->stop, err) ||
@@ -149,8 +153,9 @@ static bool did_nothing(step *each, void *unused)
 static bool is_not_worth_keeping(const attempt *self, const error *cause)
 {
     error unswept;
+    const bool backfills = self->request->firing && *self->request->firing->track;
     return cause->class != ERROR_STOPPED && !self->run.job->dated && !self->request->content &&
-           self->begun && flow_each_body(self->steps, did_nothing, NULL) &&
+           !backfills && self->begun && flow_each_body(self->steps, did_nothing, NULL) &&
            clean_up(self, &unswept);
 }
 
@@ -173,6 +178,20 @@ static void record_interruption(const attempt *self, error *cause)
     buffer_free(&amendments);
 }
 
+static bool raise_attention(step *each, void *argument)
+{
+    const attempt *const self = argument;
+    const char *const concern = results_get(each->results, BATCHRUN_ATTENTION);
+    if (!concern)
+        return true;
+    error err;
+    error_set(&err, ERROR_FATAL, "%s/%s: %s", self->run.job->name, each->plan.name, concern);
+    progress_alarm(&self->run, &err);
+    if (self->request->attention)
+        *self->request->attention = true;
+    return true;
+}
+
 bool attempt_run(const job_request *request, const claim *held, param_values params, error *err)
 {
     attempt self = {.request = request, .listening = PTHREAD_MUTEX_INITIALIZER};
@@ -184,7 +203,9 @@ bool attempt_run(const job_request *request, const claim *held, param_values par
         hooks_run_at_end(self.steps, completed ? NULL : err);
     }
     completed = completed && clean_up(&self, err) && record_completion(&self, err);
-    if (!completed)
+    if (completed)
+        flow_each_body(self.steps, raise_attention, &self);
+    else
         record_interruption(&self, err);
     end(&self);
     return completed;

@@ -126,8 +126,8 @@ static bool prepare_nested(flow_step *self, diagnostics *found)
     run.job = self->spec->nested;
     run.outer = &self->run;
     spec_nested_params(&self->body->pool, self->spec, &self->body->plan,
-                       self->run.store ? self->run.held.created : clock_calendar_now(),
-                       &run.scope.params, found);
+                       self->run.store ? self->run.today : clock_calendar_now(), &run.scope.params,
+                       found);
     if (found->count == mistakes)
         self->nested = flow_new(&run, self, self->owner->saved, found);
     return found->count == mistakes;

@@ -3,6 +3,7 @@
 
 #include "base/url.h"
 #include "engine/attempt.h"
+#include "engine/condition.h"
 #include "engine/flow.h"
 #include "engine/memo.h"
 #include "spec/secrets.h"
@@ -46,7 +47,7 @@ static bool describe_claim(const job_request *request, arena *pool, claim_reques
                         .exclusive = job->schedule != NULL,
                         .firing = request->firing,
                         .once = settings.once || request->content};
-    return true;
+    return condition_allows_overlap(job, request->params, &wanted->overlap, err);
 }
 
 /* The instance's own identifying values, and the command's other ones. A default that is made from
@@ -159,7 +160,7 @@ static bool run_in_order(job_request request, claim_request wanted, arena *pool,
             *number = request.fresh || request.content ? 0 : held.finished_execution;
             return !request.fresh && pass_over_finished(&request, &wanted, &held, pool, err);
         }
-        if (wanted.only_pending && !wanted.series)
+        if (wanted.only_pending && !wanted.series && !wanted.overlap)
             return true;
     }
 }

@@ -20,12 +20,15 @@ typedef struct {
     /* If not NULL, the instance runs only once with this content, such as a file's fingerprint.
      * The empty text only finishes one whose file has been taken away. */
     const char *content;
+    const schedule_firing *firing; /* or NULL; then `now` is its fire time */
     repository *store;
     unsigned threads; /* overrides every step's, unless 0 */
     bool fresh;       /* forget what an unfinished instance has done, or run a finished one again */
     bool force;       /* even if rows would then be added again */
     atomic_int *stop; /* once it is not 0, the job checkpoints and ends as STOPPED */
     job_listener listener;
+    bool *attention;   /* set if a completed instance has a result that asks for it; may be NULL */
+    const char *state; /* in place of `store`, for a preview of a queue */
 } job_request;
 
 /* Records the instance, and runs the unfinished ones of its series and then it, oldest first, until

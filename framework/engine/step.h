@@ -27,6 +27,8 @@ typedef struct execution {
     pthread_mutex_t *listening;
     watcher *watching;
     repository *store; /* NULL while a job is only being checked or previewed */
+    int64_t today;     /* from which the relative dates of nested jobs count */
+    const char *state; /* the state file, for a preview */
     claim held;
     work_folder folder;
     bool transient;                 /* the step is a hook, of which the repository keeps nothing */
@@ -40,6 +42,7 @@ typedef struct execution {
 typedef struct {
     batchrun_run run;
     batchrun_schema received, emitted;
+    batchrun_list added; /* the names given to the host's add_field */
     unsigned traits;
     size_t branch; /* the index of the component that starts its branch; 0 outside of any */
     /* A writer that already has the records that are being read again for another's sake. */
@@ -63,6 +66,7 @@ typedef struct {
     size_t arrival;
     uint64_t line; /* or 0 */
     const char *reason, *hint;
+    bool for_good;
 } bad_record;
 
 typedef struct worker {
@@ -77,6 +81,7 @@ typedef struct worker {
     buffer reader_state;         /* just after it was taken */
     turnstile *writing;          /* NULL if there is no turn to wait for */
     uint64_t ticket;
+    bool wants_checkpoint, rests; /* as a component has asked */
     arena scratch;
     step_counters counters;
     buffer bad_records;
@@ -106,7 +111,6 @@ typedef struct {
     error err;
     bool any;            /* the repository holds a checkpoint of this step */
     uint64_t transacted; /* the sequence of the last snapshot that the writers committed */
-    _Atomic uint64_t acknowledged;
     buffer files, states, state; /* the parts of a snapshot while it is made */
 } committer;
 
@@ -120,13 +124,17 @@ typedef struct step {
     size_t branches;
     buffer wanted; /* of names */
     struct shared_piece *shared;
-    size_t chunk_size; /* preferred, or 0 */
+    size_t chunk_size;      /* preferred, or 0 */
+    bool chunk_size_stands; /* it is the reader's wish */
     bool transactional;
     bool provisional; /* nothing may be committed to a database before the end */
+    batchrun_acknowledgement acknowledgement;
+    atomic_bool failing; /* a chunk has failed, so a reader that waits must stop */
     cpu_level level;
 
     size_t shared_need, worker_need, spare_memory;
-    bool writes_behind; /* there is memory for each writer's write_behind */
+    size_t window_memory; /* the part of the spare memory that a zstd input may take */
+    bool writes_behind;   /* there is memory for each writer's write_behind */
     unsigned worker_count;
     worker lead; /* makes the calls that are not for one worker */
     worker *workers;

@@ -82,6 +82,19 @@ bool repository_save_note(repository *store, note_key key, batchrun_slice note, 
     return leave(store, enter(store)->save_note(store, key, note, err));
 }
 
+bool repository_schedules(repository *store, const char *file, const char *job, const char *track,
+                          arena *pool, schedule_record **records, size_t *count, error *err)
+{
+    return leave(store,
+                 enter(store)->schedules(store, file, job, track, pool, records, count, err));
+}
+
+bool repository_change_schedules(repository *store, const char *file,
+                                 const schedule_change *changes, size_t count, error *err)
+{
+    return leave(store, enter(store)->change_schedules(store, file, changes, count, err));
+}
+
 void repository_close(repository *store)
 {
     if (store)

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "repository/schedules.h"
 
 #include <batchrun/plugin.h>
 #include <pthread.h>
@@ -56,6 +57,11 @@ typedef struct {
     /* And only if it had this content; or NULL. The empty text resumes an instance with the content
      * that it has, and never adds one. */
     const char *content;
+    bool exclusive;                /* it is busy while any instance of the job runs */
+    const schedule_firing *firing; /* or NULL */
+    /* Instances that are running are passed over, so there may be several with these values. With
+     * `only_pending`, one that is not running is claimed, and none is added. */
+    bool overlap;
     /* In place of the instance with these values: */
     bool only_pending; /* the oldest of the series, if it has never run */
     int64_t instance;  /* this one, unless it is 0 or finished */
@@ -170,6 +176,9 @@ typedef struct {
     bool (*purge)(repository *, const char *, const char *, int64_t, uint64_t *, error *);
     bool (*load_note)(repository *, note_key, arena *, batchrun_slice *, error *);
     bool (*save_note)(repository *, note_key, batchrun_slice, error *);
+    bool (*schedules)(repository *, const char *, const char *, const char *, arena *,
+                      schedule_record **, size_t *, error *);
+    bool (*change_schedules)(repository *, const char *, const schedule_change *, size_t, error *);
     void (*close)(repository *);
 } repository_operations;
 
@@ -177,8 +186,12 @@ struct repository {
     const repository_operations *operations;
     pthread_mutex_t lock;    /* held during each operation */
     const char *folder;      /* where work files go by default */
-    batchrun_list own_files; /* absolute paths that no step may open or replace */
+    batchrun_list own_files; /* absolute paths that no step may open or replace; state first */
 };
+
+/* What follows the state file's name in those of the files beside it. */
+#define STATE_LOCK_SUFFIX ".lock"
+#define STATE_QUEUES_SUFFIX ".queues"
 
 typedef enum { REPOSITORY_READ, REPOSITORY_WRITE } repository_access;
 
@@ -221,5 +234,11 @@ bool repository_purge(repository *store, const char *file, const char *job, int6
 bool repository_load_note(repository *store, note_key key, arena *pool, batchrun_slice *note,
                           error *err);
 bool repository_save_note(repository *store, note_key key, batchrun_slice note, error *err);
+/* The records of one track. `job` may be NULL for all of the file's. */
+bool repository_schedules(repository *store, const char *file, const char *job, const char *track,
+                          arena *pool, schedule_record **records, size_t *count, error *err);
+/* A change that another process has overtaken is passed over. */
+bool repository_change_schedules(repository *store, const char *file,
+                                 const schedule_change *changes, size_t count, error *err);
 /* Accepts NULL. */
 void repository_close(repository *store);

@@ -14,6 +14,7 @@ static const char *const migrations[] = {
     "  file TEXT NOT NULL,\n"
     "  job TEXT NOT NULL,\n"
     "  identity BLOB NOT NULL,\n"
+    "  slot INTEGER NOT NULL DEFAULT 0,\n" /* tells apart those that overlap */
     "  params BLOB NOT NULL,\n"
     "  content TEXT NOT NULL,\n"
     "  series TEXT,\n"
@@ -22,7 +23,7 @@ static const char *const migrations[] = {
     "  workdir TEXT NOT NULL,\n"
     "  status TEXT NOT NULL,\n"
     "  last_execution INTEGER NOT NULL DEFAULT 0);\n"
-    "CREATE UNIQUE INDEX unfinished_instances ON instances (file, job, identity)\n"
+    "CREATE UNIQUE INDEX unfinished_instances ON instances (file, job, identity, slot)\n"
     "  WHERE status NOT IN ('COMPLETED', 'ABANDONED');\n"
 
     "CREATE TABLE executions (\n"
@@ -80,6 +81,24 @@ static const char *const migrations[] = {
     "  subject TEXT NOT NULL,\n"
     "  note BLOB NOT NULL,\n"
     "  PRIMARY KEY (file, job, subject));\n"
+
+    /* See schedules.h. One row stands for all of a schedule's past, and is never purged. */
+    "CREATE TABLE schedules (\n"
+    "  file TEXT NOT NULL,\n"
+    "  job TEXT NOT NULL,\n"
+    "  track TEXT NOT NULL,\n"
+    "  rule TEXT NOT NULL,\n"
+    "  timezone TEXT NOT NULL,\n"
+    "  position INTEGER NOT NULL,\n"
+    "  dropped INTEGER NOT NULL DEFAULT 0,\n"
+    "  last_dropped INTEGER NOT NULL DEFAULT 0,\n"
+    "  fired INTEGER NOT NULL DEFAULT 0,\n"
+    "  instance INTEGER NOT NULL DEFAULT 0,\n"
+    "  execution INTEGER NOT NULL DEFAULT 0,\n"
+    "  tried INTEGER NOT NULL DEFAULT 0,\n"
+    "  busy_from INTEGER NOT NULL DEFAULT 0,\n"
+    "  busy_until INTEGER NOT NULL DEFAULT 0,\n"
+    "  PRIMARY KEY (file, job, track)) WITHOUT ROWID;\n"
 
     /* The instance is 0 once the one that set the value has completed. */
     "CREATE TABLE carried (\n"

@@ -34,6 +34,8 @@ typedef struct {
     claim found;             /* its token is that of the instance's last execution, or 0 */
     run_status status;       /* of that instance */
     int64_t rival;           /* an open execution whose lock was held when this claim began, or 0 */
+    claim other;             /* a live run that an exclusive claim must wait for, or zeros */
+    int64_t asked;           /* the instance that was asked for, which may not be the one found */
     int lock, programs_lock; /* both or neither are held */
 } claim_attempt;
 
@@ -77,7 +79,7 @@ static bool take_finished(void *context, sqlite3_stmt *row)
 
 static bool find_or_add_own(claim_attempt *attempt, error *err)
 {
-    static const char find[] = UNFINISHED_OF_JOB " AND identity = ?3";
+    const char *const find = attempt->request->overlap ? UNFINISHED_OF_JOB " AND identity = ?3 AND slot = 0" : UNFINISHED_OF_JOB " AND identity = ?3";
     static const char find_finished[] =
         "SELECT execution, memo FROM finished"
         " WHERE file = ?1 AND job = ?2 AND identity = ?3 AND content = ?4";
@@ -99,6 +101,30 @@ static bool find_or_add_own(claim_attempt *attempt, error *err)
 }
 
 /* An instance that was first asked for by its date joins the first series that asks for it. */
+/* A lock that cannot be tested will fail the claim when it is taken. */
+static bool take_idle_instance(void *context, sqlite3_stmt *row)
+{
+    claim_attempt *const attempt = context;
+    bool alive = false;
+    error untested;
+    liveness_probe(attempt->store->lock_path, (const char *)sqlite3_column_text(row, 2),
+                   LIVENESS_RUN, &alive, &untested);
+    return alive || take_instance(context, row);
+}
+
+static bool find_or_add_overlapping(claim_attempt *attempt, error *err)
+{
+    static const char find[] = UNFINISHED_OF_JOB " AND identity = ?3";
+    static const char make_room[] = "UPDATE instances AS i SET slot = id WHERE file = ?1"
+                                    " AND job = ?2 AND identity = ?3 AND " SQL_UNFINISHED;
+    database *const db = &attempt->store->db;
+    sql_value room[8];
+    const sql_values values = values_of(attempt, room);
+    return database_query(db, find, values, take_idle_instance, attempt, err) &&
+           (attempt->found.instance || attempt->request->only_pending ||
+            (database_run(db, make_room, values, err) && find_or_add_own(attempt, err)));
+}
+
 static bool add_execution(const claim_attempt *attempt, const claim *of, run_status status,
                           int64_t *number, error *err)
 {
@@ -136,21 +162,31 @@ static bool prefer_older(claim_attempt *attempt, error *err)
             add_execution(attempt, &own, STATUS_PENDING, &number, err));
 }
 
+static bool find_by_number(claim_attempt *attempt, int64_t instance, error *err)
+{
+    const claim_request *const request = attempt->request;
+    return database_query(
+        &attempt->store->db, UNFINISHED_OF_JOB " AND id = ?3",
+        SQL_VALUES(sql_text(request->file), sql_text(request->job), sql_integer(instance)),
+        take_instance, attempt, err);
+}
+
 static bool choose_instance(claim_attempt *attempt, error *err)
 {
     const claim_request *const request = attempt->request;
-    attempt->found = (claim){0};
     if (request->instance)
-        return database_query(&attempt->store->db, UNFINISHED_OF_JOB " AND id = ?3",
-                              SQL_VALUES(sql_text(request->file), sql_text(request->job),
-                                         sql_integer(request->instance)),
-                              take_instance, attempt, err);
-    if (!request->only_pending && !find_or_add_own(attempt, err))
+        return find_by_number(attempt, request->instance, err);
+    if (attempt->asked)
+        return find_by_number(attempt, attempt->asked, err) &&
+               (!request->series || prefer_older(attempt, err));
+    if (request->overlap ? !find_or_add_overlapping(attempt, err)
+                         : !request->only_pending && !find_or_add_own(attempt, err))
         return false;
+    attempt->asked = attempt->found.instance;
     attempt->found.own = attempt->found.instance != 0;
     if (request->series && !prefer_older(attempt, err))
         return false;
-    if (request->only_pending && attempt->status != STATUS_PENDING)
+    if (request->only_pending && !request->overlap && attempt->status != STATUS_PENDING)
         attempt->found = (claim){0};
     return true;
 }
@@ -216,16 +252,69 @@ static bool start_execution(const claim_attempt *attempt, claim *held, error *er
                                  SQL_VALUES(sql_integer(last)), err);
 }
 
+static bool refuse_overlap(const claim_attempt *attempt, error *err)
+{
+    error_set(err, ERROR_BUSY, "%s: already running, as execution %" PRId64, attempt->request->job,
+              attempt->other.token);
+    return error_hint(err, "runs of a scheduled job never overlap; try again when it has ended");
+}
+
+/* A firing that has to wait records nothing, and so stays due. */
+static bool may_choose(claim_attempt *attempt, bool *open, error *err)
+{
+    const claim_request *const request = attempt->request;
+    attempt->found = attempt->other = (claim){0};
+    attempt->asked = 0;
+    *open = true;
+    return (!request->firing ||
+            sqlite_store_check_firing(attempt->store, request, open, &attempt->asked, err)) &&
+           (!request->exclusive || !*open ||
+            sqlite_store_find_running(attempt->store, request->file, request->job, attempt->pool,
+                                      &attempt->other, err));
+}
+
+/* A day that has to wait is kept, as it is behind an older one. Any other instance is not. */
+static bool wait_for_other(claim_attempt *attempt, error *err)
+{
+    const claim *const own = &attempt->found;
+    const bool kept = attempt->request->series && !attempt->request->firing;
+    int64_t number = 0;
+    const bool ok =
+        kept ? !own->own || own->token || add_execution(attempt, own, STATUS_PENDING, &number, err)
+             : refuse_overlap(attempt, err);
+    return database_end(&attempt->store->db, ok, err) && refuse_overlap(attempt, err);
+}
+
+static bool tell_schedule(const claim_attempt *attempt, const claim *held, error *err)
+{
+    const claim_request *const request = attempt->request;
+    const bool started = attempt->lock >= 0;
+    if (started && request->exclusive &&
+        !sqlite_store_note_busy(attempt->store, held->instance, true, err))
+        return false;
+    if (!request->firing || (held->instance && !started))
+        return true;
+    return sqlite_store_tie_firing(attempt->store, request,
+                                   attempt->asked ? attempt->asked : held->instance, held->token,
+                                   err);
+}
+
 /* What it recorded is committed even if the instance is busy. */
 static bool try_claim(claim_attempt *attempt, claim *held, error *err)
 {
     database *const db = &attempt->store->db;
     if (!database_begin_write(db, err))
         return false;
-    bool ok =
-        choose_instance(attempt, err) && (!attempt->found.instance || lock_instance(attempt, err));
+    bool open = false;
+    bool ok = may_choose(attempt, &open, err) && (!open || choose_instance(attempt, err));
+    const int64_t chosen = attempt->found.instance;
+    if (ok && chosen && attempt->other.instance &&
+        (attempt->request->firing || attempt->other.instance != chosen))
+        return wait_for_other(attempt, err);
+    ok = ok && (!chosen || lock_instance(attempt, err));
     *held = attempt->found;
-    ok = ok && (attempt->lock < 0 || start_execution(attempt, held, err));
+    ok = ok && (attempt->lock < 0 || start_execution(attempt, held, err)) &&
+         (!open || tell_schedule(attempt, held, err));
     const bool busy = attempt->lock < 0 && (attempt->found.instance || attempt->rival);
     return database_end(db, ok, err) && (!busy || refuse_busy(attempt, err));
 }
@@ -233,12 +322,14 @@ static bool try_claim(claim_attempt *attempt, claim *held, error *err)
 /* Returns true once the lock is free. If it stays held, `err` is left as it was. */
 static bool outlast_holder(claim_attempt *attempt, error *err)
 {
-    attempt->rival = attempt->status == STATUS_STARTED ? attempt->found.token : 0;
+    const bool same = !attempt->other.id || attempt->other.instance == attempt->found.instance;
+    const char *const id = same ? attempt->found.id : attempt->other.id;
+    attempt->rival = same && attempt->status == STATUS_STARTED ? attempt->found.token : 0;
     const int64_t deadline = clock_steady() + TIME_TO_DIE;
     for (bool alive = true; clock_steady() < deadline; clock_sleep(PROBE_INTERVAL)) {
         const char *const path = attempt->store->lock_path;
-        if (!liveness_probe(path, attempt->found.id, LIVENESS_PROGRAMS, &alive, err) ||
-            (!alive && !liveness_probe(path, attempt->found.id, LIVENESS_RUN, &alive, err)))
+        if (!liveness_probe(path, id, LIVENESS_PROGRAMS, &alive, err) ||
+            (!alive && !liveness_probe(path, id, LIVENESS_RUN, &alive, err)))
             return false;
         if (!alive)
             return true;

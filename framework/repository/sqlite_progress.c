@@ -258,6 +258,7 @@ bool sqlite_store_complete(repository *base, const claim *held, const completion
         sqlite_store_end_execution(store, held->token, outcome->status, clock_wall(),
                                    outcome->cause, err) &&
         leave_for_later(store, held, outcome, err) &&
+        sqlite_store_note_busy(store, held->instance, false, err) &&
         settle_instance(store, held, outcome->abandon ? STATUS_ABANDONED : outcome->status, err);
     const bool committed = database_end(&store->db, recorded, err);
     sqlite_store_release(store, held->token);

@@ -39,6 +39,8 @@ static const repository_operations operations = {
     .purge = sqlite_store_purge,
     .load_note = sqlite_store_load_note,
     .save_note = sqlite_store_save_note,
+    .schedules = sqlite_store_schedules,
+    .change_schedules = sqlite_store_change_schedules,
     .close = close_store,
 };
 
@@ -71,11 +73,13 @@ static bool find_file(const char *path, bool *exists, error *err)
 static void name_own_files(sqlite_store *store)
 {
     const char *const path = arena_text(&store->pool, sqlite3_db_filename(store->db.handle, NULL));
-    const char **const files = ARENA_NEW(&store->pool, const char *, 3);
+    const char **const files = ARENA_NEW(&store->pool, const char *, 5);
     files[0] = path;
     files[1] = arena_format(&store->pool, "%s-journal", path);
-    files[2] = store->lock_path = arena_format(&store->pool, "%s.lock", path);
-    store->base.own_files = (batchrun_list){files, 3};
+    files[2] = store->lock_path = arena_format(&store->pool, "%s" STATE_LOCK_SUFFIX, path);
+    files[3] = arena_format(&store->pool, "%s" STATE_QUEUES_SUFFIX, path);
+    files[4] = arena_format(&store->pool, "%s-journal", files[3]);
+    store->base.own_files = (batchrun_list){files, 5};
 }
 
 /* The version comes first: setting the journal mode could change another program's database. */

@@ -41,7 +41,25 @@ bool sqlite_store_drop_checkpoints(sqlite_store *store, int64_t execution, error
 /* Unlocks the instance, if this token has a lease. */
 void sqlite_store_release(sqlite_store *store, int64_t token);
 
+/* Within a transaction: the instance, token and id of a live run of the job, or zeros. */
+bool sqlite_store_find_running(sqlite_store *store, const char *file, const char *job, arena *pool,
+                               claim *found, error *err);
+/* Within a claim's transaction: whether its firing is still to be done, and which instance that
+ * resumes, or 0. */
+bool sqlite_store_check_firing(sqlite_store *store, const claim_request *request, bool *open,
+                               int64_t *instance, error *err);
+/* Within a claim's transaction: settles the fire time. Both numbers are 0 if nothing has to run. */
+bool sqlite_store_tie_firing(sqlite_store *store, const claim_request *request, int64_t instance,
+                             int64_t execution, error *err);
+/* Within a write transaction: tells the job's schedule, if it has one, that a run begins or ends.
+ */
+bool sqlite_store_note_busy(sqlite_store *store, int64_t instance, bool busy, error *err);
+
 /* The operations of repository.h. */
+bool sqlite_store_schedules(repository *base, const char *file, const char *job, const char *track,
+                            arena *pool, schedule_record **records, size_t *count, error *err);
+bool sqlite_store_change_schedules(repository *base, const char *file,
+                                   const schedule_change *changes, size_t count, error *err);
 bool sqlite_store_claim(repository *base, const claim_request *request, arena *pool, claim *held,
                         error *err);
 bool sqlite_store_load_steps(repository *base, const claim *held, arena *pool, step_record **steps,

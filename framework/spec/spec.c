@@ -6,6 +6,8 @@
 #include "spec/options.h"
 #include "spec/outline.h"
 #include "spec/params.h"
+#include "spec/plugins.h"
+#include "spec/schedule.h"
 #include "spec/source.h"
 
 #include <stdlib.h>
@@ -15,11 +17,13 @@ typedef struct {
     const char *state;
     const node *jobs;
     log_settings log;
+    batchrun_list plugins;
 } file_keys;
 
 static const batchrun_option file_options[] = {
     {"state", BATCHRUN_PATH, offsetof(file_keys, state), .fallback = ".batchrun/state.db"},
     {"log", BATCHRUN_GROUP, offsetof(file_keys, log), .members = log_options},
+    {"plugins", BATCHRUN_PATHS, offsetof(file_keys, plugins), .required = false},
     {"jobs", OPTION_NODE, offsetof(file_keys, jobs), .required = true,
      .help = "The jobs, each under its name"},
     {0},
@@ -28,8 +32,10 @@ static const batchrun_option file_options[] = {
 typedef struct {
     const node *description;
     const node *params;
+    const node *overlap;
     const node *steps;
     const node *hooks;
+    const node *schedule;
     const node *each_param;
     job_settings settings;
 } job_keys;
@@ -46,10 +52,12 @@ static const batchrun_option each_options[] = {
 static const batchrun_option job_options[] = {
     {"description", OPTION_LITERAL, offsetof(job_keys, description), .required = false},
     {"params", OPTION_NODE, offsetof(job_keys, params), .required = false},
+    {"schedule", OPTION_NODE, offsetof(job_keys, schedule), .required = false},
     {"memory", BATCHRUN_SIZE, offsetof(job_keys, settings.memory), .fallback = "1GiB",
      .least = 16 << 20},
     {"workdir", BATCHRUN_PATH, offsetof(job_keys, settings.workdir), .required = false},
     {"once", BATCHRUN_BOOL, offsetof(job_keys, settings.once), .required = false},
+    {"overlap", OPTION_LITERAL, offsetof(job_keys, overlap), .required = false},
     {"retention", BATCHRUN_DURATION, offsetof(job_keys, settings.retention), .least = 1},
     {"each", BATCHRUN_GROUP, 0, .members = each_options},
     {"on_success", OPTION_NODE, offsetof(job_keys, hooks), .required = false},
@@ -78,6 +86,8 @@ bool spec_bind_job(arena *pool, const job_spec *job, const bind_scope *scope,
     const size_t mistakes = found->count;
     binder bind = binder_for_job(pool, job, scope, found);
     *settings = bind_job(&bind).settings;
+    if (job->file->adjuster->workdir)
+        settings->workdir = job->file->adjuster->workdir;
     return found->count == mistakes;
 }
 
@@ -89,9 +99,12 @@ static void load_job(arena *pool, const spec_file *file, node_entry entry, job_s
     binder bind = binder_for_job(pool, job, NULL, found);
     binder_expect_name(&bind, entry.key, "job");
     const job_keys keys = bind_job(&bind);
+    job->overlap = keys.overlap ? keys.overlap->text : NULL;
     job->description = keys.description ? keys.description->text : NULL;
     if (keys.each_param)
         each_load(pool, job, keys.each_param, found);
+    if (keys.schedule)
+        job->schedule = spec_load_schedule(pool, job, keys.schedule, found);
     if (keys.steps)
         outline_load(pool, job, keys.steps, found);
 }
@@ -134,7 +147,10 @@ static void load_root(arena *pool, spec_file *file, const node *root, diagnostic
     check_state(&bind, node_get(root, "state"));
     file->state = keys.state;
     file->log = keys.log;
-    if (keys.jobs)
+    if (keys.plugins.count)
+        file->registry =
+            plugins_load(pool, file->registry, keys.plugins, node_get(root, "plugins"), found);
+    if (keys.jobs && file->registry)
         load_jobs(pool, file, keys.jobs, found);
 }
 
@@ -152,16 +168,23 @@ static const char *real_folder(arena *pool, const char *path)
 bool spec_load(arena *pool, const char *path, const char *here, const component_registry *registry,
                const spec_file **file, diagnostics *found)
 {
+    return spec_load_from(pool, path, NULL, here, registry, file, found);
+}
+
+bool spec_load_from(arena *pool, const char *path, const char *source, const char *here,
+                    const component_registry *registry, const spec_file **file, diagnostics *found)
+{
     const size_t mistakes = found->count;
     const char *absolute = path_absolute(pool, here, path);
     spec_file *loaded = ARENA_NEW(pool, spec_file, 1);
     *loaded = (spec_file){.shown = arena_text(pool, path),
                           .name = path_name(absolute),
                           .folder = real_folder(pool, absolute),
+                          .adjuster = ARENA_NEW(pool, step_adjuster, 1),
                           .registry = registry};
 
     const char *text = NULL;
-    const node *root = source_read(pool, absolute, loaded->shown, &text, found)
+    const node *root = source_read(pool, source ? source : absolute, loaded->shown, &text, found)
                            ? node_parse(pool, text, loaded->shown, found)
                            : NULL;
     if (root)

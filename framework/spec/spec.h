@@ -12,12 +12,26 @@
 
 #include <batchrun/plugin.h>
 
+/* A shared object that has been loaded. */
+typedef struct {
+    const char *path;                      /* absolute */
+    size_t sizes[BATCHRUN_STAMP_COUNT];    /* of the structs in its header; 0 if it had none */
+    size_t first_component, end_component; /* in the registry */
+} plugin_file;
+
 /* The components that a job file may name. */
 typedef struct {
     const batchrun_component *const *items;
     size_t count;
     const batchrun_source *const *sources; /* ends with NULL; NULL if there are none */
+    const batchrun_function *const *functions; /* likewise */
+    const plugin_file *plugins; /* those that have added to it */
+    size_t plugin_count;
+    void (*before_plugin)(const char *path); /* called before one is loaded; or NULL */
 } component_registry;
+
+/* "reader", and so on. */
+const char *spec_kind_name(batchrun_kind kind);
 
 typedef struct {
     const char *name;
@@ -58,6 +72,7 @@ typedef struct job_spec {
     const struct spec_file *file;
     const char *name;
     const char *description; /* or NULL */
+    const char *overlap; /* when runs with the same values may overlap, as a condition; or NULL */
     const param_spec *params;
     size_t param_count;
     bool dated;             /* it has an identifying date */
@@ -89,7 +104,8 @@ typedef struct spec_file {
     const char *folder; /* absolute, with symbolic links resolved */
     const char *state;  /* absolute path of the state file */
     log_settings log;
-    const component_registry *registry;
+    const component_registry *registry; /* with what its plugins add */
+    struct step_adjuster *adjuster;     /* zeros, unless the caller fills it in */
     const job_spec *jobs;
     size_t job_count;
 } spec_file;
@@ -170,6 +186,8 @@ typedef struct {
     source_place place; /* in the job file */
     bool per_instance;  /* an option differs from one instance to the next */
     bool starts_branch; /* it is a writer, or the filter that stands for a writer's `where` */
+    const char *when;   /* of a processor: the condition on which it takes part; or NULL */
+    const plugin_file *plugin; /* that it came from, or NULL */
 } component_plan;
 
 typedef struct {
@@ -197,6 +215,7 @@ typedef struct {
     bool expects;
     expectation expect;
     bool always;
+    bool safe_to_verify;
     int64_t start_limit, timeout; /* or 0 */
     batchrun_pairs arguments;     /* for the job that it runs; a value that is not known is NULL */
     bool uses_results;
@@ -207,6 +226,15 @@ typedef struct {
      * option. It is stored, so it must stay stable. */
     uint64_t definition;
 } step_plan;
+
+/* Changes each step of a file once it is bound, as to redirect its paths, but not its definition.
+ * It is called from any thread, and may refuse the step with a diagnostic. */
+typedef struct step_adjuster {
+    void (*adjust)(void *context, arena *pool, const job_spec *job, size_t index, step_plan *plan,
+                   diagnostics *found);
+    void *context;
+    const char *workdir; /* in place of each job's own; or NULL */
+} step_adjuster;
 
 /* Each call makes new component states. */
 bool spec_bind_step(arena *pool, const job_spec *job, size_t index, const bind_scope *scope,

@@ -1,0 +1,93 @@
+#include "cli/schedule_process.h"
+
+#include "base/calendar.h"
+#include "base/clock.h"
+#include "io/child_spawn.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* It stays this program even after an upgrade has replaced the file. */
+#define OWN_PROGRAM "/proc/self/exe"
+#define MOST_ARGUMENTS 12
+
+static batchrun_list make_arguments(arena *pool, const schedule_launcher *launcher, const char *job,
+                                    const schedule_firing *firing)
+{
+    const arguments *const given = &launcher->call->given;
+    const char **const words = ARENA_NEW(pool, const char *, MOST_ARGUMENTS);
+    size_t count = 0;
+    words[count++] = OWN_PROGRAM;
+    words[count++] = arena_format(pool, "--firing=%" PRId64 ",%" PRId64 ",%s", firing->time,
+                                  firing->resumes, firing->track);
+    words[count++] = arena_format(pool, "--state=%s", launcher->state);
+    if (given->threads)
+        words[count++] = arena_format(pool, "--threads=%u", given->threads);
+    if (given->verbosity != VERBOSITY_NORMAL)
+        words[count++] = given->verbosity == VERBOSITY_QUIET ? "-q" : "-v";
+    if (given->log)
+        words[count++] = arena_format(pool, "--log=%s", given->log);
+    if (given->has_log_format)
+        words[count++] =
+            arena_format(pool, "--log-format=%s", log_options[1].choices[given->log_format]);
+    words[count++] = "--";
+    words[count++] = "run";
+    words[count++] = launcher->file;
+    words[count++] = job;
+    return (batchrun_list){words, count};
+}
+
+bool schedule_process_start(const schedule_launcher *launcher, const char *job,
+                            const schedule_firing *firing, pid_t *process, error *err)
+{
+    arena pool = {0};
+    /* A calendar clock that was set goes on in the child, rather than starting over. */
+    const char *const name = CLOCK_NOW_VARIABLE;
+    const char *const now = calendar_format_instant(&pool, clock_calendar_now());
+    const char *const set = getenv(name);
+    const batchrun_program program = {
+        .arguments = make_arguments(&pool, launcher, job, firing),
+        .environment = {.names = &name, .values = &now, .count = set && *set},
+        .folder = launcher->call->here};
+    const int streams[3] = {launcher->source, STDOUT_FILENO, STDERR_FILENO};
+    /* In a group of its own, it gets a terminal's signals only once, through the scheduler. */
+    const bool started = child_spawn(&program, streams, 0, process, err);
+    arena_free(&pool);
+    return started;
+}
+
+static bool parse_firing(const char *text, schedule_firing *firing)
+{
+    char *rest = NULL;
+    firing->time = strtoll(text, &rest, 10);
+    if (*rest != ',')
+        return false;
+    firing->resumes = strtoll(rest + 1, &rest, 10);
+    firing->track = rest + 1;
+    return *rest == ',';
+}
+
+static void empty_standard_input(void)
+{
+    const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    dup2(nothing, STDIN_FILENO);
+    close(nothing);
+}
+
+bool schedule_process_begin(invocation *call, schedule_firing *firing, param_origin *origin)
+{
+    if (!call->job->schedule || !parse_firing(call->given.firing, firing))
+        return diagnostics_add(&call->found, (source_place){0}, "use `batchrun schedule`",
+                               "--firing is only for the scheduler's own use");
+    /* With nobody left to stop it or to count it, it ends as its scheduler did. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, "batchrun");
+    empty_standard_input();
+    origin->here = call->file->folder;
+    origin->now = firing->time;
+    return spec_schedule_arguments(&call->pool, call->job, &call->settings, &call->found);
+}

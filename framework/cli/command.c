@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "cli/plugin_crash.h"
 #include "base/url.h"
+#include "cli/plugin_crash.h"
 #include "components/components.h"
 #include "engine/job.h"
 #include "modules/http/http.h"
@@ -16,7 +16,8 @@
 static const batchrun_component *const built_in[] = {FRAMEWORK_COMPONENTS, RANGES_COMPONENTS,
                                                      WORDSORT_COMPONENTS};
 static const batchrun_source *const sources[] = {HTTP_SOURCES, NULL};
-const component_registry command_registry = {built_in, COUNT_OF(built_in), sources, .before_plugin = plugin_crash_watch};
+const component_registry command_registry = {built_in, COUNT_OF(built_in), sources,
+                                             .before_plugin = plugin_crash_watch};
 
 static const char *take_word(batchrun_list *words)
 {
@@ -35,7 +36,7 @@ bool command_refuse_usage(const command *chosen, invocation *call, const char *m
 static bool refuse_word(const command *chosen, invocation *call, const char *word)
 {
     return command_refuse_usage(chosen, call,
-                        arena_format(&call->pool, "unexpected argument \"%s\"", word));
+                                arena_format(&call->pool, "unexpected argument \"%s\"", word));
 }
 
 static bool refuse_without_job(invocation *call)
@@ -66,17 +67,19 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
         return command_refuse_usage(chosen, call, "--max-age is an option of status");
     if (call->given.has_older_than != (chosen == &purge_command))
         return command_refuse_usage(chosen, call,
-                            chosen == &purge_command ? "purge needs --older-than, such as 90d"
-                                                     : "--older-than is an option of purge");
+                                    chosen == &purge_command
+                                        ? "purge needs --older-than, such as 90d"
+                                        : "--older-than is an option of purge");
     if (call->given.markdown && chosen != &components_command)
         return command_refuse_usage(chosen, call, "--markdown is an option of components");
     if ((call->given.log || call->given.has_log_format) && chosen != &run_command &&
         chosen != &schedule_command)
-        return command_refuse_usage(chosen, call, "--log and --log-format are options of run and schedule");
+        return command_refuse_usage(chosen, call,
+                                    "--log and --log-format are options of run and schedule");
     if ((call->given.once || call->given.jobs || call->given.from || call->given.to) &&
         chosen != &schedule_command)
         return command_refuse_usage(chosen, call,
-                            "--once, --jobs, --from and --to are options of schedule");
+                                    "--once, --jobs, --from and --to are options of schedule");
     if (call->given.after && chosen != &next_command)
         return command_refuse_usage(chosen, call, "--after is an option of next");
     if (chosen->without_file) {

@@ -149,6 +149,7 @@ static exit_code perform(invocation *call)
     screen.bar = screen.summaries = false;
     const job_request request = {.job = call->job,
                                  .params = params,
+                                 .state = command_state_path(call),
                                  .stop = signals_catch_stop(),
                                  .listener = display_listener(&screen)};
     const component_plan writer = {

@@ -44,8 +44,8 @@ typedef struct {
     invocation *call;
     repository *store;
     display screen;
-    bool many;  /* it takes a whole drop folder, so its JSON is an array */
-    bool shown; /* the JSON of the instance that has just ended */
+    bool many;      /* it takes a whole drop folder, so its JSON is an array */
+    bool shown;     /* the JSON of the instance that has just ended */
     bool attention; /* an instance has completed, but asks for it */
     exit_code code;
 } run_state;

@@ -10,6 +10,7 @@ extern const batchrun_component json_reader;
 extern const batchrun_component fixed_reader;
 extern const batchrun_component xml_reader;
 extern const batchrun_component sqlite_reader;
+extern const batchrun_component queue_reader;
 
 extern const batchrun_component filter_processor;
 extern const batchrun_component map_processor;
@@ -25,7 +26,9 @@ extern const batchrun_component json_writer;
 extern const batchrun_component fixed_writer;
 extern const batchrun_component xml_writer;
 extern const batchrun_component sqlite_writer;
+extern const batchrun_component queue_writer;
 extern const batchrun_component command_writer;
+extern const batchrun_component handler_writer;
 extern const batchrun_component discard_writer;
 
 extern const batchrun_component command_tasklet;
@@ -42,6 +45,7 @@ extern const batchrun_component files_tasklet;
     &fixed_reader, \
     &xml_reader, \
     &sqlite_reader, \
+    &queue_reader, \
     &filter_processor, \
     &map_processor, \
     &select_processor, \
@@ -55,7 +59,9 @@ extern const batchrun_component files_tasklet;
     &fixed_writer, \
     &xml_writer, \
     &sqlite_writer, \
+    &queue_writer, \
     &command_writer, \
+    &handler_writer, \
     &discard_writer, \
     &command_tasklet, \
     &sql_tasklet, \

@@ -26,11 +26,27 @@ static void check_flow(flow *self, diagnostics *found)
     }
 }
 
+static void check_overlap(const flow *self, diagnostics *found)
+{
+    const job_spec *const job = self->run.job;
+    if (!job->overlap)
+        return;
+    const source_place place = node_get(job->node, "overlap")->place;
+    error err;
+    bool allows = false;
+    if (!condition_allows_overlap(job, self->run.scope.params, &allows, &err))
+        diagnostics_add(found, place, err.hint, "%s", err.message);
+    else if (job->dated || job->each || self->run.settings.once)
+        diagnostics_add(found, place, "leave it out",
+                        "`overlap` does not go with a date parameter, `once` or `each`");
+}
+
 bool job_check(const job_spec *job, param_values params, diagnostics *found)
 {
     const size_t mistakes = found->count;
     const execution run = {.job = job, .outermost = job, .scope = {.params = params}, .share = 1};
     flow *const checked = flow_new(&run, NULL, NULL, found);
+    check_overlap(checked, found);
     check_flow(checked, found);
     flow_free(checked);
     secrets_hide_in_diagnostics(job, params, found);
@@ -76,6 +92,7 @@ bool job_preview(const job_request *request, const char *step_name, const compon
                            .stop = request->stop,
                            .listener = request->listener,
                            .listening = &listening,
+                           .state = request->state,
                            .stand_in = writer};
     flow *const shown = flow_new(&run, NULL, NULL, &found);
     flow_step *const chosen = find_chunk_step(shown, step_name, err);

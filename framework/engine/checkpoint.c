@@ -22,7 +22,6 @@ void checkpoint_pack(const checkpoint *saved, buffer *out)
     results_pack(&results, saved->results);
     pack_bytes(out, buffer_slice(&results));
     buffer_free(&results);
-    pack_number(out, saved->acknowledged);
     pack_bytes(out, saved->files);
     pack_bytes(out, saved->states);
     pack_number(out, XXH3_64bits(out->data, out->size));
@@ -45,7 +44,6 @@ bool checkpoint_unpack(arena *pool, batchrun_slice packed, checkpoint *saved)
     saved->counters.skipped = unpack_number(&in);
     saved->counters.written = unpack_number(&in);
     saved->results = results_unpack(pool, unpack_bytes(&in));
-    saved->acknowledged = unpack_number(&in);
     saved->files = unpack_bytes(&in);
     saved->states = unpack_bytes(&in);
     const uint64_t checksum = XXH3_64bits(packed.data, packed.size - in.rest.size);

@@ -19,7 +19,6 @@ typedef struct {
     input_position position;
     step_counters counters;
     step_results results;
-    uint64_t acknowledged; /* records */
     batchrun_slice files;  /* a ledger's snapshot */
     batchrun_slice states; /* for each component, what it saved, as packed bytes */
     batchrun_slice packed; /* all of it, once unpacked */

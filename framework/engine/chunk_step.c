@@ -10,7 +10,11 @@
  *
  * A writer to which order means nothing has no second turn. Its checkpoint is a barrier instead:
  * no more tickets are taken, every worker flushes, and the snapshot then covers exactly the chunks
- * before the position. A failure discards what came since the last barrier. */
+ * before the position. A failure discards what came since the last barrier.
+ *
+ * Nor is there a second turn if each chunk is acknowledged to its reader on its own, so a slow one
+ * holds up no other. A reader with nothing to give may rest: the workers end, as at a barrier, and
+ * start again when it has news. */
 #include "engine/chunk_step.h"
 
 #include "base/clock.h"
@@ -33,8 +37,9 @@ typedef struct {
     uint64_t first_ticket;
     _Atomic uint64_t next_ticket, end_ticket;
     turnstile taking, writing;
-    bool ended;  /* the file or the fetching has; for the first turn */
-    bool barren; /* a chunk could not be taken; likewise */
+    bool ended;   /* the file or the fetching has; for the first turn */
+    bool barren;  /* a chunk could not be taken; likewise */
+    bool resting; /* the reader is; likewise */
     atomic_bool halted;
     pthread_mutex_t lock; /* in place of the second turn */
     uint64_t failed_ticket;
@@ -94,7 +99,8 @@ static bool fetch(pipeline *line, worker *self)
 static void take_in_turn(pipeline *line, passage *way)
 {
     worker *const self = way->carrier;
-    if (line->ended || line->barren)
+    self->wants_checkpoint = self->rests = false;
+    if (line->ended || line->barren || line->resting)
         return;
     if (way->ok && line->owner->reads_bytes) {
         way->ok = splitter_take(&line->cutter, &self->part, self, &self->err);
@@ -107,6 +113,9 @@ static void take_in_turn(pipeline *line, passage *way)
         way->ok && worker_collect(self->stages, self->stages->component->save, &self->reader_state);
     way->taken = way->ok;
     line->barren = !way->ok;
+    line->resting = self->rests;
+    if (line->resting)
+        line->halted = true;
     if (line->ended)
         line->end_ticket = way->ticket + 1;
 }
@@ -131,11 +140,11 @@ static void keep_position(step *owner, const worker *self, const input_position 
 
 /* A snapshot after every chunk lets a failure keep all the chunks before it. Components with much
  * to save get fewer, so that snapshots take a small part of the time. */
-static bool checkpoint_chunk(pipeline *line, error *err)
+static bool checkpoint_chunk(pipeline *line, bool wanted, error *err)
 {
     step *const owner = line->owner;
     const int64_t now = clock_steady();
-    const bool due = commit_is_due(owner);
+    const bool due = (wanted && !owner->provisional) || commit_is_due(owner);
     if (!due && !owner->transactional &&
         line->snapshot_time > 100 * MILLISECOND + (now - owner->started) / 50)
         return true;
@@ -146,7 +155,7 @@ static bool checkpoint_chunk(pipeline *line, error *err)
 
 static void record_failure(pipeline *line, uint64_t ticket, const worker *self)
 {
-    line->halted = true;
+    line->halted = line->owner->failing = true;
     if (ticket < line->failed_ticket) {
         line->failed_ticket = ticket;
         *line->err = self->err;
@@ -157,7 +166,7 @@ static void conclude(pipeline *line, passage *way)
 {
     worker *const self = way->carrier;
     step *const owner = line->owner;
-    if (line->failed_ticket < way->ticket)
+    if (line->failed_ticket < way->ticket && owner->acknowledgement != BATCHRUN_AT_SETTLE)
         return;
     way->ok = way->ok && (!way->taken || chunk_write(self));
     if (way->ok && way->taken) {
@@ -166,7 +175,7 @@ static void conclude(pipeline *line, passage *way)
             line->halted |= commit_is_due(owner);
         } else {
             keep_position(owner, self, &way->after);
-            way->ok = checkpoint_chunk(line, &self->err);
+            way->ok = checkpoint_chunk(line, self->wants_checkpoint, &self->err);
         }
     }
     if (!way->ok)
@@ -189,7 +198,9 @@ static void carry(pipeline *line, unsigned worker_index, uint64_t ticket)
     turnstile_leave(&line->taking);
 
     /* Rejects are written in order, whatever the writer. */
-    self->writing = line->unordered && !owner->plan.skip.limit ? NULL : &line->writing;
+    const bool any_order = (line->unordered && !owner->plan.skip.limit) ||
+                           owner->acknowledgement == BATCHRUN_AT_SETTLE;
+    self->writing = any_order ? NULL : &line->writing;
     self->ticket = ticket;
     way.ok = way.ok && (!way.taken || chunk_process(self));
     if (self->writing) {
@@ -274,6 +285,14 @@ static bool catch_up(pipeline *line)
     return true;
 }
 
+static bool await_reader(pipeline *line)
+{
+    stage *const reader = &line->owner->lead.stages[0];
+    line->resting = false;
+    return worker_call(reader, reader->component->await) ||
+           worker_failure(reader->owner, line->err);
+}
+
 /* Runs to the end of the open file or of the fetching, through any number of barriers. */
 static bool run_tickets(pipeline *line)
 {
@@ -293,6 +312,8 @@ static bool run_tickets(pipeline *line)
         if (stopping)
             return error_stopped(line->err);
         if (line->halted && !commit_soon(owner, line->err))
+            return false;
+        if (line->resting && !await_reader(line))
             return false;
         line->halted = false;
     }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "engine/leasing.h"
 #include "engine/results.h"
 #include "engine/transactions.h"
 #include "engine/worker.h"
@@ -65,7 +66,6 @@ static bool take_snapshot(step *self, step_phase phase, error *err)
                                   .position = self->position,
                                   .counters = self->counters,
                                   .results = self->results,
-                                  .acknowledged = commits->acknowledged,
                                   .files = buffer_slice(&commits->files),
                                   .states = buffer_slice(&commits->states)},
                     &commits->latest.packed);
@@ -85,22 +85,6 @@ bool commit_take_snapshot(step *self, error *err)
 bool commit_is_due(const step *self)
 {
     return clock_steady() >= self->checkpoint_due && !self->commits.busy;
-}
-
-/* It has a worker of its own, because the lead may be in use on another thread. */
-static bool acknowledge(step *self, uint64_t records, error *err)
-{
-    if (!self->lead.stages[0].begun || !step_component(self, 0)->acknowledge)
-        return true;
-    worker caller = {.step = self};
-    stage reader = self->lead.stages[0];
-    reader.owner = &caller;
-    for (uint64_t next = self->commits.acknowledged; next < records;) {
-        if (!worker_outcome(&reader, reader.component->acknowledge(&reader.context, next)))
-            return worker_failure(&caller, err);
-        self->commits.acknowledged = ++next;
-    }
-    return true;
 }
 
 static bool transact(step *self, const snapshot *taken)
@@ -174,13 +158,14 @@ bool commit_now(step *self, error *err)
     if (sound)
         store(self, &commits->sent);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
-    return await_background(&self->commits, err);
+    return await_background(&self->commits, err) && leasing_after_checkpoint(self, err);
 }
 
 bool commit_soon(step *self, error *err)
 {
     committer *const commits = &self->commits;
-    if (!self->plan.checkpoint_interval || self->transactional || !self->run->store)
+    if (!self->plan.checkpoint_interval || self->transactional || !self->run->store ||
+        self->acknowledgement == BATCHRUN_AT_CHECKPOINT)
         return commit_now(self, err);
     if (!await_background(commits, err))
         return false;
@@ -196,7 +181,8 @@ bool commit_soon(step *self, error *err)
 
 bool commit_publication(step *self, error *err)
 {
-    if (!ledger_publish(&self->files, err) || !acknowledge(self, self->counters.read, err))
+    if (!ledger_publish(&self->files, err) ||
+        !leasing_acknowledge(self, &self->commits.latest, err))
         return false;
     self->status = STATUS_COMPLETED;
     return commit_now(self, err);
@@ -207,7 +193,7 @@ bool commit_finish(step *self, error *err)
     const bool direct = ledger_wrote_directly(&self->files);
     return await_background(&self->commits, err) && ledger_prepare_publication(&self->files, err) &&
            take_snapshot(self, direct ? PHASE_FINISHED_DIRECTLY : PHASE_FINISHED, err) &&
-           (!(ledger_has(&self->files, FILE_STAGED) || step_component(self, 0)->acknowledge) ||
+           (!(ledger_has(&self->files, FILE_STAGED) || self->acknowledgement == BATCHRUN_AT_END) ||
             commit_now(self, err)) &&
            commit_publication(self, err);
 }

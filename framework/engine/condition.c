@@ -164,16 +164,30 @@ static bool evaluate(const translation *work, bool *holds)
     return ok;
 }
 
-bool condition_holds(const job_spec *job, size_t index, const bind_scope *scope, bool *holds,
-                     error *err)
+static bool decide(translation work, const char *key, const char *expression, bool *holds)
 {
-    translation work = {.job = job, .step = index, .scope = scope, .err = err};
-    const bool ok = translate(&work, job->steps[index].when) && evaluate(&work, holds);
+    error *const err = work.err;
+    const bool ok = translate(&work, expression) && evaluate(&work, holds);
     buffer_free(&work.sql);
     buffer_free(&work.values);
     arena_free(&work.pool);
-    return ok || error_wrap(err, "when") ||
+    return ok || error_wrap(err, "%s", key) ||
            error_hint(
                err,
                "write parameters as :name, results as steps.STEP.KEY, and text in single quotes");
+}
+
+bool condition_holds(const job_spec *job, size_t index, const bind_scope *scope, bool *holds,
+                     error *err)
+{
+    return decide((translation){.job = job, .step = index, .scope = scope, .err = err}, "when",
+                  job->steps[index].when, holds);
+}
+
+bool condition_allows_overlap(const job_spec *job, param_values params, bool *allows, error *err)
+{
+    const bind_scope scope = {.params = params};
+    *allows = false;
+    return !job->overlap || decide((translation){.job = job, .scope = &scope, .err = err},
+                                   "overlap", job->overlap, allows);
 }

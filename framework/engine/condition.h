@@ -10,3 +10,5 @@
  * expression. A mistake in it is an ERROR_USAGE. */
 bool condition_holds(const job_spec *job, size_t index, const bind_scope *scope, bool *holds,
                      error *err);
+/* The same for the job's `overlap`, which is false if it has none. */
+bool condition_allows_overlap(const job_spec *job, param_values params, bool *allows, error *err);

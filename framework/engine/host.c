@@ -11,6 +11,7 @@
 #include "engine/worker.h"
 #include "io/child.h"
 #include "io/paths.h"
+#include "repository/liveness.h"
 
 #include <inttypes.h>
 
@@ -168,8 +169,25 @@ static void await_turn(batchrun_context *context)
 
 static bool stopping(batchrun_context *context)
 {
-    const atomic_int *const stop = step_of(context)->run->stop;
-    return stop && *stop;
+    const step *const self = step_of(context);
+    const atomic_int *const stop = self->run->stop;
+    return (stop && *stop) || (((stage *)context)->component->await && self->failing);
+}
+
+static void request_checkpoint(batchrun_context *context)
+{
+    worker_of(context)->wants_checkpoint = true;
+}
+
+static void rest(batchrun_context *context)
+{
+    worker_of(context)->rests = true;
+}
+
+static bool hold_lock(batchrun_context *context, const char *digits)
+{
+    const int lock = step_of(context)->run->held.lock;
+    return liveness_add(lock, digits, LIVENESS_PROGRAMS, error_of(context));
 }
 
 static bool end_output(batchrun_context *context, batchrun_file *file)
@@ -261,6 +279,10 @@ const batchrun_host engine_host = {
     .carried_result = results_carried,
     .run_program = run_program,
     .visit_files = visit_files,
+    .request_checkpoint = request_checkpoint,
+    .rest = rest,
+    .reject_for_good = rejects_report_for_good,
+    .hold_lock = hold_lock,
     .try_again = retry_request,
     .count_lines_by = count_lines_by,
 };

@@ -2,6 +2,7 @@
 
 #include "base/json_text.h"
 #include "base/memory.h"
+#include "engine/leasing.h"
 #include "engine/progress.h"
 #include "engine/worker.h"
 
@@ -33,6 +34,15 @@ void rejects_report(batchrun_context *context, const batchrun_origin *origin, co
     };
     va_end(arguments);
     buffer_add(&self->bad_records, &record, sizeof record);
+}
+
+void rejects_report_for_good(batchrun_context *context, const batchrun_origin *origin,
+                             const char *reason)
+{
+    rejects_report(context, origin, NULL, "%s", reason);
+    size_t count = 0;
+    bad_record *const records = records_of(worker_of(context), &count);
+    records[count - 1].for_good = true;
 }
 
 bool rejects_open(step *self, error *err)
@@ -137,7 +147,7 @@ bool rejects_within_limit(worker *self)
     const bad_record *const records = records_of(self, &count);
     const uint64_t limit = (uint64_t)owner->plan.skip.limit;
     const uint64_t room = limit - size_min(limit, owner->counters.skipped);
-    if (count <= room || owner->catching_up)
+    if (count <= room || owner->acknowledgement || owner->catching_up)
         return true;
     owner->last_rejects.size = 0;
     encode(self, room + 1, &owner->last_rejects);
@@ -157,6 +167,8 @@ bool rejects_write(worker *self)
             progress_notice(owner->run, "%s: skipped: %s", whereabouts(self, &records[i]),
                             records[i].reason);
     }
+    if (owner->acknowledgement)
+        leasing_refuse_bad_records(self);
     if (!count || !owner->rejects || owner->catching_up)
         return true;
     buffer lines = {0};
@@ -183,10 +195,12 @@ static bool copy_file(const batchrun_file *from, batchrun_file *to, error *err)
 bool rejects_publish_so_far(step *self, error *err)
 {
     const buffer *const last = &self->last_rejects;
-    if (!self->rejects || (!self->rejects->mark.size && !compressor_pending(self->rejects).size && !last->size))
+    if (!self->rejects ||
+        (!self->rejects->mark.size && !compressor_pending(self->rejects).size && !last->size))
         return true;
     if (self->rejects->role == FILE_DIRECT)
-        return compressor_append(self->rejects, last->data, last->size, err) && compressor_finish(self->rejects, err);
+        return compressor_append(self->rejects, last->data, last->size, err) &&
+               compressor_finish(self->rejects, err);
     ledger copies = ledger_for(self->files.settings);
     copies.next_id = self->files.next_id++;
     batchrun_file *const copy = ledger_output(&copies, self->plan.skip.rejects, err);

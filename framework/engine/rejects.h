@@ -7,6 +7,8 @@
 /* The host's reject. */
 void rejects_report(batchrun_context *context, const batchrun_origin *origin, const char *hint,
                     const char *format, ...) PRINTF_LIKE(4, 5);
+void rejects_report_for_good(batchrun_context *context, const batchrun_origin *origin,
+                             const char *reason);
 
 bool rejects_open(step *self, error *err);
 /* In turn. Fails, naming the first record too many, if the chunk's would go past the limit. */

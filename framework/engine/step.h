@@ -109,8 +109,8 @@ typedef struct {
     bool overtaken; /* the step has gone on without taking a snapshot */
     bool broken;    /* a commit has failed, so no other is tried */
     error err;
-    bool any;            /* the repository holds a checkpoint of this step */
-    uint64_t transacted; /* the sequence of the last snapshot that the writers committed */
+    bool any;                    /* the repository holds a checkpoint of this step */
+    uint64_t transacted;         /* the sequence of the last snapshot that the writers committed */
     buffer files, states, state; /* the parts of a snapshot while it is made */
 } committer;
 

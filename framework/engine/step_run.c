@@ -147,7 +147,7 @@ static void mention_skips(const step *self)
 {
     const uint64_t count = self->counters.skipped;
     const char *const rejects = self->plan.skip.rejects;
-    if (count && self->run->store)
+    if (count && self->run->store && !self->acknowledgement)
         progress_notice(self->run, "%s/%s: skipped %" PRIu64 " bad record%s; %s%s",
                         self->run->outermost->name, self->plan.name, count, count == 1 ? "" : "s",
                         rejects ? "see " : "set skip.rejects to keep them", rejects ? rejects : "");

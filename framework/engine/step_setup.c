@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "engine/commit.h"
 #include "engine/host.h"
+#include "engine/leasing.h"
 #include "engine/worker.h"
 #include "io/write_behind.h"
 #include "spec/options.h"
@@ -32,9 +33,15 @@ static void enlist_members(step *self)
 {
     const execution *const run = self->run;
     const size_t count = self->plan.component_count;
-    const batchrun_run common = {run->outermost->name, self->plan.name,    run->job->file->folder,
-                                 parameters_of(self),  run->held.instance, NULL,
-                                 run->status_json};
+    const batchrun_run common = {
+        .job = run->outermost->name,
+        .step = self->plan.name,
+        .folder = run->job->file->folder,
+        .parameters = parameters_of(self),
+        .instance = run->held.instance,
+        .status = run->status_json,
+        .state = run->store ? run->store->own_files.items[0] : run->state,
+    };
     self->members = ARENA_NEW(&self->pool, member, count);
     self->first_branch = count;
     for (size_t i = 0, branch = 0; i < count; i++) {
@@ -74,7 +81,12 @@ static bool check_components(step *self, diagnostics *found)
     return ok;
 }
 
-static const char *path_option(const component_plan *plan)
+bool step_path_is_file(const char *path)
+{
+    return path && strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0;
+}
+
+const char *step_path_option(const component_plan *plan)
 {
     const char *path = NULL;
     for (const batchrun_option *option = plan->descriptor->options; option && option->name;
@@ -87,7 +99,7 @@ static const char *path_option(const component_plan *plan)
 static bool path_is_used_earlier(const step *self, size_t index, const char *path)
 {
     for (size_t i = self->first_branch; i < index; i++) {
-        const char *const other = path_option(&self->plan.components[i]);
+        const char *const other = step_path_option(&self->plan.components[i]);
         if (other && !strcmp(other, path))
             return true;
     }
@@ -97,8 +109,8 @@ static bool path_is_used_earlier(const step *self, size_t index, const char *pat
 static bool check_writer(const step *self, size_t index, diagnostics *found)
 {
     const component_plan *const plan = &self->plan.components[index];
-    const char *const path = path_option(plan);
-    const bool is_file = path && strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0;
+    const char *const path = step_path_option(plan);
+    const bool is_file = step_path_is_file(path);
     if ((plan->descriptor->flags & BATCHRUN_UNORDERED) && self->branches > 1)
         return diagnostics_add(found, plan->place, "give it a step of its own",
                                "the %s writer cannot be one of several", plan->descriptor->type);
@@ -236,7 +248,7 @@ bool step_prepare(step *self, const execution *run, size_t index, diagnostics *f
                         (self->plan.expects || step_has_trait(self, BATCHRUN_TRAIT_CHECKS_AT_END));
     if (self->reads_bytes)
         plan_splitting(self);
-    return share_memory(self, found);
+    return leasing_plan(self, found) && share_memory(self, found);
 }
 
 void step_restore(step *self, const checkpoint *saved)
@@ -252,7 +264,6 @@ void step_restore(step *self, const checkpoint *saved)
         return;
     ledger_restore(&self->files, &(unpacker){.rest = saved->files});
     commits->any = true;
-    commits->acknowledged = saved->acknowledged;
     commits->transacted = saved->sequence;
     commit_start_from(self, saved);
 }

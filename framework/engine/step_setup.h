@@ -11,3 +11,8 @@ void step_restore(step *self, const checkpoint *saved);
 /* Drops what was restored from a checkpoint, so that the step starts from nothing. */
 void step_forget(step *self);
 void step_free(step *self);
+
+/* A component's option `path`, or NULL. */
+const char *step_path_option(const component_plan *plan);
+/* Whether an output of that name may be a regular file. Accepts NULL. */
+bool step_path_is_file(const char *path);

@@ -31,6 +31,13 @@ bool liveness_acquire(const char *lock_path, const char *random_id, liveness_par
     return code == EAGAIN || code == EACCES || error_system(err, code, "cannot lock %s", lock_path);
 }
 
+bool liveness_add(int fd, const char *random_id, liveness_part part, error *err)
+{
+    struct flock lock = lock_of(random_id, part);
+    return fcntl(fd, F_OFD_SETLK, &lock) == 0 ||
+           error_system(err, errno, "cannot take a lock beside the state file");
+}
+
 bool liveness_probe(const char *lock_path, const char *random_id, liveness_part part, bool *alive,
                     error *err)
 {

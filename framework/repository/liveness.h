@@ -15,6 +15,8 @@ typedef enum {
  * lock is held already, by this process or another. */
 bool liveness_acquire(const char *lock_path, const char *random_id, liveness_part part, int *fd,
                       error *err);
+/* Has such a descriptor hold one more lock, whose id is new. */
+bool liveness_add(int fd, const char *random_id, liveness_part part, error *err);
 /* Takes no lock and makes no file. */
 bool liveness_probe(const char *lock_path, const char *random_id, liveness_part part, bool *alive,
                     error *err);

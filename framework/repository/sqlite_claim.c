@@ -79,7 +79,9 @@ static bool take_finished(void *context, sqlite3_stmt *row)
 
 static bool find_or_add_own(claim_attempt *attempt, error *err)
 {
-    const char *const find = attempt->request->overlap ? UNFINISHED_OF_JOB " AND identity = ?3 AND slot = 0" : UNFINISHED_OF_JOB " AND identity = ?3";
+    const char *const find = attempt->request->overlap ? UNFINISHED_OF_JOB
+                                 " AND identity = ?3 AND slot = 0"
+                                                       : UNFINISHED_OF_JOB " AND identity = ?3";
     static const char find_finished[] =
         "SELECT execution, memo FROM finished"
         " WHERE file = ?1 AND job = ?2 AND identity = ?3 AND content = ?4";

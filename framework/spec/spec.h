@@ -23,9 +23,9 @@ typedef struct {
 typedef struct {
     const batchrun_component *const *items;
     size_t count;
-    const batchrun_source *const *sources; /* ends with NULL; NULL if there are none */
+    const batchrun_source *const *sources;     /* ends with NULL; NULL if there are none */
     const batchrun_function *const *functions; /* likewise */
-    const plugin_file *plugins; /* those that have added to it */
+    const plugin_file *plugins;                /* those that have added to it */
     size_t plugin_count;
     void (*before_plugin)(const char *path); /* called before one is loaded; or NULL */
 } component_registry;

@@ -237,6 +237,19 @@ typedef struct batchrun_file batchrun_file;
 
 typedef struct batchrun_host batchrun_host;
 
+/* When the records of a reader that has `acknowledge` count as done. The host decides, by the
+ * step's writers. */
+typedef enum batchrun_acknowledgement {
+    BATCHRUN_NEVER,         /* the reader has none, or this is a preview */
+    BATCHRUN_AT_END,        /* once the step's outputs are published */
+    BATCHRUN_AT_CHECKPOINT, /* so a writer must hold back nothing from one chunk for the next */
+    BATCHRUN_AT_SETTLE      /* each chunk once it is kept, in any order; it has one record */
+} batchrun_acknowledgement;
+
+/* The key of a result that asks for a person's attention. Its value is shown as an error, and the
+ * run exits 1 even though its instance completes. */
+#define BATCHRUN_ATTENTION "attention"
+
 /* The run that a component is part of. */
 typedef struct batchrun_run {
     const char *job;
@@ -247,6 +260,8 @@ typedef struct batchrun_run {
     /* Names this component in this instance, and in no other anywhere. Letters, digits and _. */
     const char *id;
     const char *status; /* for a hook, the execution as `status --json` shows it; otherwise NULL */
+    const char *state;  /* the state file's absolute path; may be NULL in check */
+    batchrun_acknowledgement acknowledgement; /* from open on */
 } batchrun_run;
 
 /* The first argument of every call, in both directions. Each worker has its own. */
@@ -413,6 +428,17 @@ struct batchrun_host {
      * allows another try, waits for it, at least `least` nanoseconds, and returns true. Otherwise
      * the failure is final. A step without `retry` allows a few. */
     bool (*try_again)(batchrun_context *, batchrun_tries *, int64_t least);
+
+    /* In fetch or a writer's settle: asks for a checkpoint as soon as this chunk is written. */
+    void (*request_checkpoint)(batchrun_context *);
+    /* In fetch: says that nothing is to be had for now, and that no chunk is under way. The workers
+     * then end until the reader's await has returned. */
+    void (*rest)(batchrun_context *);
+    /* As reject, for a record that would fail again if its reader gave it another time. */
+    void (*reject_for_good)(batchrun_context *, const batchrun_origin *, const char *reason);
+    /* In open: locks the byte of the state's lock file that 15 random hex digits name, until this
+     * execution and all its programs have ended, however they do. */
+    bool (*hold_lock)(batchrun_context *, const char *digits);
 };
 
 /* ---- Components ---- */
@@ -430,7 +456,9 @@ enum {
     /* process understands a batch that is a span. */
     BATCHRUN_TAKES_SPANS = 1U << 1,
     /* A writer to which order means nothing. It gets flush in place of write. */
-    BATCHRUN_UNORDERED = 1U << 2
+    BATCHRUN_UNORDERED = 1U << 2,
+    /* A writer that is done with each record when process returns, and keeps no state. */
+    BATCHRUN_IMMEDIATE = 1U << 3
 };
 
 enum {
@@ -442,7 +470,9 @@ enum {
     BATCHRUN_TRAIT_INCREMENTAL = 1U << 2,
     /* A writer that replaces what was there. After an incremental reader, the host refuses it
      * unless its options differ from one instance to the next. */
-    BATCHRUN_TRAIT_REPLACES = 1U << 3
+    BATCHRUN_TRAIT_REPLACES = 1U << 3,
+    /* A reader with `acknowledge` whose input never ends. */
+    BATCHRUN_TRAIT_ENDLESS = 1U << 4
 };
 
 typedef struct batchrun_component {
@@ -481,10 +511,16 @@ typedef struct batchrun_component {
     /* Reader: emits the records of a chunk, or with a NULL chunk those that this worker fetched.
      * After a transient failure further on, it is called again for the same chunk. */
     bool (*parse)(batchrun_context *, const batchrun_chunk *);
-    /* Reader: the record with this number, counted from 0 over the whole instance, is durably
-     * written. Called for each record in order, on any one thread at a time. A resume may repeat
-     * the latest calls. */
-    bool (*acknowledge)(batchrun_context *, uint64_t record);
+    /* A reader that fetches may lend its records, with both of these. acknowledge says that all it
+     * had fetched when save gave `saved` is durably written, or was refused. It may be repeated,
+     * may come during a fetch, and needs only check to have been called. open must take its own
+     * `saved` as acknowledged too. */
+    bool (*acknowledge)(batchrun_context *, batchrun_slice saved);
+    /* Hands back a bad record of this worker's chunk, just before that is kept; all of them if the
+     * origin is NULL. It counts as skipped, but not against the step's limit. */
+    void (*refuse)(batchrun_context *, const batchrun_origin *, const char *reason, bool for_good);
+    /* Reader that has called the host's rest: sleeps until it has news, or the run is stopping. */
+    bool (*await)(batchrun_context *);
 
     /* Processor or writer: takes a batch. A processor emits what is to go on. */
     bool (*process)(batchrun_context *, batchrun_batch *);

@@ -74,8 +74,8 @@ static batchrun_list plan_arguments(batchrun_context *context, const program *se
                            COUNT_OF(words)};
 }
 
-static bool check_codes(batchrun_context *context, const char *option, batchrun_list codes,
-                        bool *listed)
+bool program_check_codes(batchrun_context *context, const char *option, batchrun_list codes,
+                         bool *listed)
 {
     for (size_t i = 0; i < codes.count; i++) {
         char *end = NULL;
@@ -111,8 +111,8 @@ bool program_check(batchrun_context *context, program *self)
     self->succeeds[0] = true;
     memset(self->retries, !self->transient.count, sizeof self->retries);
     return check_names(context, self->env) &&
-           check_codes(context, "ok", self->ok, self->succeeds) &&
-           check_codes(context, "transient", self->transient, self->retries);
+           program_check_codes(context, "ok", self->ok, self->succeeds) &&
+           program_check_codes(context, "transient", self->transient, self->retries);
 }
 
 bool program_run(batchrun_context *context, const program *self, batchrun_program call,
@@ -168,6 +168,11 @@ static const char *describe_output(arena *pool, const batchrun_program_end *end)
     return *last ? arena_format(pool, ": %s%s", cut || last != words ? "..." : "", last) : "";
 }
 
+const char *program_describe(arena *pool, const program *self, const batchrun_program_end *end)
+{
+    return arena_format(pool, "%s%s", describe_end(pool, self, end), describe_output(pool, end));
+}
+
 static const char *advise(const program *self, const batchrun_program_end *end)
 {
     if (end->timed_out)
@@ -186,8 +191,8 @@ bool program_judge(batchrun_context *context, const program *self, const batchru
     arena pool = {0};
     context->host->fail(
         context, self->retries[end->exit_code] ? BATCHRUN_TRANSIENT : BATCHRUN_FATAL,
-        advise(self, end), "%s %s%s", self->run.count ? self->run.items[0] : "the shell command",
-        describe_end(&pool, self, end), describe_output(&pool, end));
+        advise(self, end), "%s %s", self->run.count ? self->run.items[0] : "the shell command",
+        program_describe(&pool, self, end));
     arena_free(&pool);
     return false;
 }

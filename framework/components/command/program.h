@@ -1,6 +1,8 @@
 /* What the `command` components have in common: which program, and what its end means. */
 #pragma once
 
+#include "base/arena.h"
+
 #include <batchrun/plugin.h>
 
 #define PROGRAM_EXIT_CODES 256
@@ -35,7 +37,17 @@ typedef struct {
      .help = "Exit codes that are worth a retry; every failure if not set"}
 /* clang-format on */
 
+static inline bool program_is_set(const program *self)
+{
+    return self->run.count || (self->shell && *self->shell);
+}
+
 bool program_check(batchrun_context *context, program *self);
+/* For check: marks, among PROGRAM_EXIT_CODES, those that an option lists. */
+bool program_check_codes(batchrun_context *context, const char *option, batchrun_list codes,
+                         bool *listed);
+/* How it ended and the last that it printed, as one line: "exited with code 1: no such key". */
+const char *program_describe(arena *pool, const program *self, const batchrun_program_end *end);
 /* Runs it once, with the input, output and further variables of `call`. As the host's run_program,
  * it is true whatever the exit code. */
 bool program_run(batchrun_context *context, const program *self, batchrun_program call,

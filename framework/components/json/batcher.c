@@ -27,7 +27,7 @@ bool json_batcher_flush(json_batcher *batcher)
     for (size_t i = 0; i < batch.field_count; i++)
         if (types[i] != BATCHRUN_COLUMN_ANY || batcher->plan->has_nulls)
             columns_convert(batcher->context, batcher->plan->rules, &batch, i, types[i]);
-    return batcher->context->host->emit(batcher->context, &batch);
+    return (batcher->emit ? batcher->emit : batcher->context->host->emit)(batcher->context, &batch);
 }
 
 static bool reject_invalid(json_batcher *batcher, batchrun_slice text,

@@ -23,6 +23,8 @@ typedef struct {
     batch_builder table;
     /* If set, it is shown each text that is not valid JSON, and may fail in place of the reject. */
     bool (*vet)(batchrun_context *, batchrun_slice text);
+    /* If set, it gets each batch in place of the host. */
+    bool (*emit)(batchrun_context *, batchrun_batch *);
 } json_batcher;
 
 /* Drops whatever a failure left. `plan` may be NULL, and is otherwise the same in every call. */

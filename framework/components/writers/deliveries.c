@@ -74,7 +74,9 @@ bool deliveries_write(batchrun_context *context, const deliveries *self,
         const batchrun_slice held = {self->rest.data, first ? self->rest.size : 0};
         const batchrun_slice added = {lines.data + progress->bytes, end - progress->bytes};
         const uint64_t count = ++progress->left + (first ? self->rest_count : 0);
-        if (count < (uint64_t)self->most && held.size + added.size < DELIVERY_BYTES)
+        const bool must_go =
+            end == lines.size && context->run->acknowledgement == BATCHRUN_AT_CHECKPOINT;
+        if (!must_go && count < (uint64_t)self->most && held.size + added.size < DELIVERY_BYTES)
             continue;
         if (!deliver_joined(context, self->sent + progress->batches, held, added, send))
             return false;

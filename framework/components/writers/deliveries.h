@@ -1,7 +1,8 @@
 /* Batches for a writer that is at-least-once. They are cut by counting records from the step's
  * start, so one that is sent again has the same records and key, wherever the chunks fell. Records
  * that do not fill a batch yet are part of the checkpoint. A record is a line, with its line feed.
- */
+ *
+ * If a checkpoint acknowledges records to their reader, each chunk also ends a batch. */
 #pragma once
 
 #include "base/buffer.h"

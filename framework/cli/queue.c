@@ -1,0 +1,132 @@
+/* batchrun queue: counts a queue's items, lists the dead ones, or puts them back. */
+
+#include "cli/format.h"
+#include "cli/queues.h"
+#include "queue/sqlite_storage.h"
+
+static bool show_counts(invocation *call, const char *name, error *err)
+{
+    queue_counts counts;
+    if (!queues_count(call, name, &counts, err))
+        return false;
+    arena *const pool = &call->pool;
+    if (call->given.json)
+        output_json(&call->out,
+                    json_pack("{so sI sI sI sI sI}", "queue", json_from_text(name), "waiting",
+                              (json_int_t)counts.waiting, "running", (json_int_t)counts.running,
+                              "retrying", (json_int_t)counts.retrying, "dead",
+                              (json_int_t)counts.dead, "coalesced", (json_int_t)counts.coalesced));
+    else
+        output_line(&call->out, "%s: waiting %s, running %s, retrying %s, dead %s, coalesced %s",
+                    name, format_count(pool, (uint64_t)counts.waiting),
+                    format_count(pool, (uint64_t)counts.running),
+                    format_count(pool, (uint64_t)counts.retrying),
+                    format_count(pool, (uint64_t)counts.dead),
+                    format_count(pool, (uint64_t)counts.coalesced));
+    return true;
+}
+
+static void show_dead(invocation *call, const queue_item *item)
+{
+    if (call->given.json)
+        output_json_item(&call->out,
+                         json_pack("{so so sI so}", "key",
+                                   json_from_bytes(item->key.data, item->key.size), "payload",
+                                   json_from_bytes(item->payload.data, item->payload.size),
+                                   "attempts", (json_int_t)item->failures, "error",
+                                   json_from_text(item->last_error)));
+    else
+        output_line(&call->out, "%.*s: after %lld attempt%s: %s", (int)item->key.size,
+                    item->key.data, (long long)item->failures, item->failures == 1 ? "" : "s",
+                    item->last_error);
+}
+
+/* Only those that were dead at the start, or a drainer could keep this going for ever. */
+static bool visit_some(queue *source, bool reviving, queue_range *rest, arena *pool,
+                       queue_items *dead, error *err)
+{
+    if (!(reviving ? queue_begin : queue_begin_reading)(source, err))
+        return false;
+    if (rest->last.serial > source->line.serial)
+        rest->last.serial = source->line.serial;
+    return queue_end(source,
+                     queue_list(source, rest, pool, dead, err) &&
+                         (!reviving || queue_revive(source, *dead, err)),
+                     err);
+}
+
+/* Items are shown between transactions, since standard output may block. */
+static bool visit_dead(invocation *call, const char *name, bool reviving, uint64_t *count,
+                       error *err)
+{
+    queue_storage *storage = NULL;
+    bool ok = queue_storage_open(command_state_path(call), false, &storage, err);
+    queue source = queue_named(storage, name);
+    queue_range rest = QUEUE_ALL_DEAD;
+    for (bool more = storage != NULL; ok && more;) {
+        arena pool = {0};
+        queue_items dead = {0};
+        ok = visit_some(&source, reviving, &rest, &pool, &dead, err);
+        for (size_t i = 0; ok && !reviving && i < dead.count; i++)
+            show_dead(call, &dead.items[i]);
+        *count += dead.count;
+        more = dead.count;
+        arena_free(&pool);
+    }
+    queue_storage_close(storage);
+    return ok;
+}
+
+static bool list_dead(invocation *call, const char *name, error *err)
+{
+    uint64_t count = 0;
+    if (!visit_dead(call, name, false, &count, err))
+        return false;
+    if (call->given.json)
+        output_json_end(&call->out);
+    return true;
+}
+
+static bool retry_dead(invocation *call, const char *name, error *err)
+{
+    uint64_t count = 0;
+    if (!visit_dead(call, name, true, &count, err))
+        return false;
+    if (call->given.json)
+        output_json(&call->out, json_pack("{so sI}", "queue", json_from_text(name), "retried",
+                                          (json_int_t)count));
+    else if (call->given.verbosity != VERBOSITY_QUIET)
+        output_line(&call->out, "%s: put back %s dead item%s", name,
+                    format_count(&call->pool, count), count == 1 ? "" : "s");
+    return true;
+}
+
+static exit_code perform(invocation *call)
+{
+    const batchrun_list words = call->settings;
+    if (!words.count || !*words.items[0])
+        return queues_refuse(call, &queue_command, "no queue was named");
+    const char *const action = words.count > 1 ? words.items[1] : NULL;
+    const bool listing = action && !strcmp(action, "dead");
+    const bool retrying = action && !strcmp(action, "retry");
+    const size_t expected = listing || retrying ? 2 : 1;
+    if (words.count > expected)
+        return queues_refuse(
+            call, &queue_command,
+            arena_format(&call->pool, "unexpected argument \"%s\"", words.items[expected]));
+    queues_mention_unknown(call, words.items[0]);
+    error err;
+    return (listing    ? list_dead
+            : retrying ? retry_dead
+                       : show_counts)(call, words.items[0], &err)
+               ? EXIT_DONE
+               : command_fail(&err);
+}
+
+const command queue_command = {
+    .name = "queue",
+    .operands = "FILE QUEUE [dead | retry]",
+    .help = "Count a queue's items, list the dead ones, or put those back",
+    .takes_settings = true,
+    .perform = perform,
+};

@@ -1,0 +1,94 @@
+#include "cli/queues.h"
+
+#include "components/components.h"
+#include "components/queue/link.h"
+#include "spec/nearest.h"
+
+static void add_name(buffer *names, const char *name)
+{
+    const char *const *const known = (const char *const *)names->data;
+    for (size_t i = 0; i < names->size / sizeof *known; i++)
+        if (!strcmp(known[i], name))
+            return;
+    buffer_add(names, (const void *)&name, sizeof name);
+}
+
+static void gather(invocation *call, const job_spec *job, param_values params, buffer *names)
+{
+    diagnostics ignored = {.pool = &call->pool};
+    for (size_t i = 0; i < job->step_count; i++) {
+        const job_spec *const nested = job->steps[i].nested;
+        step_plan plan;
+        if (nested)
+            gather(call, nested, spec_default_params(&call->pool, nested), names);
+        if (!spec_bind_step(&call->pool, job, i, &(bind_scope){.params = params}, &plan, &ignored))
+            continue;
+        for (const component_plan *each = plan.components;
+             plan.component_count && each < plan.components + plan.component_count; each++) {
+            const queue_link *const link = each->state;
+            if ((each->descriptor == &queue_reader || each->descriptor == &queue_writer) &&
+                link->name)
+                add_name(names, link->name);
+        }
+    }
+}
+
+batchrun_list queues_of_job(invocation *call, const job_spec *job, param_values params)
+{
+    buffer names = {0};
+    gather(call, job, params ? params : spec_default_params(&call->pool, job), &names);
+    const batchrun_list list = {(void *)arena_copy(&call->pool, names.data, names.size),
+                                names.size / sizeof(char *)};
+    buffer_free(&names);
+    return list;
+}
+
+param_values queues_values_of(invocation *call, const execution_report *report)
+{
+    const job_spec *const job = spec_find_job(call->file, report->job, &call->found);
+    if (job->param_count != report->param_count)
+        return NULL;
+    const char **const values = ARENA_NEW(&call->pool, const char *, job->param_count);
+    for (size_t i = 0; i < job->param_count; i++) {
+        if (strcmp(job->params[i].name, report->params[i].name) != 0)
+            return NULL;
+        values[i] = arena_text(&call->pool, report->params[i].value);
+    }
+    return values;
+}
+
+void queues_mention_unknown(invocation *call, const char *name)
+{
+    nearest search = {.typed = name};
+    for (size_t i = 0; i < call->file->job_count; i++) {
+        const batchrun_list used = queues_of_job(call, &call->file->jobs[i], NULL);
+        for (size_t j = 0; j < used.count; j++) {
+            if (!strcmp(used.items[j], name))
+                return;
+            nearest_offer(&search, used.items[j]);
+        }
+    }
+    if (search.count && call->given.verbosity != VERBOSITY_QUIET)
+        console_complain(arena_format(&call->pool, "no job in %s names the queue \"%s\"",
+                                      call->file->shown, name),
+                         nearest_hint(&call->pool, &search));
+}
+
+bool queues_count(invocation *call, const char *name, queue_counts *counts, error *err)
+{
+    queue_storage *storage = NULL;
+    *counts = (queue_counts){0};
+    if (!queue_storage_open(command_state_path(call), false, &storage, err))
+        return false;
+    queue counted = queue_named(storage, name);
+    const bool ok = !storage || (queue_begin_reading(&counted, err) &&
+                                 queue_end(&counted, queue_count(&counted, counts, err), err));
+    queue_storage_close(storage);
+    return ok;
+}
+
+exit_code queues_refuse(invocation *call, const command *chosen, const char *message)
+{
+    command_refuse_usage(chosen, call, message);
+    return EXIT_USAGE;
+}

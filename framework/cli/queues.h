@@ -1,0 +1,17 @@
+/* What the commands that look at queues have in common. */
+#pragma once
+
+#include "cli/command.h"
+#include "queue/queue.h"
+
+/* The queues that a job reads or writes, with these values or else its defaults. Each comes once.
+ */
+batchrun_list queues_of_job(invocation *call, const job_spec *job, param_values params);
+/* The values that an execution had, for that; NULL if its job has other parameters now. */
+param_values queues_values_of(invocation *call, const execution_report *report);
+/* Says so on standard error if no job of the file uses the queue, since it may be mistyped. */
+void queues_mention_unknown(invocation *call, const char *name);
+/* Zeros if nothing has ever been queued. */
+bool queues_count(invocation *call, const char *name, queue_counts *counts, error *err);
+/* Reports a mistake in a command's words, and returns EXIT_USAGE. */
+exit_code queues_refuse(invocation *call, const command *chosen, const char *message);

@@ -1,0 +1,92 @@
+/* A durable queue in which each key has at most one payload, the newest.
+ *
+ *     queue notifications = queue_named(storage, "notifications");
+ *     ok = queue_begin(&notifications, err) &&
+ *          queue_end(&notifications, queue_add(&notifications, &batch, err), err);
+ *
+ * Any number of changes may share one transaction, and so one sync. After a failure the transaction
+ * must be ended as failed, and a holder that took part in it is of no more use. */
+#pragma once
+
+#include "base/backoff.h"
+#include "queue/batch.h"
+#include "queue/storage.h"
+
+#define QUEUE_NEVER INT64_MAX
+#define QUEUE_ALL_DEAD ((queue_range){{QUEUE_DEAD, 0}, {QUEUE_DEAD, INT64_MAX}})
+#define QUEUE_ALL_LIVING ((queue_range){{0, 0}, {QUEUE_NEVER, INT64_MAX}})
+
+typedef struct {
+    backoff retry;
+    int64_t crashes;  /* an item is dead once this many owners have died holding it alone */
+    int64_t debounce; /* an item waits until it has had no add for this long, */
+    int64_t max_wait; /* but no longer than this after its first */
+    bool announces;   /* an item is leased once more before it is dead, as ITEM_DYING */
+    int64_t witness;  /* any number, which is kept with the items that die */
+} queue_policy;
+
+typedef struct {
+    queue_storage *storage;
+    const char *name;
+    int64_t (*clock)(void *argument); /* nanoseconds since 1970 */
+    void *clock_argument;
+    queue_policy policy; /* only for those who take items */
+    int64_t deaths;      /* that came about through this value */
+    /* During a transaction: */
+    queue_line line;
+    bool changed;
+    arena pool;
+} queue;
+
+/* One who takes items. Start with an owner that has never been used, and zeros. */
+typedef struct {
+    int64_t owner;
+    bool hoards; /* it completes nothing before its end, so it cannot keep suspects apart */
+    int64_t last_number;
+    int64_t held;    /* items */
+    int64_t company; /* the least of its leases', or 0 */
+} queue_holder;
+
+/* What there is beyond the items that could be taken. */
+typedef struct {
+    int64_t wait;     /* until the next is due; QUEUE_NEVER if that depends on no clock */
+    bool empty;       /* no item waits, whether due or not */
+    bool others_hold; /* a living owner other than this one has items */
+} queue_outlook;
+
+/* On the wall clock. The storage and the name are borrowed. */
+queue queue_named(queue_storage *storage, const char *name);
+bool queue_begin(queue *self, error *err);
+bool queue_begin_reading(queue *self, error *err);
+/* Commits if `succeeded`, and otherwise undoes all. Returns whether it committed. */
+bool queue_end(queue *self, bool succeeded, error *err);
+
+bool queue_add(queue *self, const queue_batch *batch, error *err);
+
+/* Leases the first items that are due: at most `most`, of about `most_bytes`. There may be none. */
+bool queue_take(queue *self, queue_holder *holder, size_t most, size_t most_bytes, arena *pool,
+                queue_lease *lease, queue_items *taken, error *err);
+/* Ends an attempt at one item of a lease. With `for_good` it gets no other. */
+bool queue_fail(queue *self, queue_holder *holder, queue_lease *lease, queue_place place,
+                const char *reason, bool for_good, error *err);
+/* What is left in the holder's leases of these numbers has succeeded. It stops after about
+ * QUEUE_BATCH_KEYS items, and then sets `*more`. */
+bool queue_complete(queue *self, queue_holder *holder, int64_t first_number, int64_t last_number,
+                    bool *more, error *err);
+/* Puts a lease's items back in their places, untried. */
+bool queue_return(queue *self, queue_holder *holder, const queue_lease *lease, error *err);
+/* Leaves the holder's leases for `queue_reclaim`. Until then, they can still be completed. */
+bool queue_resign(queue *self, const queue_holder *holder, error *err);
+/* Returns the leases of other owners that have resigned or died. */
+bool queue_reclaim(queue *self, const queue_holder *holder, error *err);
+bool queue_look_ahead(queue *self, const queue_holder *holder, queue_outlook *outlook, error *err);
+
+/* Items of an owner that is gone count as waiting. */
+bool queue_count(queue *self, queue_counts *counts, error *err);
+/* The first few items in a range, which is then what is left of it. They live in `pool`. There are
+ * none once all have been listed. The dead come in the order of their deaths. */
+bool queue_list(queue *self, queue_range *rest, arena *pool, queue_items *listed, error *err);
+/* How many dead items have the policy's witness. */
+bool queue_count_witnessed(queue *self, int64_t *count, error *err);
+/* Puts items that were listed in this transaction at the end of the line, with all attempts. */
+bool queue_revive(queue *self, queue_items dead, error *err);

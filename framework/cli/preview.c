@@ -1,11 +1,13 @@
 /* batchrun preview: shows the first records that a step's writer would get. */
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/display.h"
 #include "cli/format.h"
 #include "cli/signals.h"
 #include "components/json/encoder.h"
+#include "components/records/span.h"
 #include "components/records/value.h"
 #include "engine/job.h"
 
@@ -88,6 +90,31 @@ static bool gather(batchrun_context *context, batchrun_batch *batch)
     return true;
 }
 
+/* A byte that is not valid UTF-8 is shown as a question mark. */
+static bool gather_bytes(batchrun_context *context, batchrun_batch *batch)
+{
+    const gathering *const self = context->state;
+    for (size_t i = 0; i < size_min(batch->count, self->wanted - self->rows); i++) {
+        batchrun_value *const value = &batch->fields[0].values[i];
+        char *const text = arena_copy(self->pool, value->text, value->size);
+        for (size_t at = 0; at < value->size;) {
+            at += text_valid_utf8(CPU_PORTABLE, (batchrun_slice){text + at, value->size - at});
+            if (at < value->size)
+                text[at] = '?';
+        }
+        value->text = text;
+    }
+    return gather(context, batch);
+}
+
+static bool process(batchrun_context *context, batchrun_batch *batch)
+{
+    if (!batch->span.size)
+        return gather(context, batch);
+    const span_format format = span_format_for(context->schema->delimiter);
+    return span_split(context, &format, batch->span, "record", gather_bytes);
+}
+
 /* Bad records are weighed before a chunk is settled, so none among those shown goes unreported. */
 static bool end_if_enough(batchrun_context *context, bool kept)
 {
@@ -103,7 +130,8 @@ static const batchrun_component preview_writer = {
     .size = sizeof(batchrun_component),
     .kind = BATCHRUN_WRITER,
     .type = "preview",
-    .process = gather,
+    .flags = BATCHRUN_TAKES_BYTES,
+    .process = process,
     .settle = end_if_enough,
 };
 

@@ -14,7 +14,8 @@ static void check_flow(flow *self, diagnostics *found)
         flow_step *const each = &self->steps[i];
         error err;
         bool holds = false;
-        if (each->spec->when && !condition_holds(job, i, &self->run.scope, &holds, &err))
+        if (each->spec->when &&
+            !condition_holds(job, i, each->spec->when, &self->run.scope, &holds, &err))
             diagnostics_add(found, node_get(each->spec->node, "when")->place, err.hint, "%s",
                             err.message);
         if (!flow_step_prepare(each, found))

@@ -120,15 +120,10 @@ static void take_in_turn(pipeline *line, passage *way)
         line->end_ticket = way->ticket + 1;
 }
 
-static uint64_t bytes_before(const input_position *position)
-{
-    return position->bytes + position->read.size;
-}
-
 static void show_progress(step *owner, const passage *way)
 {
-    if (!owner->reads_bytes || bytes_before(&way->after) >= owner->bytes_done)
-        progress_move(owner, bytes_before(&way->after), owner->in.total_bytes);
+    if (!owner->reads_bytes || input_bytes_before(&way->after) >= owner->bytes_done)
+        progress_move(owner, input_bytes_before(&way->after), owner->in.total_bytes);
 }
 
 static void keep_position(step *owner, const worker *self, const input_position *position)
@@ -325,7 +320,7 @@ static bool run_files(pipeline *line)
     step *const owner = line->owner;
     if (!input_list(&owner->in, line->err))
         return false;
-    progress_move(owner, bytes_before(&owner->in.position), owner->in.total_bytes);
+    progress_move(owner, input_bytes_before(&owner->in.position), owner->in.total_bytes);
     while (!input_ended(&owner->in)) {
         if (!input_open_file(&owner->in, line->err) ||
             !splitter_begin(&line->cutter, &owner->in, &owner->lead, line->err) ||

@@ -177,11 +177,11 @@ static bool decide(translation work, const char *key, const char *expression, bo
                "write parameters as :name, results as steps.STEP.KEY, and text in single quotes");
 }
 
-bool condition_holds(const job_spec *job, size_t index, const bind_scope *scope, bool *holds,
-                     error *err)
+bool condition_holds(const job_spec *job, size_t index, const char *expression,
+                     const bind_scope *scope, bool *holds, error *err)
 {
     return decide((translation){.job = job, .step = index, .scope = scope, .err = err}, "when",
-                  job->steps[index].when, holds);
+                  expression, holds);
 }
 
 bool condition_allows_overlap(const job_spec *job, param_values params, bool *allows, error *err)

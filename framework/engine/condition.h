@@ -6,9 +6,9 @@
 
 #include "spec/spec.h"
 
-/* For the step at `index`. Values that are not known count as NULL, so this also checks an
- * expression. A mistake in it is an ERROR_USAGE. */
-bool condition_holds(const job_spec *job, size_t index, const bind_scope *scope, bool *holds,
-                     error *err);
+/* For the step at `index`, or one of its processors. Values that are not known count as NULL, so
+ * this also checks an expression. A mistake in it is an ERROR_USAGE. */
+bool condition_holds(const job_spec *job, size_t index, const char *expression,
+                     const bind_scope *scope, bool *holds, error *err);
 /* The same for the job's `overlap`, which is false if it has none. */
 bool condition_allows_overlap(const job_spec *job, param_values params, bool *allows, error *err);

@@ -34,7 +34,8 @@ static bool declare_urls(step *self, const batchrun_input *request, error *err)
 bool declare_input(batchrun_context *context, const batchrun_input *request)
 {
     step_of(context)->reads_bytes = true;
-    step_of(context)->in.settings.request = *request;
+    worker_adopt(context, BATCHRUN_STAMP_input, &step_of(context)->in.settings.request, request);
+    request = &step_of(context)->in.settings.request;
     return declare_urls(step_of(context), request, error_of(context)) &&
            encoding_check(request->encoding, error_of(context));
 }
@@ -92,13 +93,20 @@ bool declare_parameter(batchrun_context *context, const char *name, batchrun_val
 
 void declare_schema(batchrun_context *context, const batchrun_schema *schema)
 {
+    batchrun_schema whole;
+    worker_adopt(context, BATCHRUN_STAMP_schema, &whole, schema);
+    schema = &whole;
     arena *const pool = &step_of(context)->pool;
     batchrun_column *const columns = ARENA_NEW(pool, batchrun_column, schema->count);
     for (size_t i = 0; i < schema->count; i++) {
         columns[i] = schema->columns[i];
         columns[i].name = arena_text(pool, columns[i].name);
     }
-    ((stage *)context)->part->emitted = (batchrun_schema){columns, schema->count, schema->others};
+    batchrun_slice delimiter = schema->delimiter;
+    if (delimiter.size)
+        delimiter.data = arena_copy(pool, delimiter.data, delimiter.size);
+    ((stage *)context)->part->emitted =
+        (batchrun_schema){columns, schema->count, schema->others, delimiter};
 }
 
 batchrun_list declared_wanted_fields(batchrun_context *context)
@@ -125,5 +133,8 @@ void declare_traits(batchrun_context *context, unsigned traits)
 
 void declare_chunk_size(batchrun_context *context, size_t size)
 {
-    step_of(context)->chunk_size = size_max(step_of(context)->chunk_size, size);
+    step *const self = step_of(context);
+    if (!self->chunk_size_stands)
+        self->chunk_size = size_max(self->chunk_size, size);
+    self->chunk_size_stands |= size && ((stage *)context)->component->kind == BATCHRUN_READER;
 }

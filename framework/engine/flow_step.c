@@ -118,7 +118,8 @@ static bool is_wanted(const flow_step *self, bool *wanted, error *err)
 {
     const execution *const run = &self->owner->run;
     *wanted = !self->spec->when || flow_step_has_work(self);
-    return *wanted || condition_holds(run->job, flow_step_index(self), &run->scope, wanted, err);
+    return *wanted || condition_holds(run->job, flow_step_index(self), self->spec->when,
+                                      &run->scope, wanted, err);
 }
 
 static const atomic_int *outer_stop_of(const flow_step *self)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "engine/declarations.h"
+#include "engine/edits.h"
 #include "engine/progress.h"
 #include "engine/rejects.h"
 #include "engine/relay.h"
@@ -59,7 +60,7 @@ static bool fail_at(batchrun_context *context, const char *at, const char *hint,
 
 static size_t spare_memory(batchrun_context *context)
 {
-    return step_of(context)->spare_memory;
+    return step_of(context)->spare_memory - step_of(context)->window_memory;
 }
 
 static void save(batchrun_context *context, const void *data, size_t size)
@@ -103,7 +104,7 @@ static uint64_t file_size(const batchrun_file *file)
 
 static bool append(batchrun_context *context, batchrun_file *file, const void *data, size_t size)
 {
-    return tracked_file_append(file, data, size, error_of(context));
+    return compressor_append(file, data, size, error_of(context));
 }
 
 static bool read_at(batchrun_context *context, batchrun_file *file, void *data, size_t size,
@@ -200,8 +201,8 @@ static void withdraw_output(batchrun_context *context, const char *path)
     ledger_withdraw(&step_of(context)->files, path);
 }
 
-static bool run_program(batchrun_context *context, const batchrun_program *program,
-                        batchrun_program_end *end)
+static bool run_whole_program(batchrun_context *context, const batchrun_program *program,
+                              batchrun_program_end *end)
 {
     const step *const self = step_of(context);
     const execution *const run = self->run;
@@ -215,6 +216,18 @@ static bool run_program(batchrun_context *context, const batchrun_program *progr
     const bool ran = child_run(&(child_settings){&own, run->stop, context, NULL, NULL}, program,
                                end, error_of(context));
     supervisor_end(&own);
+    return ran;
+}
+
+static bool run_program(batchrun_context *context, const batchrun_program *program,
+                        batchrun_program_end *end)
+{
+    const plugin_file *const plugin = worker_plugin(context);
+    batchrun_program whole;
+    batchrun_program_end ended = {0};
+    worker_adopt(context, BATCHRUN_STAMP_program, &whole, program);
+    const bool ran = run_whole_program(context, &whole, &ended);
+    memcpy(end, &ended, plugin ? plugin->sizes[BATCHRUN_STAMP_program_end] : sizeof ended);
     return ran;
 }
 
@@ -285,4 +298,7 @@ const batchrun_host engine_host = {
     .hold_lock = hold_lock,
     .try_again = retry_request,
     .count_lines_by = count_lines_by,
+    .add_field = edits_add_field,
+    .edit = edits_begin,
+    .is_utf8 = edits_is_utf8,
 };

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "engine/commit.h"
+#include "engine/condition.h"
 #include "engine/host.h"
 #include "engine/leasing.h"
 #include "engine/worker.h"
@@ -16,6 +17,8 @@
 /* A range and what is made from it stay in a core's own cache. */
 #define RANGE_SIZE (256 * KIB)
 #define LONGEST_RECORD (16 * MIB)
+/* What every level of zstd but the "ultra" ones is content with. */
+#define USUAL_WINDOW (8 * MIB)
 #define MOST_THREADS 1024
 
 static const batchrun_schema anything = {.others = BATCHRUN_OTHERS_TYPED};
@@ -60,6 +63,15 @@ static void enlist_members(step *self)
     }
 }
 
+static bool check_component(stage *at)
+{
+    if (!at->part->received.delimiter.size || (at->component->flags & BATCHRUN_TAKES_BYTES))
+        return worker_call(at, at->component->check);
+    error_set(&at->owner->err, ERROR_USAGE, "%s needs text, but these records are bytes",
+              at->component->type);
+    return error_hint(&at->owner->err, "read them with the `lines` reader");
+}
+
 /* After a component that could not be checked, any field may exist. */
 static bool check_components(step *self, diagnostics *found)
 {
@@ -70,7 +82,7 @@ static bool check_components(step *self, diagnostics *found)
         const size_t feeder = (plan->starts_branch ? self->first_branch : i) - 1;
         at->part->received = at->part->emitted = i ? self->members[feeder].emitted : anything;
         const error *const err = &self->lead.err;
-        const bool failed = plan->complete && !worker_call(at, at->component->check);
+        const bool failed = plan->complete && !check_component(at);
         if (failed)
             ok = diagnostics_add(found, plan->place, err->hint[0] ? err->hint : NULL, "%s",
                                  err->message);
@@ -167,10 +179,26 @@ static void plan_splitting(step *self)
     };
     /* An ordered writer holds a chunk's output until its turn. */
     const size_t copies = step_is_unordered(self) ? 1 : 1 + self->branches;
-    self->shared_need += splitter_shared_memory(&self->splitting);
+    self->shared_need += splitter_shared_memory(&self->splitting) + DECODING_MEMORY;
     self->shared_need += remote_source_plan(&self->in.settings.remote,
                                             self->in.settings.request.paths, memory_of(self));
     self->worker_need += copies * splitter_range_memory(&self->splitting);
+}
+
+static void plan_compressor(step *self, const char *path)
+{
+    if (!path || !compression_of_name(path))
+        return;
+    self->shared_need += COMPRESSOR_MEMORY;
+    self->worker_need += COMPRESSOR_THREAD_MEMORY;
+}
+
+static void plan_compressors(step *self)
+{
+    for (size_t i = 0; i < self->plan.component_count; i++)
+        if (step_component(self, i)->kind != BATCHRUN_READER)
+            plan_compressor(self, step_path_option(&self->plan.components[i]));
+    plan_compressor(self, self->plan.skip.rejects);
 }
 
 static size_t wanted_workers(const step *self)
@@ -203,8 +231,34 @@ static bool share_memory(step *self, diagnostics *found)
     const size_t rings = step_is_unordered(self) ? 0 : self->branches * WRITE_BEHIND_MEMORY;
     self->writes_behind = rings && rings <= self->spare_memory / 2;
     self->spare_memory -= self->writes_behind ? rings : 0;
+    self->in.settings.largest_window =
+        size_min(self->spare_memory / 2, size_max(USUAL_WINDOW, memory / 8));
+    self->files.settings.crew = (compressor_crew){self->run->executor, self->worker_count};
     for (size_t i = 0; i < self->plan.component_count; i++)
         self->lead.stages[i].context.workers = self->worker_count;
+    return true;
+}
+
+/* Takes out each processor whose `when` does not hold, so that it costs nothing. In a check that
+ * may be for want of a value, so it stays, as one of which nothing is known. */
+static bool switch_off_processors(step *self, diagnostics *found)
+{
+    step_plan *const plan = &self->plan;
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->component_count; i++) {
+        component_plan each = plan->components[i];
+        bool holds = true;
+        error err;
+        if (each.when && !condition_holds(self->run->job, self->index, each.when, &self->run->scope,
+                                          &holds, &err))
+            return diagnostics_add(found, each.place, err.hint, "%s", err.message);
+        if (!holds)
+            plan->definition = digest_number(digest_text(plan->definition, "off"), i);
+        each.complete &= holds;
+        if (holds || !self->run->executor)
+            plan->components[kept++] = each;
+    }
+    plan->component_count = kept;
     return true;
 }
 
@@ -228,10 +282,11 @@ bool step_prepare(step *self, const execution *run, size_t index, diagnostics *f
                         .stop = run->stop},
         .files = ledger_for((ledger_settings){
             &run->folder, digest_text(digest_text(0, run->prefix), run->job->steps[index].name),
-            protected, run->stop}),
+            protected, .stop = run->stop}),
         .level = cpu_best_level(),
     };
-    if (!spec_bind_step(&self->pool, run->job, index, &run->scope, &self->plan, found))
+    if (!spec_bind_step(&self->pool, run->job, index, &run->scope, &self->plan, found) ||
+        !switch_off_processors(self, found))
         return false;
     self->plan.name = arena_format(&self->pool, "%s%s", run->prefix, self->plan.name);
     if (!self->plan.component_count)
@@ -248,6 +303,7 @@ bool step_prepare(step *self, const execution *run, size_t index, diagnostics *f
                         (self->plan.expects || step_has_trait(self, BATCHRUN_TRAIT_CHECKS_AT_END));
     if (self->reads_bytes)
         plan_splitting(self);
+    plan_compressors(self);
     return leasing_plan(self, found) && share_memory(self, found);
 }
 

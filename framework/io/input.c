@@ -2,6 +2,7 @@
 
 #include "base/url.h"
 #include "io/decoder.h"
+#include "io/decompressor.h"
 #include "io/paths.h"
 
 #include <endian.h>
@@ -53,13 +54,66 @@ static void close_raw(input *in, size_t index)
     in->raw[index] = NULL;
 }
 
+static bool is_known_not_zstd(const input *in, const char *path)
+{
+    struct stat found;
+    error unused;
+    if (!strcmp(path, "-") || stat(path, &found) || !S_ISREG(found.st_mode) ||
+        !paths_check_unprotected(path, in->settings.protected, &unused))
+        return false;
+    char start[COMPRESSION_MAGIC_SIZE];
+    source_bytes got = {0};
+    byte_source *const file = source_open_file(path, NULL, &unused);
+    const bool known =
+        file && file->seekable && source_read(file, start, sizeof start, 0, &got, &unused);
+    source_close(file);
+    return known && compression_of_content((batchrun_slice){start, got.size}) != COMPRESSION_ZSTD;
+}
+
+bool input_may_need_window(const input *in)
+{
+    const batchrun_list paths = in->settings.request.paths;
+    for (size_t i = 0; i < paths.count; i++)
+        if (!is_known_not_zstd(in, paths.items[i]))
+            return true;
+    return false;
+}
+
+static void close_layers(input *in)
+{
+    if (in->source != in->plain)
+        source_close(in->source);
+    if (in->plain != in->raw[in->open_index])
+        source_close(in->plain);
+    in->source = in->plain = NULL;
+}
+
+/* Over the raw source, from its start: first decompression, then conversion to UTF-8. */
+static bool open_layers(input *in, error *err)
+{
+    const char *const encoding = in->settings.request.encoding;
+    in->source = in->plain =
+        decompressor_open(in->raw[in->open_index], in->settings.largest_window, err);
+    if (in->plain && !encoding_is_utf8(encoding))
+        in->source = decoder_open(in->plain, encoding, err);
+    if (!in->source)
+        close_layers(in);
+    return in->source;
+}
+
+static uint64_t compressed_offset(const input *in)
+{
+    uint64_t offset = 0;
+    return in->plain != in->raw[in->open_index] && decompressor_is_active(in->plain, &offset)
+               ? offset
+               : 0;
+}
+
 static void close_file(input *in)
 {
     if (!in->source)
         return;
-    if (in->source != in->raw[in->open_index])
-        source_close(in->source);
-    in->source = NULL;
+    close_layers(in);
     if (!in->raw[in->open_index]->fleeting)
         close_raw(in, in->open_index);
 }
@@ -82,7 +136,6 @@ static byte_source *open_raw(input *in, const char *path, const char *spool_fold
 static bool open_file(input *in, const char *spool_folder, error *err)
 {
     const size_t index = in->position.files;
-    const char *const encoding = in->settings.request.encoding;
     if (in->source && in->open_index == index)
         return true;
     close_file(in);
@@ -92,9 +145,7 @@ static bool open_file(input *in, const char *spool_folder, error *err)
         return false;
     in->open_index = index;
     in->line_end = '\n';
-    in->source =
-        encoding_is_utf8(encoding) ? in->raw[index] : decoder_open(in->raw[index], encoding, err);
-    if (!in->source)
+    if (!open_layers(in, err))
         return false;
     if (in->source->jumps && in->files.count == 1)
         in->total_bytes = in->source->size;
@@ -115,17 +166,19 @@ void input_consume(input *in, batchrun_slice bytes, uint64_t line_feeds)
     fingerprint_add(&in->print, bytes.data, bytes.size);
     in->position.read = fingerprint_now(&in->print);
     in->position.line_feeds += line_feeds;
+    in->position.compressed = compressed_offset(in);
     in->position.line_end = in->line_end;
 }
 
 static void pass_file(input *in)
 {
     const input_position at = in->position;
+    const uint64_t compressed = compressed_offset(in);
     in->position = (input_position){
         .files = at.files + 1,
         .contents = combine(at.contents, fingerprint_now(&in->print).digest),
         .versions = at.versions && at.version ? combine(at.versions, at.version) : 0,
-        .bytes = at.bytes + in->print.size,
+        .bytes = at.bytes + (compressed ? compressed : in->print.size),
     };
 }
 
@@ -135,16 +188,13 @@ static bool check_unchanged(input *in, error *err)
     if (source_current_version(in->source).value == in->opened.value)
         return true;
     const fingerprint_mark read = in->position.read;
-    const char *const encoding = in->settings.request.encoding;
-    byte_source *const raw = in->raw[in->open_index];
-    byte_source *const again = in->source == raw ? raw : decoder_open(raw, encoding, err);
+    close_layers(in);
     fingerprint_start(&in->print, (fingerprint_mark){.chain = hash_of_name(in)});
-    const bool ok = again && fingerprint_read(&in->print, again, read.size, in->settings.stop, err);
-    if (again != raw)
-        source_close(again);
+    const bool ok = open_layers(in, err) &&
+                    fingerprint_read(&in->print, in->source, read.size, in->settings.stop, err);
     if (!ok || fingerprint_matches(&in->print, read))
         return ok;
-    error_set(err, ERROR_FATAL, "%s changed while it was being read", raw->name);
+    error_set(err, ERROR_FATAL, "%s changed while it was being read", in->source->name);
     return error_hint(err, "run the same command again once nothing writes to it");
 }
 
@@ -186,13 +236,14 @@ static bool seek_in_file(input *in, const input_position *stored, bool *same, er
 {
     if (!open_file(in, in->settings.spool_folder, err))
         return false;
-    if ((in->source->seekable || in->source->jumps) && stored->version &&
+    if ((in->source->seekable || in->source->jumps) && !stored->compressed && stored->version &&
         stored->version == in->position.version)
         fingerprint_start(&in->print, stored->read);
     if (!fingerprint_read(&in->print, in->source, stored->read.size, in->settings.stop, err))
         return false;
     *same = fingerprint_matches(&in->print, stored->read);
     in->position.read = stored->read;
+    in->position.compressed = stored->compressed;
     in->position.line_feeds = stored->line_feeds;
     in->position.line_end = in->line_end = stored->line_end;
     return true;
@@ -254,6 +305,7 @@ void input_pack_position(buffer *out, const input_position *position)
     pack_number(out, position->line_feeds);
     pack_number(out, (unsigned char)position->line_end);
     pack_number(out, position->version);
+    pack_number(out, position->compressed);
 }
 
 input_position input_unpack_position(unpacker *in)
@@ -267,5 +319,6 @@ input_position input_unpack_position(unpacker *in)
     position.line_feeds = unpack_number(in);
     position.line_end = (char)unpack_number(in);
     position.version = unpack_number(in);
+    position.compressed = unpack_number(in);
     return position;
 }

@@ -13,12 +13,14 @@ typedef struct {
     uint64_t files;    /* how many have been read to their end */
     uint64_t contents; /* a hash of their names and bytes */
     uint64_t versions; /* a hash of their versions; 0 if one could not be trusted */
-    uint64_t bytes;    /* their sizes together */
+    uint64_t bytes;    /* their sizes together, as stored */
     /* In the next file: */
     fingerprint_mark read;
     uint64_t line_feeds;
     char line_end;    /* the byte that they count */
     uint64_t version; /* 0 if it cannot be trusted */
+    /* How far its compressed bytes have been read; 0 if it is not compressed. */
+    uint64_t compressed;
 } input_position;
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     batchrun_list protected;  /* files that must not be opened */
     const char *spool_folder; /* for the copy of a pipe that is being checked */
     const atomic_int *stop;
+    size_t largest_window; /* of zstd */
     remote_settings remote;
 } input_settings;
 
@@ -38,6 +41,7 @@ typedef struct {
     input_position position;
     byte_source *source; /* of the open file, as UTF-8; or NULL */
     byte_source **raw;   /* for each file; a pipe stays open until it has been read for good */
+    byte_source *plain;  /* of the open file, decompressed; it may be either of those two */
     size_t open_index;
     char line_end; /* of the open file; its reader may change it before anything is consumed */
     source_version opened;
@@ -47,6 +51,14 @@ typedef struct {
 
 typedef enum { INPUT_SAME, INPUT_CHANGED, INPUT_MISSING } input_verdict;
 
+/* The bytes, as stored, that lie before a position. */
+static inline uint64_t input_bytes_before(const input_position *position)
+{
+    return position->bytes + (position->compressed ? position->compressed : position->read.size);
+}
+
+/* False only if each path names a file that is not in zstd. */
+bool input_may_need_window(const input *in);
 /* Finds the files, if that has not been done. */
 bool input_list(input *in, error *err);
 /* Goes to a stored position, if all before it is as it was and, with `whole`, nothing follows it.

@@ -36,6 +36,7 @@ static batchrun_file *find_or_begin_output(ledger *files, const char *path, erro
     file->wanted = arena_text(&files->pool, path);
     file->entry =
         arena_format(&files->pool, "%" PRIx64 "-%" PRIu64, files->settings.step_key, file->id);
+    compressor_attach(file, &files->pool, files->settings.folder, &files->settings.crew);
     return output_begin(file, &files->pool, files->settings.folder, files->settings.protected, err)
                ? enter(files, file)
                : NULL;
@@ -77,11 +78,16 @@ batchrun_file *ledger_work_file(ledger *files, size_t index)
 
 bool ledger_end_output(ledger *files, batchrun_file *file, error *err)
 {
+    if (!compressor_finish(file, err))
+        return false;
     if (file->role != FILE_STAGED)
         return true;
     pthread_mutex_lock(&files->syncing);
     const bool ok = output_inherit_mode(file, err) && tracked_file_sync(file, err);
     files->sync_failed |= !ok;
+    if (ok)
+        compressor_discard_tail(file);
+    compressor_close(file);
     tracked_file_close(file);
     file->unsynced = false;
     pthread_mutex_unlock(&files->syncing);
@@ -110,8 +116,10 @@ static bool has_file(ledger *files, file_role role, uint64_t least_size)
     bool found = false;
     pthread_mutex_lock(&files->lock);
     for (size_t i = 0; !found && i < files->count; i++)
-        found = files->files[i]->role == role &&
-                (!least_size || files->files[i]->mark.size >= least_size);
+        found =
+            files->files[i]->role == role &&
+            (!least_size ||
+             files->files[i]->mark.size + compressor_pending(files->files[i]).size >= least_size);
     pthread_mutex_unlock(&files->lock);
     return found;
 }
@@ -148,6 +156,7 @@ uint64_t ledger_snapshot(ledger *files, buffer *out)
         pack_text(out, file->wanted);
         pack_text(out, file->target);
         fingerprint_pack(out, file->mark);
+        compressor_pack(file, out);
     }
     const uint64_t number = ++files->snapshots;
     pthread_mutex_unlock(&files->lock);
@@ -164,6 +173,8 @@ void ledger_restore(ledger *files, unpacker *in)
         file->wanted = arena_text(&files->pool, unpack_text(in));
         file->target = arena_text(&files->pool, unpack_text(in));
         file->mark = fingerprint_unpack(in);
+        compressor_attach(file, &files->pool, folder, &files->settings.crew);
+        compressor_unpack(file, in);
         file->role = !*file->entry ? FILE_WITHDRAWN : *file->target ? FILE_STAGED : FILE_WORK;
         file->path = *file->target
                          ? work_folder_staging_path(&files->pool, folder, file->target, file->entry)
@@ -199,7 +210,7 @@ bool ledger_sync(ledger *files, error *err)
     bool ok = !files->sync_failed || error_set(err, ERROR_FATAL, "an output could not be synced");
     batchrun_file *file = NULL;
     for (size_t i = 0; ok && (file = file_at(files, i)); i++)
-        ok = tracked_file_sync(file, err);
+        ok = compressor_sync(file, err);
     pthread_mutex_unlock(&files->syncing);
     return ok;
 }
@@ -232,6 +243,7 @@ bool ledger_recover(ledger *files, file_role role, const char **damaged, error *
         bool same = true;
         if (file->role == role &&
             !(tracked_file_compare(file, file->path, false, files->settings.stop, &same, err) &&
+              (!same || compressor_recover(file, &same, err)) &&
               (!same || tracked_file_cut_back(file, err))))
             return false;
         *damaged = same ? NULL : file->path;
@@ -259,7 +271,8 @@ bool ledger_prepare_publication(ledger *files, error *err)
 {
     for (size_t i = 0; i < files->count; i++) {
         batchrun_file *const file = files->files[i];
-        if (file->role == FILE_STAGED && !output_inherit_mode(file, err))
+        if (!compressor_finish(file, err) ||
+            (file->role == FILE_STAGED && !output_inherit_mode(file, err)))
             return false;
     }
     return true;
@@ -289,8 +302,10 @@ bool ledger_publish(ledger *files, error *err)
 
 void ledger_close_files(ledger *files)
 {
-    for (size_t i = 0; i < files->count; i++)
+    for (size_t i = 0; i < files->count; i++) {
+        compressor_close(files->files[i]);
         tracked_file_close(files->files[i]);
+    }
 }
 
 void ledger_clear(ledger *files)

@@ -5,7 +5,7 @@
  * is given up is deleted only after a snapshot without it has been committed. */
 #pragma once
 
-#include "io/tracked_file.h"
+#include "io/compressor.h"
 
 #include <pthread.h>
 
@@ -14,6 +14,7 @@ typedef struct {
     uint64_t step_key; /* starts the names of its files */
     batchrun_list protected;
     const atomic_int *stop;
+    compressor_crew crew;
 } ledger_settings;
 
 /* Start with `ledger_for`. The functions down to

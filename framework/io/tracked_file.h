@@ -24,6 +24,7 @@ struct batchrun_file {
     uint64_t sent; /* how much the kernel has been asked to write out */
     bool may_lag;  /* nobody reads it, and there is memory for a write_behind */
     struct write_behind *_Atomic behind; /* takes its bytes once it is large; or NULL */
+    struct compressor *compressor;       /* through which all its bytes must come; or NULL */
     atomic_bool unsynced;                /* its bytes */
     atomic_bool unlisted;                /* its name may not be durable */
     uint64_t released;                   /* the first snapshot that left it out, or 0 */

@@ -4,6 +4,7 @@
 #include "spec/name_table.h"
 #include "spec/nearest.h"
 #include "spec/options.h"
+#include "spec/plugins.h"
 
 #include <string.h>
 
@@ -49,6 +50,7 @@ static const batchrun_option step_options[] = {
     {"on", OPTION_NODE, offsetof(step_keys, on), .required = false},
     {"when", OPTION_LITERAL, offsetof(step_keys, when), .required = false},
     {"always", BATCHRUN_BOOL, offsetof(step_keys, plan.always), .tuning = true},
+    {"safe_to_verify", BATCHRUN_BOOL, offsetof(step_keys, plan.safe_to_verify), .tuning = true},
     {"start_limit", BATCHRUN_INT, offsetof(step_keys, plan.start_limit), .tuning = true,
      .least = 1},
     {"timeout", BATCHRUN_DURATION, offsetof(step_keys, plan.timeout), .tuning = true, .least = 1},
@@ -86,6 +88,11 @@ static const char *const kind_names[] = {[BATCHRUN_READER] = "reader",
                                          [BATCHRUN_TASKLET] = "tasklet"};
 
 /* ---- Components ---- */
+
+const char *spec_kind_name(batchrun_kind kind)
+{
+    return kind_names[kind];
+}
 
 static const char *type_hint(binder *bind, batchrun_kind kind, const char *typed)
 {
@@ -136,6 +143,20 @@ static bool is_writer_key(const char *key)
     return is_type_key(key) || strcmp(key, "where") == 0;
 }
 
+static bool is_processor_key(const char *key)
+{
+    return is_type_key(key) || strcmp(key, "when") == 0;
+}
+
+static const char *bind_when(binder *bind, batchrun_kind kind, const node *component)
+{
+    const node *when = kind == BATCHRUN_PROCESSOR ? node_get(component, "when") : NULL;
+    if (!when || !binder_expect_scalar(bind, when, "when") || !*when->text)
+        return NULL;
+    bind->used_results |= strstr(when->text, "steps.") != NULL;
+    return when->text;
+}
+
 /* Appends it to the plan, and adds it to the definition. */
 static void bind_component(binder *bind, batchrun_kind kind, const node *value, step_plan *plan)
 {
@@ -145,13 +166,18 @@ static void bind_component(binder *bind, batchrun_kind kind, const node *value, 
     const node no_options = {.kind = NODE_MAPPING, .place = value->place, .text = ""};
     const option_table table = {
         arena_format(bind->pool, "the %s %s", descriptor->type, kind_names[kind]),
-        descriptor->options, kind == BATCHRUN_WRITER ? is_writer_key : is_type_key};
+        descriptor->options,
+        kind == BATCHRUN_WRITER      ? is_writer_key
+        : kind == BATCHRUN_PROCESSOR ? is_processor_key
+                                     : is_type_key};
     void *state = arena_array(bind->pool, 1, descriptor->state_size);
     bind->incomplete = bind->per_instance = false;
     const uint64_t options =
         options_bind(bind, table, value->kind == NODE_MAPPING ? value : &no_options, state);
-    plan->components[plan->component_count++] = (component_plan){
-        descriptor, state, !bind->incomplete, value->place, bind->per_instance, false};
+    plan->components[plan->component_count++] =
+        (component_plan){descriptor,         state,
+                         !bind->incomplete,  value->place,
+                         bind->per_instance, .when = bind_when(bind, kind, value)};
 
     const uint64_t type = digest_text(plan->definition, descriptor->type);
     plan->definition = digest_number(digest_number(type, descriptor->version), options);
@@ -254,7 +280,10 @@ bool spec_bind_step(arena *pool, const job_spec *job, size_t index, const bind_s
 {
     const size_t mistakes = found->count;
     binder bind = binder_for_job(pool, job, scope, found);
+    const step_adjuster *const adjuster = job->file->adjuster;
     *plan = bind_step(&bind, index);
+    if (adjuster->adjust && found->count == mistakes)
+        adjuster->adjust(adjuster->context, pool, job, index, plan, found);
     return found->count == mistakes;
 }
 

@@ -1,7 +1,8 @@
 /* The interface between batchrun and a component: a reader, processor, writer or tasklet.
  *
  * A component is one descriptor: a table of options and a few functions. Built-in components use
- * nothing that is not here. Descriptors and the host's table carry their size and only ever grow.
+ * nothing that is not here. A plugin is a shared object that exports descriptors, as the end of
+ * this file describes. simple.h has helpers for short ones.
  *
  * A chunk step calls its components in this order:
  *
@@ -161,7 +162,9 @@ typedef struct batchrun_batch {
     size_t field_count;
     batchrun_field *fields;
     /* For a component that takes spans, a reader may send its lines unsplit: then this holds them
-     * all, as valid UTF-8 with their line ends, and there are no fields. */
+     * all, as valid UTF-8 with their line ends, and there are no fields. Records of bytes always
+     * come so, with their delimiters. The last may lack its end. The bytes stay valid until their
+     * chunk is settled. */
     batchrun_slice span;
     const batchrun_origin *origins; /* for each record, or NULL */
     /* A batchrun_fate for each record. Emit passes on only the kept ones, and counts the dropped as
@@ -200,6 +203,8 @@ typedef struct batchrun_schema {
     const batchrun_column *columns;
     size_t count;
     batchrun_others others;
+    /* Unless it is empty, the records are any bytes, each ended by this, and travel as spans. */
+    batchrun_slice delimiter;
 } batchrun_schema;
 
 /* Whole records of one input, converted to UTF-8 if it has another encoding, but not validated. */
@@ -260,7 +265,8 @@ typedef struct batchrun_run {
     /* Names this component in this instance, and in no other anywhere. Letters, digits and _. */
     const char *id;
     const char *status; /* for a hook, the execution as `status --json` shows it; otherwise NULL */
-    const char *state;  /* the state file's absolute path; may be NULL in check */
+    const struct batchrun_function *const *functions; /* of plugins; ends with NULL, or is NULL */
+    const char *state; /* the state file's absolute path; may be NULL in check */
     batchrun_acknowledgement acknowledgement; /* from open on */
 } batchrun_run;
 
@@ -273,7 +279,8 @@ typedef struct batchrun_context {
     unsigned workers;      /* the most that will run at once; known from open on */
     bool spans_wanted;     /* the next component takes spans */
     const batchrun_run *run;
-    const batchrun_schema *schema; /* of the records that reach this component */
+    const batchrun_schema *schema;  /* of the records that reach this component */
+    const batchrun_schema *emitted; /* of those that leave it */
 } batchrun_context;
 
 typedef bool batchrun_task(batchrun_context *context, void *argument, size_t index);
@@ -377,7 +384,8 @@ struct batchrun_host {
     batchrun_list (*wanted_fields)(batchrun_context *);
     /* In check: says what the step must know of this component; a sum of BATCHRUN_TRAIT_*. */
     void (*declare_traits)(batchrun_context *, unsigned traits);
-    /* In check: asks for chunks of about this many bytes, where each has a high fixed cost. */
+    /* In check: asks for chunks of about this many bytes, where each has a high fixed cost. The
+     * reader's wish stands if it has one, and otherwise the largest. */
     void (*prefer_chunk_size)(batchrun_context *, size_t size);
 
     /* From parse to write: reports a bad record, which the caller then leaves out, by its fate or
@@ -439,6 +447,15 @@ struct batchrun_host {
     /* In open: locks the byte of the state's lock file that 15 random hex digits name, until this
      * execution and all its programs have ended, however they do. */
     bool (*hold_lock)(batchrun_context *, const char *digits);
+
+    /* In check, for a component that uses edit: adds a field to what it emits, or gives one a new
+     * type. A reader that declares nothing else has only these fields. */
+    void (*add_field)(batchrun_context *, const char *name, batchrun_column_type);
+    /* From parse to process: a copy of a batch with its own array of fields, until the chunk is
+     * settled. It has fates, and each added field that the batch lacks, with writable nulls. */
+    batchrun_batch *(*edit)(batchrun_context *, const batchrun_batch *);
+    /* The text must have padding. */
+    bool (*is_utf8)(batchrun_context *, batchrun_slice text);
 };
 
 /* ---- Components ---- */
@@ -458,7 +475,12 @@ enum {
     /* A writer to which order means nothing. It gets flush in place of write. */
     BATCHRUN_UNORDERED = 1U << 2,
     /* A writer that is done with each record when process returns, and keeps no state. */
-    BATCHRUN_IMMEDIATE = 1U << 3
+    BATCHRUN_IMMEDIATE = 1U << 3,
+    /* process understands a span of records that are bytes. Without this they are refused. */
+    BATCHRUN_TAKES_BYTES = 1U << 3,
+    /* It changes nothing but the files that its path options name, and a reader not even those. So
+     * `batchrun verify` can run it, with those paths redirected. */
+    BATCHRUN_CONTAINED = 1U << 8
 };
 
 enum {
@@ -630,6 +652,83 @@ typedef struct batchrun_source {
     /* Says whether the object is the result of a completed upload with this mark. */
     bool (*find)(batchrun_connection *, const batchrun_upload *, bool *found);
 } batchrun_source;
+
+/* ---- SQL functions ---- */
+
+typedef struct batchrun_call batchrun_call;
+
+/* One use of a function. Its result is null unless it gives one. */
+struct batchrun_call {
+    const batchrun_value *arguments; /* of kind NULL, INTEGER, REAL or TEXT, without padding */
+    size_t count;
+    void (*give_integer)(batchrun_call *, int64_t);
+    void (*give_real)(batchrun_call *, double);
+    /* Copies the text. If that is not valid UTF-8, the call fails. */
+    void (*give_text)(batchrun_call *, const char *data, size_t size);
+    /* In an expression, this makes the record a bad one. */
+    void (*fail)(batchrun_call *, const char *format, ...) BATCHRUN_PRINTF(2, 3);
+};
+
+typedef struct batchrun_function {
+    size_t size; /* sizeof(batchrun_function) */
+    const char *name;
+    const char *help;
+    int argument_count; /* or -1 for any number */
+    unsigned version;   /* of its results; work that used another version is not continued */
+    /* From any number of threads at once. Equal arguments must give equal results. */
+    void (*call)(batchrun_call *);
+} batchrun_function;
+
+/* ---- Plugins ----
+ *
+ * A plugin works with every later host. Descriptors carry their size, and the plugin carries the
+ * sizes of the structs in BATCHRUN_STAMPED. These only grow, past their old size, and the host
+ * takes what a plugin's header did not have as zeros. No other struct ever changes. A host refuses
+ * a plugin with a higher ABI or a larger size than its own. */
+
+#define BATCHRUN_ABI 1
+
+/* clang-format off */
+#define BATCHRUN_STAMPED(X) \
+    X(host) X(context) X(run) X(option) X(batch) X(schema) X(chunk) X(input) X(program) \
+    X(program_end) X(connection) X(object) X(upload) X(call)
+/* clang-format on */
+#define BATCHRUN_STAMP_NAME_(name) BATCHRUN_STAMP_##name,
+#define BATCHRUN_STAMP_SIZE_(name) sizeof(batchrun_##name),
+
+typedef enum batchrun_stamp {
+    BATCHRUN_STAMPED(BATCHRUN_STAMP_NAME_) BATCHRUN_STAMP_COUNT
+} batchrun_stamp;
+
+typedef struct batchrun_plugin {
+    size_t size;
+    unsigned abi;
+    const size_t *sizes; /* by batchrun_stamp */
+    size_t size_count;
+    /* Each list ends with NULL, or is NULL. */
+    const batchrun_component *const *components;
+    const batchrun_source *const *sources;
+    const batchrun_function *const *functions;
+} batchrun_plugin;
+
+/* What a plugin exports. All that the result points to must last as long as the process. */
+__attribute__((visibility("default"))) const batchrun_plugin *batchrun_plugin_entry(void);
+
+/* Defines it, from the three lists. */
+#define BATCHRUN_PLUGIN(components, sources, functions)                                            \
+    const batchrun_plugin *batchrun_plugin_entry(void)                                             \
+    {                                                                                              \
+        static const size_t sizes_[] = {BATCHRUN_STAMPED(BATCHRUN_STAMP_SIZE_)};                   \
+        static const batchrun_plugin plugin_ = {                                                   \
+            sizeof plugin_, BATCHRUN_ABI, sizes_,   BATCHRUN_STAMP_COUNT,                          \
+            components,     sources,      functions};                                              \
+        return &plugin_;                                                                           \
+    }
+
+/* The same for a plugin that has only components: BATCHRUN_COMPONENTS(&first, &second) */
+#define BATCHRUN_COMPONENTS(...)                                                                   \
+    static const batchrun_component *const batchrun_components_[] = {__VA_ARGS__, NULL};           \
+    BATCHRUN_PLUGIN(batchrun_components_, NULL, NULL)
 
 #ifdef __cplusplus
 }

@@ -5,6 +5,7 @@
 #include "components/command/record_lines.h"
 #include "components/components.h"
 #include "components/json/batcher.h"
+#include "components/records/span.h"
 #include "components/records/value.h"
 
 #define CHUNK_SIZE (4 * MIB)
@@ -18,6 +19,7 @@ typedef struct {
     json_plan plan;
     batchrun_column line;
     cpu_level level;
+    span_format bytes;
 } pipe_state;
 
 typedef struct {
@@ -37,12 +39,17 @@ static const batchrun_option options[] = {
 
 static bool check_output(batchrun_context *context, pipe_state *self)
 {
+    self->bytes = span_format_for(context->schema->delimiter);
+    if (!self->bytes.lines)
+        return (self->sent.format != LINE_FORMAT_JSON && !self->columns.columns.count) ||
+               context->host->fail(context, BATCHRUN_BAD_OPTION, "leave out `format` and `columns`",
+                                   "records that are bytes are sent as they are");
     if (self->sent.format == LINE_FORMAT_JSON)
         return json_plan_check(context, &self->plan, &self->columns);
     self->line = (batchrun_column){.name = self->sent.field ? self->sent.field : "line",
                                    .type = BATCHRUN_COLUMN_TEXT};
-    context->host->declare_schema(context,
-                                  &(batchrun_schema){&self->line, 1, BATCHRUN_OTHERS_NONE});
+    context->host->declare_schema(
+        context, &(batchrun_schema){&self->line, 1, .others = BATCHRUN_OTHERS_NONE});
     return !self->columns.columns.count ||
            context->host->fail(context, BATCHRUN_BAD_OPTION, "leave it out, or set format: jsonl",
                                "`columns` does not go with lines, which are text");
@@ -80,7 +87,11 @@ static bool process(batchrun_context *context, batchrun_batch *batch)
 {
     const pipe_state *const self = context->state;
     pipe_worker *const worker = context->worker;
-    return record_lines_add(context, &self->sent, &worker->input, batch);
+    if (!batch->span.size)
+        return record_lines_add(context, &self->sent, &worker->input, batch);
+    span_copy(&self->bytes, batch->span, &worker->input.text);
+    worker->input.count += batch->count;
+    return true;
 }
 
 static bool keep_output(batchrun_context *context, void *argument, batchrun_slice text)
@@ -140,6 +151,10 @@ static bool emit_output(batchrun_context *context, uint64_t *count)
     const pipe_state *const self = context->state;
     pipe_worker *const worker = context->worker;
     const batchrun_slice text = buffer_slice(&worker->output);
+    if (!self->bytes.lines) {
+        *count = span_count(&self->bytes, text);
+        return context->host->emit(context, &(batchrun_batch){.count = *count, .span = text});
+    }
     if (self->sent.format == LINE_FORMAT_JSON) {
         json_batcher_begin(&worker->objects, context, &self->plan);
         return add_lines(context, text, count) && json_batcher_flush(&worker->objects);
@@ -192,7 +207,7 @@ const batchrun_component command_processor = {
     .type = "command",
     .help = "Pipes each chunk through a program",
     .version = 1,
-    .flags = BATCHRUN_THREAD_SAFE,
+    .flags = BATCHRUN_THREAD_SAFE | BATCHRUN_TAKES_BYTES,
     .options = options,
     .state_size = sizeof(pipe_state),
     .worker_size = sizeof(pipe_worker),

@@ -51,7 +51,7 @@ static bool check_dropped(batchrun_context *context, select_state *state)
     }
     batchrun_column *const columns =
         context->host->allocate(context, given->count * sizeof *columns);
-    batchrun_schema schema = {columns, 0, given->others};
+    batchrun_schema schema = {columns, 0, .others = given->others};
     for (size_t i = 0; i < given->count; i++)
         if (!is_dropped(state, given->columns[i].name))
             columns[schema.count++] = given->columns[i];
@@ -77,7 +77,7 @@ static bool check_kept(batchrun_context *context, select_state *state)
     const char **const picked = host->allocate(context, fields.count * sizeof *picked);
     state->sources = host->allocate(context, fields.count * sizeof *state->sources);
     state->picked.items = picked;
-    batchrun_schema schema = {columns, 0, BATCHRUN_OTHERS_NONE};
+    batchrun_schema schema = {columns, 0, .others = BATCHRUN_OTHERS_NONE};
     for (size_t i = 0; i < fields.count; i++) {
         const char *const name = fields.names[i];
         const char *const old = fields.values[i][0] ? fields.values[i] : name;

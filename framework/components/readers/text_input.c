@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "components/records/span.h"
 
 #include <string.h>
 
@@ -69,15 +70,7 @@ bool text_input_validate(batchrun_context *context, const batchrun_chunk *chunk,
 size_t text_input_frame_lines(batchrun_context *context, batchrun_slice text, size_t *limit)
 {
     (void)context;
-    if (!*limit) {
-        const char *const last = memrchr(text.data, '\n', text.size);
-        return last ? (size_t)(last + 1 - text.data) : 0;
-    }
-    size_t size = 0;
-    for (const char *end = NULL; *limit && (end = memchr(text.data + size, '\n', text.size - size));
-         --*limit)
-        size = (size_t)(end + 1 - text.data);
-    return size;
+    return span_frame(&span_lines, text, limit);
 }
 
 void text_input_find_line_end(batchrun_context *context, const batchrun_chunk *start)

@@ -55,7 +55,7 @@ static bool check_columns(batchrun_context *context, batchrun_pairs declared,
 {
     batchrun_column *const columns =
         context->host->allocate(context, declared.count * sizeof *columns);
-    *schema = (batchrun_schema){columns, 0, BATCHRUN_OTHERS_UNDECLARED};
+    *schema = (batchrun_schema){columns, 0, .others = BATCHRUN_OTHERS_UNDECLARED};
     for (; schema->count < declared.count; schema->count++) {
         const char *const name = declared.names[schema->count];
         if (fields_find_column(schema, name))

@@ -9,10 +9,12 @@
 #define MOST_STEPS 10000000
 #define FIRST_STACK (32 * KIB)
 
-bool matcher_compile(matcher *self, batchrun_slice pattern, bool ignore_case, error *err)
+bool matcher_compile(matcher *self, batchrun_slice pattern, unsigned options, error *err)
 {
-    const uint32_t flags = PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C |
-                           (ignore_case ? PCRE2_CASELESS : 0);
+    const uint32_t flags = (options & MATCHER_BYTES ? 0 : PCRE2_UTF) |
+                           (options & MATCHER_ANY_TEXT ? PCRE2_MATCH_INVALID_UTF : 0) |
+                           PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C |
+                           (options & MATCHER_IGNORE_CASE ? PCRE2_CASELESS : 0);
     int code = 0;
     PCRE2_SIZE offset = 0;
     *self = (matcher){
@@ -45,6 +47,11 @@ matcher_verdict matcher_search(const matcher *self, batchrun_slice text)
     if (code == PCRE2_ERROR_NOMATCH)
         return MATCHER_ABSENT;
     return code >= 0 ? MATCHER_FOUND : MATCHER_GAVE_UP;
+}
+
+size_t matcher_place(const matcher *self)
+{
+    return pcre2_get_ovector_pointer(self->found)[0];
 }
 
 void matcher_free(matcher *self)

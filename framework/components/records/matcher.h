@@ -18,8 +18,16 @@ typedef struct {
 
 typedef enum { MATCHER_ABSENT, MATCHER_FOUND, MATCHER_GAVE_UP } matcher_verdict;
 
+enum {
+    MATCHER_IGNORE_CASE = 1U << 0,
+    MATCHER_ANY_TEXT = 1U << 1, /* a text need not be valid; a byte that is not matches nothing */
+    MATCHER_BYTES = 1U << 2     /* pattern and text are bytes, not UTF-8 */
+};
+
 /* The error says what is wrong with the pattern, and where. */
-bool matcher_compile(matcher *self, batchrun_slice pattern, bool ignore_case, error *err);
-/* `text` is valid UTF-8. */
+bool matcher_compile(matcher *self, batchrun_slice pattern, unsigned options, error *err);
+/* `text` is valid UTF-8, unless an option said otherwise. */
 matcher_verdict matcher_search(const matcher *self, batchrun_slice text);
+/* Where in its text the last search found the pattern. */
+size_t matcher_place(const matcher *self);
 void matcher_free(matcher *self);

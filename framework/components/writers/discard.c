@@ -16,7 +16,7 @@ const batchrun_component discard_writer = {
     .type = "discard",
     .help = "Counts the records and writes nothing",
     .version = 1,
-    .flags = BATCHRUN_THREAD_SAFE | BATCHRUN_TAKES_SPANS,
+    .flags = BATCHRUN_THREAD_SAFE | BATCHRUN_TAKES_SPANS | BATCHRUN_TAKES_BYTES,
     .options = options,
     .process = process,
 };

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/path.h"
+#include "io/compression.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -24,6 +25,16 @@ static void add_number(buffer *name, uint64_t number)
     buffer_add(name, digits, (size_t)snprintf(digits, sizeof digits, "%05" PRIu64, number));
 }
 
+/* Such as .csv or .csv.gz; or else the name's end. */
+static const char *extension_of(const char *name)
+{
+    const char *const dot = strrchr(name, '.');
+    if (!dot || dot == name)
+        return name + strlen(name);
+    const char *const inner = memrchr(name + 1, '.', (size_t)(dot - name - 1));
+    return inner && compression_of_name(name) ? inner : dot;
+}
+
 /* Valid until the next call. */
 static const char *numbered_path(const file_writer *self, uint64_t number)
 {
@@ -35,8 +46,7 @@ static const char *numbered_path(const file_writer *self, uint64_t number)
         add_number(name, number);
     }
     if (rest == self->path) {
-        const char *const last_part = path_name(rest), *const dot = strrchr(last_part, '.');
-        rest = dot && dot != last_part ? dot : rest + strlen(rest);
+        rest = extension_of(path_name(rest));
         buffer_add(name, self->path, (size_t)(rest - self->path));
         buffer_add(name, "-", 1);
         add_number(name, number);
@@ -148,15 +158,16 @@ bool file_writer_write(batchrun_context *context)
 {
     const file_writer *const self = context->state;
     const file_worker *const out = context->worker;
+    const batchrun_slice text = out->borrowed.size ? out->borrowed : buffer_slice(&out->text);
     size_t start = 0;
     for (uint64_t done = 0; done < out->records;) {
         uint64_t count = out->records - done;
-        size_t end = out->text.size;
+        size_t end = text.size;
         if (self->roll) {
             count = size_min(count, (uint64_t)self->roll - records_in_file(self));
             memcpy(&end, out->ends.data + (done + count - 1) * sizeof end, sizeof end);
         }
-        if (!write_records(context, (batchrun_slice){out->text.data + start, end - start}, count))
+        if (!write_records(context, (batchrun_slice){text.data + start, end - start}, count))
             return false;
         done += count;
         start = end;
@@ -168,7 +179,7 @@ bool file_writer_settle(batchrun_context *context, bool kept)
 {
     (void)kept;
     file_worker *const out = context->worker;
-    out->text.size = out->ends.size = 0;
+    out->text.size = out->ends.size = out->borrowed.size = 0;
     out->records = 0;
     return true;
 }

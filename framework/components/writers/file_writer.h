@@ -29,6 +29,8 @@ typedef struct {
     buffer text;      /* the chunk's records, encoded */
     uint64_t records; /* how many */
     buffer ends;      /* where each ends, if the writer rolls over */
+    /* If not empty, stands for `text`: bytes that last until the chunk is settled. */
+    batchrun_slice borrowed;
 } file_worker;
 
 /* clang-format off */

@@ -1,6 +1,7 @@
 /* Writes one field of each record as a line. */
 #include "components/components.h"
 #include "components/records/sole_field.h"
+#include "components/records/span.h"
 #include "components/records/value.h"
 #include "components/writers/file_writer.h"
 
@@ -9,6 +10,7 @@
 typedef struct {
     file_writer file;
     const char *field;
+    span_format format;
 } lines_state;
 
 typedef struct {
@@ -26,7 +28,8 @@ static const batchrun_option options[] = {
 static bool check(batchrun_context *context)
 {
     static const file_format bare = {0};
-    const lines_state *const self = context->state;
+    lines_state *const self = context->state;
+    self->format = span_format_for(context->schema->delimiter);
     return file_writer_check(context, &bare) && sole_field_check(context, self->field, FIELD_HINT);
 }
 
@@ -44,29 +47,57 @@ static bool save(batchrun_context *context)
     return true;
 }
 
-static void encode(const file_writer *file, file_worker *out, const batchrun_value *values,
+static void encode(const lines_state *self, file_worker *out, const batchrun_value *values,
                    size_t count)
 {
+    const batchrun_slice end = self->format.delimiter;
     for (size_t i = 0; i < count; i++) {
         value_spelling room;
         const batchrun_slice text = value_text(&values[i], &room);
-        char *const to = buffer_reserve(&out->text, text.size + 1);
+        char *const to = buffer_reserve(&out->text, text.size + end.size);
         memcpy(to, text.data, text.size);
-        to[text.size] = '\n';
-        out->text.size += text.size + 1;
-        file_worker_end_record(file, out);
+        for (size_t j = 0; j < end.size; j++)
+            to[text.size + j] = end.data[j];
+        out->text.size += text.size + end.size;
+        file_worker_end_record(&self->file, out);
     }
+}
+
+static bool encode_sole_field(batchrun_context *context, batchrun_batch *batch)
+{
+    lines_worker *const worker = context->worker;
+    encode(context->state, &worker->out, batch->fields[0].values, batch->count);
+    return true;
+}
+
+/* A chunk that comes as one span is written from where it lies. */
+static bool add_span(batchrun_context *context, const batchrun_batch *batch)
+{
+    const lines_state *const self = context->state;
+    file_worker *const out = context->worker;
+    if (self->file.roll)
+        return span_split(context, &self->format, batch->span, "", encode_sole_field);
+    if (!out->records && span_is_plain(&self->format, batch->span))
+        out->borrowed = batch->span;
+    else
+        span_copy(&self->format, batch->span, &out->text);
+    out->records += batch->count;
+    return true;
 }
 
 static bool process(batchrun_context *context, batchrun_batch *batch)
 {
     const lines_state *const self = context->state;
     lines_worker *const worker = context->worker;
+    buffer_add(&worker->out.text, worker->out.borrowed.data, worker->out.borrowed.size);
+    worker->out.borrowed.size = 0;
+    if (batch->span.size)
+        return add_span(context, batch);
     const batchrun_value *values = NULL;
     if (!sole_field_pick(context, &worker->picker, batch, &self->field, FIELD_HINT, &values))
         return false;
     if (values)
-        encode(&self->file, &worker->out, values, batch->count);
+        encode(self, &worker->out, values, batch->count);
     return true;
 }
 
@@ -83,7 +114,7 @@ const batchrun_component lines_writer = {
     .type = "lines",
     .help = "Writes one field of each record as a line",
     .version = 2,
-    .flags = BATCHRUN_THREAD_SAFE,
+    .flags = BATCHRUN_THREAD_SAFE | BATCHRUN_TAKES_SPANS | BATCHRUN_TAKES_BYTES,
     .options = options,
     .state_size = sizeof(lines_state),
     .worker_size = sizeof(lines_worker),

@@ -53,7 +53,8 @@ static bool words_check(batchrun_context *context)
 {
     word_rule rule;
     static const batchrun_column word = {.name = "word", .type = BATCHRUN_COLUMN_TEXT};
-    context->host->declare_schema(context, &(batchrun_schema){&word, 1, BATCHRUN_OTHERS_NONE});
+    context->host->declare_schema(context,
+                                  &(batchrun_schema){&word, 1, .others = BATCHRUN_OTHERS_NONE});
     context->host->need_memory(context, sizeof(words_state), sizeof(word_splitter));
     return make_rule(context, &rule);
 }

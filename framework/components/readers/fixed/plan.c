@@ -137,7 +137,7 @@ bool fixed_plan_make(batchrun_context *context, fixed_plan *plan)
 
     batchrun_column *const fields =
         context->host->allocate(context, (1 + plan->layout_count + columns) * sizeof *fields);
-    plan->schema = (batchrun_schema){fields, plan->names_layout, BATCHRUN_OTHERS_NONE};
+    plan->schema = (batchrun_schema){fields, plan->names_layout, .others = BATCHRUN_OTHERS_NONE};
     fields[0] = (batchrun_column){.name = plan->layout_field, .type = BATCHRUN_COLUMN_TEXT};
     for (size_t i = 0; i < plan->layout_count; i++) {
         fixed_layout *const layout = &plan->layouts[i];

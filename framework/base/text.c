@@ -2,6 +2,7 @@
 
 #include "base/text_avx2.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -15,6 +16,16 @@ size_t text_count_byte(cpu_level level, batchrun_slice text, char byte)
     for (size_t i = 0; i < text.size; i++)
         count += text.data[i] == byte;
     return count;
+}
+
+size_t text_find(cpu_level level, batchrun_slice text, batchrun_slice wanted)
+{
+#if CPU_X86
+    if (level >= CPU_AVX2)
+        return text_find_avx2(text, wanted);
+#endif
+    const char *const found = memmem(text.data, text.size, wanted.data, wanted.size);
+    return found ? (size_t)(found - text.data) : text.size;
 }
 
 static bool starts_with_eight_ascii(const char *data)
@@ -42,4 +53,32 @@ size_t text_valid_utf8(cpu_level level, batchrun_slice text)
         at += (size_t)size;
     }
     return text.size;
+}
+
+static bool is_name_byte(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+bool text_has_word(const char *text, const char *word)
+{
+    for (const char *at = text; *word && (at = strcasestr(at, word)); at++)
+        if ((at == text || !is_name_byte(at[-1])) && !is_name_byte(at[strlen(word)]))
+            return true;
+    return false;
+}
+
+batchrun_slice text_mend_utf8(cpu_level level, batchrun_slice text, buffer *room)
+{
+    size_t valid = text_valid_utf8(level, text);
+    if (valid == text.size)
+        return text;
+    /* The kernel reads to the end each time, which would be quadratic. */
+    for (room->size = 0; valid < text.size; valid = text_valid_utf8(CPU_PORTABLE, text)) {
+        buffer_add(room, text.data, valid);
+        buffer_add(room, TEXT_REPLACEMENT, strlen(TEXT_REPLACEMENT));
+        text = (batchrun_slice){text.data + valid + 1, text.size - valid - 1};
+    }
+    buffer_add(room, text.data, text.size);
+    return buffer_slice(room);
 }

@@ -32,6 +32,37 @@ TARGET_AVX2 size_t text_count_byte_avx2(batchrun_slice text, char byte)
     return count;
 }
 
+/* The places among 32 at which the first, the middle and the last byte are right. */
+TARGET_AVX2 static inline __m256i likely_starts(const char *data, batchrun_slice wanted)
+{
+    const size_t middle = wanted.size / 2, last = wanted.size - 1;
+    return _mm256_cmpeq_epi8(load(data), _mm256_set1_epi8(wanted.data[0])) &
+           _mm256_cmpeq_epi8(load(data + middle), _mm256_set1_epi8(wanted.data[middle])) &
+           _mm256_cmpeq_epi8(load(data + last), _mm256_set1_epi8(wanted.data[last]));
+}
+
+TARGET_AVX2 size_t text_find_avx2(batchrun_slice text, batchrun_slice wanted)
+{
+    for (size_t at = 0; at + wanted.size <= text.size; at += 64) {
+        const __m256i low = likely_starts(text.data + at, wanted);
+        const __m256i high = likely_starts(text.data + at + 32, wanted);
+        if (__builtin_expect(!_mm256_movemask_epi8(low | high), true))
+            continue;
+        uint64_t places = (uint32_t)_mm256_movemask_epi8(low) |
+                          (uint64_t)(uint32_t)_mm256_movemask_epi8(high) << 32;
+        for (; places; places &= places - 1) {
+            const size_t place = at + _tzcnt_u64(places);
+            size_t same = 1;
+            while (place + wanted.size <= text.size && same < wanted.size &&
+                   text.data[place + same] == wanted.data[same])
+                same++;
+            if (same == wanted.size && place < text.size)
+                return place;
+        }
+    }
+    return text.size;
+}
+
 /* UTF-8 is checked by the method of Keiser and Lemire. Each way in which two neighbouring bytes can
  * be wrong has a bit. Three nibbles (both of the first byte, the high one of the second) each look
  * up the faults that they allow, and a fault is there if all three allow it. */

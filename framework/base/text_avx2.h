@@ -4,4 +4,5 @@
 #include <batchrun/plugin.h>
 
 size_t text_count_byte_avx2(batchrun_slice text, char byte);
+size_t text_find_avx2(batchrun_slice text, batchrun_slice wanted);
 bool text_is_utf8_avx2(batchrun_slice text);

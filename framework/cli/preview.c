@@ -90,20 +90,18 @@ static bool gather(batchrun_context *context, batchrun_batch *batch)
     return true;
 }
 
-/* A byte that is not valid UTF-8 is shown as a question mark. */
 static bool gather_bytes(batchrun_context *context, batchrun_batch *batch)
 {
     const gathering *const self = context->state;
+    buffer room = {0};
     for (size_t i = 0; i < size_min(batch->count, self->wanted - self->rows); i++) {
         batchrun_value *const value = &batch->fields[0].values[i];
-        char *const text = arena_copy(self->pool, value->text, value->size);
-        for (size_t at = 0; at < value->size;) {
-            at += text_valid_utf8(CPU_PORTABLE, (batchrun_slice){text + at, value->size - at});
-            if (at < value->size)
-                text[at] = '?';
-        }
-        value->text = text;
+        const batchrun_slice text =
+            text_mend_utf8(CPU_PORTABLE, (batchrun_slice){value->text, value->size}, &room);
+        *value = value_of_text(BATCHRUN_VALUE_TEXT, arena_copy(self->pool, text.data, text.size),
+                               text.size);
     }
+    buffer_free(&room);
     return gather(context, batch);
 }
 

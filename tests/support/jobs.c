@@ -4,7 +4,9 @@
 
 void jobs_copy_built_in(void)
 {
-    for (const char *const *name = LIST("jobs.yaml", "jobs/wordsort/sample.txt"); *name; name++)
+    for (const char *const *name =
+             LIST("jobs.yaml", "jobs/wordsort/sample.txt", "jobs/ranges/sample.txt");
+         *name; name++)
         copy_file(project_path(*name), *name);
 }
 

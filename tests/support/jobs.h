@@ -1,7 +1,7 @@
 /* Job files that several test programs use. */
 #pragma once
 
-/* Copies the project's jobs.yaml, and the sample that it names, into the scratch folder. */
+/* Copies the project's jobs.yaml, and the samples that it names, into the scratch folder. */
 void jobs_copy_built_in(void);
 
 /* Copies test.yaml there. Its jobs turn in.txt into out.txt, with a checkpoint every 1000 lines:

@@ -2,6 +2,7 @@
  *
  * A span is searched as a whole with the pattern's sieve. Only around a hit are the edges of a
  * record found, and the pattern then judges that record alone. What is kept goes on as spans. */
+#include "base/text.h"
 #include "components/components.h"
 #include "components/processors/match_sieve.h"
 #include "components/records/matcher.h"
@@ -18,11 +19,14 @@ typedef struct {
     const char *pattern, *field;
     bool invert, ignore_case;
     span_format format;
+    batchrun_slice sieve; /* empty if there is none */
+    bool sieve_is_literal;
 } match_config;
 
 typedef struct {
     matcher search;
-    matcher sieve; /* zeroed if there is none */
+    matcher sieve; /* zeroed if there is none, or it is a literal */
+    buffer mended;
     field_picker picker;
 } match_worker;
 
@@ -42,14 +46,27 @@ static bool compile(batchrun_context *context, matcher *search)
 {
     const match_config *const self = context->state;
     const batchrun_slice pattern = {self->pattern, strlen(self->pattern)};
-    const unsigned how =
-        (self->ignore_case ? MATCHER_IGNORE_CASE : 0) | (self->format.lines ? 0 : MATCHER_ANY_TEXT);
+    const unsigned how = self->ignore_case ? MATCHER_IGNORE_CASE : 0;
     error err;
     return matcher_compile(search, pattern, how, &err) ||
            context->host->fail(context, BATCHRUN_BAD_OPTION,
                                "put \\ before a character such as ( [ * or ? to match it as it is",
                                "the pattern %s is not valid: %s", value_quote(pattern).text,
                                err.message);
+}
+
+static void plan_sieve(batchrun_context *context)
+{
+    match_config *const self = context->state;
+    arena pool = {0};
+    const char *const sieve = match_sieve(&pool, self->pattern, self->ignore_case);
+    if (sieve) {
+        const size_t size = strlen(sieve);
+        self->sieve =
+            (batchrun_slice){memcpy(context->host->allocate(context, size), sieve, size), size};
+        self->sieve_is_literal = !strpbrk(sieve, "\\[(|");
+    }
+    arena_free(&pool);
 }
 
 static bool check(batchrun_context *context)
@@ -60,6 +77,8 @@ static bool check(batchrun_context *context)
     matcher trial = {0};
     const bool valid = compile(context, &trial);
     matcher_free(&trial);
+    if (valid)
+        plan_sieve(context);
     return valid && sole_field_check(context, self->field, FIELD_HINT);
 }
 
@@ -67,19 +86,19 @@ static bool start(batchrun_context *context)
 {
     const match_config *const self = context->state;
     match_worker *const worker = context->worker;
-    arena pool = {0};
     error unused; /* a sieve that is too large is done without */
-    const char *const sieve = match_sieve(&pool, self->pattern, self->ignore_case);
-    if (sieve)
-        matcher_compile(&worker->sieve, (batchrun_slice){sieve, strlen(sieve)}, MATCHER_BYTES,
-                        &unused);
-    arena_free(&pool);
+    if (self->sieve.size && !self->sieve_is_literal)
+        matcher_compile(&worker->sieve, self->sieve, MATCHER_BYTES, &unused);
     return compile(context, &worker->search);
 }
 
 /* No place before this one lies in a record that matches. The text's size if none does. */
-static size_t first_hit(const match_worker *worker, batchrun_slice text)
+static size_t first_hit(const batchrun_context *context, batchrun_slice text)
 {
+    const match_config *const self = context->state;
+    const match_worker *const worker = context->worker;
+    if (self->sieve_is_literal)
+        return text_find(self->format.level, text, self->sieve);
     const matcher_verdict verdict =
         worker->sieve.code ? matcher_search(&worker->sieve, text) : MATCHER_GAVE_UP;
     if (verdict == MATCHER_ABSENT)
@@ -87,14 +106,25 @@ static size_t first_hit(const match_worker *worker, batchrun_slice text)
     return verdict == MATCHER_FOUND ? matcher_place(&worker->sieve) : 0;
 }
 
+/* The copy has the padding that the spelling of a number lacks. */
+static bool sieve_rules_out(batchrun_context *context, batchrun_slice text)
+{
+    if (!text.size)
+        return false;
+    text.data = memcpy(context->host->scratch(context, text.size), text.data, text.size);
+    return first_hit(context, text) == text.size;
+}
+
 static batchrun_fate judge(batchrun_context *context, batchrun_slice text,
                            const batchrun_origin *origin)
 {
     const match_config *const self = context->state;
-    const match_worker *const worker = context->worker;
-    const matcher_verdict verdict = matcher_search(&worker->search, text);
+    match_worker *const worker = context->worker;
+    const matcher_verdict verdict = matcher_search(
+        &worker->search,
+        self->format.lines ? text : text_mend_utf8(self->format.level, text, &worker->mended));
     /* One that the sieve might have spared the search is never bad, wherever chunks fall. */
-    if (verdict != MATCHER_GAVE_UP || (text.size && first_hit(worker, text) == text.size))
+    if (verdict != MATCHER_GAVE_UP || sieve_rules_out(context, text))
         return (verdict == MATCHER_FOUND) == self->invert ? BATCHRUN_DROPPED : BATCHRUN_KEPT;
     context->host->reject(context, origin, EFFORT_HINT,
                           "the pattern needs too much work or memory on %s",
@@ -147,7 +177,7 @@ static bool process_span(batchrun_context *context, const batchrun_batch *batch)
     const match_config *const self = context->state;
     kept_records kept = {0};
     for (batchrun_slice rest = batch->span; rest.size;) {
-        batchrun_slice missed = {rest.data, first_hit(context->worker, rest)};
+        batchrun_slice missed = {rest.data, first_hit(context, rest)};
         if (missed.size < rest.size)
             missed.size = span_whole(&self->format, missed);
         if (self->invert && missed.size &&
@@ -184,6 +214,7 @@ static void stop(batchrun_context *context)
     match_worker *const worker = context->worker;
     matcher_free(&worker->search);
     matcher_free(&worker->sieve);
+    buffer_free(&worker->mended);
     fields_free_picker(&worker->picker);
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 
@@ -126,7 +127,8 @@ static part parse_group(parser *self)
     return looks ? nothing : inside;
 }
 
-/* K and S have other cases outside ASCII: the Kelvin sign and the long s. */
+/* K and S have other cases outside ASCII: the Kelvin sign and the long s. U+FFFD also
+ * stands for any byte that is not UTF-8. */
 static part parse_character(parser *self)
 {
     const char first = *self->at;
@@ -134,7 +136,8 @@ static part parse_character(parser *self)
     while ((self->at[size] & 0xC0) == 0x80)
         size++;
     const bool has_wide_case = self->ignore_case && (!is_ascii(first) || is_one_of(first, "kKsS"));
-    return take(self, size, has_wide_case ? 0 : CHARACTER_WEIGHT);
+    return take(self, size,
+                has_wide_case || !strncmp(self->at, TEXT_REPLACEMENT, 3) ? 0 : CHARACTER_WEIGHT);
 }
 
 static part parse_item(parser *self)

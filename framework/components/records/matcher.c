@@ -12,7 +12,7 @@
 bool matcher_compile(matcher *self, batchrun_slice pattern, unsigned options, error *err)
 {
     const uint32_t flags = (options & MATCHER_BYTES ? 0 : PCRE2_UTF) |
-                           (options & MATCHER_ANY_TEXT ? PCRE2_MATCH_INVALID_UTF : 0) |
+
                            PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C |
                            (options & MATCHER_IGNORE_CASE ? PCRE2_CASELESS : 0);
     int code = 0;

@@ -20,8 +20,7 @@ typedef enum { MATCHER_ABSENT, MATCHER_FOUND, MATCHER_GAVE_UP } matcher_verdict;
 
 enum {
     MATCHER_IGNORE_CASE = 1U << 0,
-    MATCHER_ANY_TEXT = 1U << 1, /* a text need not be valid; a byte that is not matches nothing */
-    MATCHER_BYTES = 1U << 2     /* pattern and text are bytes, not UTF-8 */
+    MATCHER_BYTES = 1U << 1 /* pattern and text are bytes, not UTF-8 */
 };
 
 /* The error says what is wrong with the pattern, and where. */

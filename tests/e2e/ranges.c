@@ -104,7 +104,7 @@ TEST(the_null_device_only_counts)
                   4, 2);
     const outcome shown =
         RUN_WITH((launch){.terminal = true}, "jobs.yaml", "ranges", "input=in", "output=/dev/null");
-    assert_contains(shown.err, "4 read");
+    assert_contains(shown.err, "read 4");
 }
 
 TEST(a_command_gets_and_gives_the_delimiter)

@@ -475,7 +475,7 @@ enum {
     /* A writer to which order means nothing. It gets flush in place of write. */
     BATCHRUN_UNORDERED = 1U << 2,
     /* A writer that is done with each record when process returns, and keeps no state. */
-    BATCHRUN_IMMEDIATE = 1U << 3,
+    BATCHRUN_IMMEDIATE = 1U << 6,
     /* process understands a span of records that are bytes. Without this they are refused. */
     BATCHRUN_TAKES_BYTES = 1U << 3,
     /* It changes nothing but the files that its path options name, and a reader not even those. So

@@ -1,5 +1,6 @@
 /* Calls a repository's operations, one thread at a time. */
 #include "repository/repository.h"
+#include "repository/partitions.h"
 
 static const repository_operations *enter(repository *store)
 {
@@ -93,6 +94,36 @@ bool repository_change_schedules(repository *store, const char *file,
                                  const schedule_change *changes, size_t count, error *err)
 {
     return leave(store, enter(store)->change_schedules(store, file, changes, count, err));
+}
+
+bool repository_plan_partitions(repository *store, const claim *held, const partition_plan *plan,
+                                error *err)
+{
+    return leave(store, enter(store)->plan_partitions(store, held, plan, err));
+}
+
+bool repository_open_partitions(repository *store, const claim *held, const char *step, bool open,
+                                error *err)
+{
+    return leave(store, enter(store)->open_partitions(store, held, step, open, err));
+}
+
+bool repository_list_partitions(repository *store, int64_t instance, const char *step, bool whole,
+                                arena *pool, partition_record **records, size_t *count, error *err)
+{
+    return leave(store, enter(store)->list_partitions(store, instance, step, whole, pool, records,
+                                                      count, err));
+}
+
+bool repository_take_partition(repository *store, const partition_request *request, arena *pool,
+                               partition_claim *taken, error *err)
+{
+    return leave(store, enter(store)->take_partition(store, request, pool, taken, err));
+}
+
+bool repository_leave_partition(repository *store, const claim *held, error *err)
+{
+    return leave(store, enter(store)->leave_partition(store, held, err));
 }
 
 void repository_close(repository *store)

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/resources.h"
 #include "repository/schedules.h"
 
 #include <batchrun/plugin.h>
@@ -26,6 +27,12 @@ const char *run_status_name(run_status status);
 typedef struct {
     uint64_t read, filtered, skipped, written;
 } step_counters;
+
+/* What a step records only so that it can be shown. */
+typedef struct {
+    uint64_t bytes_done, bytes_total; /* of its input; 0 if not known */
+    const char *rejects;              /* the absolute path of that file, or NULL */
+} step_details;
 
 typedef struct {
     const char *key, *value;
@@ -84,11 +91,11 @@ typedef struct {
     int64_t finished_execution;
     batchrun_slice memo;
     int lock; /* a borrowed descriptor, or -1; a copy of it keeps the next claim waiting */
+    int64_t partition; /* unless it is 0, the claim is on the partition of this id; partitions.h */
 } claim;
 
 typedef struct {
     const char *name;
-    int64_t partition; /* 0 unless the step is partitioned */
     run_status status;
     step_counters counters;
     batchrun_slice checkpoint; /* the engine's; may be empty */
@@ -96,6 +103,8 @@ typedef struct {
     const char *route; /* where the job goes from it; NULL until that is decided */
     int64_t starts;    /* how often it has been started */
     int64_t started;   /* wall clock, in this execution; or 0 */
+    step_details details;
+    resource_use used; /* likewise */
 } step_record;
 
 /* What the next execution finds in place of a step's record. */
@@ -117,9 +126,11 @@ typedef struct {
 typedef struct {
     const char *name;
     run_status status;
-    step_counters counters; /* summed over partitions */
+    step_counters counters;
     int64_t started, ended; /* wall clock, in this execution; 0 if it did not start or end here */
     step_results results;
+    step_details details;
+    resource_use used; /* in this execution; zeros if it did not run here */
 } step_report;
 
 /* An execution whose process died is reported as FAILED, with `killed` set, as is its open step. */
@@ -149,6 +160,10 @@ typedef struct {
     bool latest;       /* only the newest that matches */
     bool unfinished;   /* only the newest of each instance that is not completed or abandoned */
     bool completed;    /* only COMPLETED ones */
+    bool without_steps;
+    /* With `latest`: */
+    size_t limit;   /* this many in place of one, newest first */
+    int64_t before; /* only those with a lower number, if not 0 */
 } execution_filter;
 
 /* Names what a job has noted to save itself time. Losing a note changes no result. */
@@ -157,6 +172,10 @@ typedef struct {
 } note_key;
 
 typedef struct repository repository;
+struct partition_record;
+struct partition_plan;
+struct partition_request;
+struct partition_claim;
 
 /* The report is valid during the call, which must not use the repository. */
 typedef void execution_visitor(void *context, const execution_report *report);
@@ -179,6 +198,13 @@ typedef struct {
     bool (*schedules)(repository *, const char *, const char *, const char *, arena *,
                       schedule_record **, size_t *, error *);
     bool (*change_schedules)(repository *, const char *, const schedule_change *, size_t, error *);
+    bool (*plan_partitions)(repository *, const claim *, const struct partition_plan *, error *);
+    bool (*open_partitions)(repository *, const claim *, const char *, bool, error *);
+    bool (*list_partitions)(repository *, int64_t, const char *, bool, arena *,
+                            struct partition_record **, size_t *, error *);
+    bool (*take_partition)(repository *, const struct partition_request *, arena *,
+                           struct partition_claim *, error *);
+    bool (*leave_partition)(repository *, const claim *, error *);
     void (*close)(repository *);
 } repository_operations;
 
@@ -205,7 +231,7 @@ repository *repository_open(const char *location, repository_access access, erro
  * new instance is recorded all the same. */
 bool repository_claim(repository *store, const claim_request *request, arena *pool, claim *held,
                       error *err);
-/* The last record saved for each step and partition of the instance. */
+/* The last record saved for each step of the instance. */
 bool repository_load_steps(repository *store, const claim *held, arena *pool, step_record **steps,
                            size_t *count, error *err);
 /* Replaces the records of these steps together. One saved as PENDING is forgotten. */

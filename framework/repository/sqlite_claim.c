@@ -226,16 +226,21 @@ static bool lock_instance(claim_attempt *attempt, error *err)
 static bool inherit_steps(const claim_attempt *attempt, int64_t execution, error *err)
 {
     static const char copy[] =
-        "INSERT INTO steps (execution, name, part, status, read, filtered, skipped, written,"
-        " checkpoint, results, starts, route)"
-        " SELECT ?1, name, part, status, read, filtered, skipped, written, checkpoint, results,"
-        " starts, iif(amended, amended_route, route)"
+        "INSERT INTO steps (execution, name, status, read, filtered, skipped, written,"
+        " checkpoint, results, starts, route, bytes_done, bytes_total, rejects)"
+        " SELECT ?1, name, status, read, filtered, skipped, written, checkpoint, results,"
+        " starts, iif(amended, amended_route, route), bytes_done, bytes_total, rejects"
         " FROM steps WHERE execution = ?2 AND NOT forgotten ORDER BY id";
     sqlite_store *const store = attempt->store;
     const int64_t last = attempt->found.token;
     return (attempt->status != STATUS_STARTED ||
             sqlite_store_end_execution(store, last, STATUS_FAILED, 0, NULL, err)) &&
            database_run(&store->db, copy, SQL_VALUES(sql_integer(execution), sql_integer(last)),
+                        err) &&
+           database_run(&store->db,
+                        "DELETE FROM partitions WHERE instance = ?1"
+                        " AND step NOT IN (SELECT name FROM steps WHERE execution = ?2)",
+                        SQL_VALUES(sql_integer(attempt->found.instance), sql_integer(execution)),
                         err) &&
            sqlite_store_drop_checkpoints(store, last, err);
 }

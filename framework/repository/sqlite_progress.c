@@ -21,18 +21,27 @@ step_counters sqlite_store_counters(sqlite3_stmt *row, int first_column)
     };
 }
 
+step_details sqlite_store_details(arena *pool, sqlite3_stmt *row, int first_column)
+{
+    return (step_details){
+        .bytes_done = (uint64_t)sqlite3_column_int64(row, first_column),
+        .bytes_total = (uint64_t)sqlite3_column_int64(row, first_column + 1),
+        .rejects = sql_column_text(pool, row, first_column + 2),
+    };
+}
+
 static bool take_step(void *context, sqlite3_stmt *row)
 {
     step_list *const list = context;
     const step_record record = {
         .name = sql_column_text(list->pool, row, 0),
-        .partition = sqlite3_column_int64(row, 1),
-        .status = run_status_parse((const char *)sqlite3_column_text(row, 2)),
-        .checkpoint = sql_column_blob(list->pool, row, 3),
-        .counters = sqlite_store_counters(row, 4),
-        .results = results_unpack(list->pool, sql_column_blob(list->pool, row, 8)),
-        .route = sql_column_text(list->pool, row, 9),
-        .starts = sqlite3_column_int64(row, 10),
+        .status = run_status_parse((const char *)sqlite3_column_text(row, 1)),
+        .checkpoint = sql_column_blob(list->pool, row, 2),
+        .counters = sqlite_store_counters(row, 3),
+        .results = results_unpack(list->pool, sql_column_blob(list->pool, row, 7)),
+        .route = sql_column_text(list->pool, row, 8),
+        .starts = sqlite3_column_int64(row, 9),
+        .details = sqlite_store_details(list->pool, row, 10),
     };
     buffer_add(&list->records, &record, sizeof record);
     return true;
@@ -45,8 +54,9 @@ bool sqlite_store_load_steps(repository *base, const claim *held, arena *pool, s
     step_list list = {.pool = pool};
     const bool loaded =
         database_query(&store->db,
-                       "SELECT name, part, status, checkpoint, read, filtered, skipped, written,"
-                       " results, route, starts FROM steps WHERE execution = ?1 ORDER BY id",
+                       "SELECT name, status, checkpoint, read, filtered, skipped, written,"
+                       " results, route, starts, bytes_done, bytes_total, rejects"
+                       " FROM steps WHERE execution = ?1 ORDER BY id",
                        SQL_VALUES(sql_integer(held->token)), take_step, &list, err);
     *steps = (void *)arena_copy(pool, list.records.data, list.records.size);
     *count = list.records.size / sizeof **steps;
@@ -54,8 +64,7 @@ bool sqlite_store_load_steps(repository *base, const claim *held, arena *pool, s
     return loaded || sqlite_store_refuse(store, err);
 }
 
-/* Within a write transaction. Returns NULL if the token is no longer the instance's. */
-static lease *check_token(sqlite_store *store, const claim *held, error *err)
+lease *sqlite_store_check_token(sqlite_store *store, const claim *held, error *err)
 {
     int64_t current = 0;
     if (!database_integer(
@@ -73,18 +82,17 @@ static lease *check_token(sqlite_store *store, const claim *held, error *err)
 
 static bool save_step(sqlite_store *store, const lease *own, const step_record *step, error *err)
 {
-    static const char forget[] =
-        "DELETE FROM steps WHERE execution = ?1 AND name = ?2 AND part = ?3";
+    static const char forget[] = "DELETE FROM steps WHERE execution = ?1 AND name = ?2";
     /* A completed step that is saved again keeps its times. */
     static const char save[] =
-        "INSERT INTO steps (execution, name, part, status, read, filtered, skipped, written,"
-        " checkpoint, started, ended, results, route, starts)"
-        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)"
-        " ON CONFLICT (execution, name, part) DO UPDATE SET results = ?12,"
-        " route = ?13, starts = ?14,"
-        " status = ?4, read = ?5, filtered = ?6, skipped = ?7, written = ?8, checkpoint = ?9,"
-        " started = iif(status = ?4 AND ?4 = 'COMPLETED', started, ifnull(started, ?10)),"
-        " ended = iif(status = ?4 AND ?4 = 'COMPLETED', ended, ?11)";
+        "INSERT INTO steps (execution, name, status, read, filtered, skipped, written,"
+        " checkpoint, started, ended, results, route, starts, bytes_done, bytes_total, rejects)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)"
+        " ON CONFLICT (execution, name) DO UPDATE SET results = ?11,"
+        " route = ?12, starts = ?13, bytes_done = ?14, bytes_total = ?15, rejects = ?16,"
+        " status = ?3, read = ?4, filtered = ?5, skipped = ?6, written = ?7, checkpoint = ?8,"
+        " started = iif(status = ?3 AND ?3 = 'COMPLETED', started, ifnull(started, ?9)),"
+        " ended = iif(status = ?3 AND ?3 = 'COMPLETED', ended, ?10)";
     const bool ended = step->status != STATUS_STARTED;
     const step_counters *const counters = &step->counters;
     buffer results = {0};
@@ -92,13 +100,14 @@ static bool save_step(sqlite_store *store, const lease *own, const step_record *
     const bool saved = database_run(
         &store->db, step->status == STATUS_PENDING ? forget : save,
         SQL_VALUES(
-            sql_integer(own->token), sql_text(step->name), sql_integer(step->partition),
-            sql_text(run_status_name(step->status)), sql_integer((int64_t)counters->read),
-            sql_integer((int64_t)counters->filtered), sql_integer((int64_t)counters->skipped),
-            sql_integer((int64_t)counters->written), sql_blob(step->checkpoint),
-            step->started ? sql_integer(step->started) : sql_text(NULL),
+            sql_integer(own->token), sql_text(step->name), sql_text(run_status_name(step->status)),
+            sql_integer((int64_t)counters->read), sql_integer((int64_t)counters->filtered),
+            sql_integer((int64_t)counters->skipped), sql_integer((int64_t)counters->written),
+            sql_blob(step->checkpoint), step->started ? sql_integer(step->started) : sql_text(NULL),
             ended ? sql_integer(clock_wall()) : sql_text(NULL), sql_blob(buffer_slice(&results)),
-            sql_text(step->route), sql_integer(step->starts)),
+            sql_text(step->route), sql_integer(step->starts),
+            sql_integer((int64_t)step->details.bytes_done),
+            sql_integer((int64_t)step->details.bytes_total), sql_text(step->details.rejects)),
         err);
     buffer_free(&results);
     return saved;
@@ -150,12 +159,17 @@ bool sqlite_store_checkpoint(repository *base, const claim *held, const step_rec
                              size_t count, error *err)
 {
     sqlite_store *const store = sqlite_store_of(base);
+    if (held->partition)
+        return sqlite_store_save_partition(store, held, steps, err);
     if (!database_begin_write(&store->db, err))
         return false;
-    const lease *const own = check_token(store, held, err);
+    const lease *const own = sqlite_store_check_token(store, held, err);
     bool saved = own != NULL;
     for (size_t i = 0; saved && i < count; i++)
-        saved = save_step(store, own, &steps[i], err) && save_carried(store, held, &steps[i], err);
+        saved = save_step(store, own, &steps[i], err) &&
+                save_carried(store, held, &steps[i], err) &&
+                (steps[i].status != STATUS_PENDING ||
+                 sqlite_store_drop_partitions(store, held->instance, steps[i].name, err));
     return database_end(&store->db, saved, err);
 }
 
@@ -166,13 +180,13 @@ bool sqlite_store_mark_running(repository *base, const claim *held, const char *
     return database_begin_write(&store->db, err) &&
            database_end(
                &store->db,
-               check_token(store, held, err) &&
+               sqlite_store_check_token(store, held, err) &&
                    database_run(
                        &store->db,
-                       "INSERT INTO steps (execution, name, part, status, read, filtered, skipped, "
+                       "INSERT INTO steps (execution, name, status, read, filtered, skipped, "
                        "written,"
-                       " starts, started) VALUES (?1, ?2, 0, 'STARTED', 0, 0, 0, 0, 1, ?3)"
-                       " ON CONFLICT (execution, name, part) DO UPDATE SET status = 'STARTED', "
+                       " starts, started) VALUES (?1, ?2, 'STARTED', 0, 0, 0, 0, 1, ?3)"
+                       " ON CONFLICT (execution, name) DO UPDATE SET status = 'STARTED', "
                        "started = ?3"
                        " WHERE started IS NULL",
                        SQL_VALUES(sql_integer(held->token), sql_text(step), sql_integer(started)),
@@ -182,6 +196,8 @@ bool sqlite_store_mark_running(repository *base, const claim *held, const char *
 
 bool sqlite_store_stop_requested(repository *base, const claim *held, bool *requested, error *err)
 {
+    if (held->partition)
+        return sqlite_store_partition_unwanted(sqlite_store_of(base), held, requested, err);
     int64_t stop = 0;
     const bool ok =
         database_integer(&sqlite_store_of(base)->db, "SELECT stop FROM executions WHERE id = ?1",
@@ -221,6 +237,7 @@ static bool settle_instance(sqlite_store *store, const claim *held, run_status s
                         err) &&
            (!finished ||
             (sqlite_store_drop_checkpoints(store, held->token, err) &&
+             sqlite_store_drop_partitions(store, held->instance, NULL, err) &&
              database_run(&store->db,
                           status == STATUS_COMPLETED
                               ? "UPDATE OR REPLACE carried SET instance = 0 WHERE instance = ?1"
@@ -254,7 +271,7 @@ bool sqlite_store_complete(repository *base, const claim *held, const completion
 {
     sqlite_store *const store = sqlite_store_of(base);
     const bool recorded =
-        database_begin_write(&store->db, err) && check_token(store, held, err) &&
+        database_begin_write(&store->db, err) && sqlite_store_check_token(store, held, err) &&
         sqlite_store_end_execution(store, held->token, outcome->status, clock_wall(),
                                    outcome->cause, err) &&
         leave_for_later(store, held, outcome, err) &&

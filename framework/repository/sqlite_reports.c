@@ -3,6 +3,7 @@
  * A reader's transaction keeps every running job from committing. So reports are read a page at a
  * time, and visited once the transaction has ended: a visitor may be stuck on a pipe for hours. */
 
+#include "base/memory.h"
 #include "repository/encoding.h"
 #include "repository/liveness.h"
 #include "repository/sqlite_store.h"
@@ -17,6 +18,7 @@ typedef struct {
     int64_t position; /* the last execution looked at */
     arena pool;
     size_t rows;
+    size_t matches; /* on all pages so far */
     buffer reports; /* of execution_report */
     buffer steps;   /* of step_report, for the report being made */
     bool failed;
@@ -74,20 +76,19 @@ static bool take_step(void *context, sqlite3_stmt *row)
         .started = sqlite3_column_int64(row, 6),
         .ended = sqlite3_column_int64(row, 7),
         .results = results_unpack(&page->pool, sql_column_blob(&page->pool, row, 8)),
+        .used = {sqlite3_column_int64(row, 9), (uint64_t)sqlite3_column_int64(row, 10)},
+        .details = sqlite_store_details(&page->pool, row, 9),
     };
     buffer_add(&page->steps, &step, sizeof step);
     return true;
 }
 
-/* A step runs while any of its partitions does, and is complete once all are. */
 static bool add_steps(report_page *page, execution_report *report)
 {
     static const char sql[] =
-        "SELECT name,"
-        " iif(max(status = 'STARTED'), ?2, ifnull(min(nullif(status, 'COMPLETED')), 'COMPLETED')),"
-        " sum(read), sum(filtered), sum(skipped), sum(written), min(started),"
-        " iif(max(status = 'STARTED'), NULL, max(ended)), max(results)"
-        " FROM steps WHERE execution = ?1 GROUP BY name ORDER BY min(id)";
+        "SELECT name, iif(status = 'STARTED', ?2, status), read, filtered, skipped, written,"
+        " started, iif(status = 'STARTED', NULL, ended), results, bytes_done, bytes_total, rejects"
+        " FROM steps WHERE execution = ?1 ORDER BY id";
     page->steps.size = 0;
     if (!database_query(
             &page->store->db, sql,
@@ -129,15 +130,16 @@ static bool add_report(report_page *page, execution_report *report, sqlite3_stmt
     report->hint = sql_column_text(&page->pool, row, 10);
     report->series = sql_column_text(&page->pool, row, 12);
     if (!notice_death(page, report, (const char *)sqlite3_column_text(row, 11)) ||
-        !add_steps(page, report))
+        (!page->filter->without_steps && !add_steps(page, report)))
         return false;
     buffer_add(&page->reports, report, sizeof *report);
+    page->matches++;
     return true;
 }
 
 static bool has_enough(const report_page *page)
 {
-    return page->failed || (page->filter->latest && page->reports.size);
+    return page->failed || (page->filter->latest && page->matches >= size_max(1, page->filter->limit));
 }
 
 static bool take_execution(void *context, sqlite3_stmt *row)
@@ -182,8 +184,9 @@ bool sqlite_store_executions(repository *base, const execution_filter *filter,
                              execution_visitor *visit, void *context, error *err)
 {
     sqlite_store *const store = sqlite_store_of(base);
+    const int64_t end = filter->before ? filter->before : INT64_MAX;
     report_page page = {
-        .store = store, .filter = filter, .err = err, .position = filter->latest ? INT64_MAX : 0};
+        .store = store, .filter = filter, .err = err, .position = filter->latest ? end : 0};
     const bool visited = store->empty || visit_pages(&page, visit, context);
     arena_free(&page.pool);
     buffer_free(&page.reports);

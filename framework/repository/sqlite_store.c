@@ -41,6 +41,11 @@ static const repository_operations operations = {
     .save_note = sqlite_store_save_note,
     .schedules = sqlite_store_schedules,
     .change_schedules = sqlite_store_change_schedules,
+    .plan_partitions = sqlite_store_plan_partitions,
+    .open_partitions = sqlite_store_open_partitions,
+    .list_partitions = sqlite_store_list_partitions,
+    .take_partition = sqlite_store_take_partition,
+    .leave_partition = sqlite_store_leave_partition,
     .close = close_store,
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "repository/database.h"
-#include "repository/repository.h"
+#include "repository/partitions.h"
 
 /* The condition of the index `unfinished_instances`, on `instances AS i`. */
 #define SQL_UNFINISHED "i.status NOT IN ('COMPLETED', 'ABANDONED')"
@@ -55,6 +55,29 @@ bool sqlite_store_tie_firing(sqlite_store *store, const claim_request *request, 
  */
 bool sqlite_store_note_busy(sqlite_store *store, int64_t instance, bool busy, error *err);
 
+/* Within a write transaction. Returns NULL if the token is no longer the instance's. */
+lease *sqlite_store_check_token(sqlite_store *store, const claim *held, error *err);
+/* Within a write transaction. `step` may be NULL for all of the instance's. */
+bool sqlite_store_drop_partitions(sqlite_store *store, int64_t instance, const char *step,
+                                  error *err);
+/* A checkpoint, and the question whether to stop, for the claim on a partition. */
+bool sqlite_store_save_partition(sqlite_store *store, const claim *held, const step_record *record,
+                                 error *err);
+bool sqlite_store_partition_unwanted(sqlite_store *store, const claim *held, bool *unwanted,
+                                     error *err);
+
+/* The operations of partitions.h. */
+bool sqlite_store_plan_partitions(repository *base, const claim *held, const partition_plan *plan,
+                                  error *err);
+bool sqlite_store_open_partitions(repository *base, const claim *held, const char *step, bool open,
+                                  error *err);
+bool sqlite_store_list_partitions(repository *base, int64_t instance, const char *step, bool whole,
+                                  arena *pool, partition_record **records, size_t *count,
+                                  error *err);
+bool sqlite_store_take_partition(repository *base, const partition_request *request, arena *pool,
+                                 partition_claim *taken, error *err);
+bool sqlite_store_leave_partition(repository *base, const claim *held, error *err);
+
 /* The operations of repository.h. */
 bool sqlite_store_schedules(repository *base, const char *file, const char *job, const char *track,
                             arena *pool, schedule_record **records, size_t *count, error *err);
@@ -84,3 +107,5 @@ bool sqlite_store_executions(repository *base, const execution_filter *filter,
 
 /* Reads read, filtered, skipped and written from four columns in a row. */
 step_counters sqlite_store_counters(sqlite3_stmt *row, int first_column);
+/* Likewise bytes_done, bytes_total and rejects. */
+step_details sqlite_store_details(arena *pool, sqlite3_stmt *row, int first_column);

@@ -195,6 +195,15 @@ typedef struct {
     const char *rejects; /* or NULL */
 } skip_policy;
 
+typedef enum { PARTITION_BY_RANGES, PARTITION_BY_FILES, PARTITION_BY_KEYS } partition_method;
+typedef enum { LAUNCH_LOCAL, LAUNCH_NONE } partition_launch;
+
+typedef struct {
+    int by;        /* a partition_method */
+    int64_t count; /* the step is partitioned if this is above 1 */
+    int launch;    /* a partition_launch */
+} partition_policy;
+
 /* A limit that is not set is negative. */
 typedef struct {
     int64_t min_read, max_read, min_written, max_written;
@@ -210,6 +219,7 @@ typedef struct {
     int64_t chunk;               /* records at most; 0: sized by bytes */
     int64_t checkpoint_interval; /* 0: after every chunk */
     skip_policy skip;
+    partition_policy partition;
     backoff retry;
     backoff network_retry; /* the same, but with a default that allows several tries */
     bool expects;

@@ -36,6 +36,15 @@ static const batchrun_option expect_options[] = {
     {0},
 };
 
+static const batchrun_option partition_options[] = {
+    {"by", BATCHRUN_CHOICE, offsetof(partition_policy, by), .fallback = "ranges",
+     .choices = (const char *const[]){"ranges", "files", "keys", NULL}},
+    {"count", BATCHRUN_INT, offsetof(partition_policy, count), .required = true, .least = 1},
+    {"launch", BATCHRUN_CHOICE, offsetof(partition_policy, launch), .fallback = "local",
+     .choices = (const char *const[]){"local", "none", NULL}},
+    {0},
+};
+
 static const batchrun_option step_options[] = {
     {"name", OPTION_LITERAL, offsetof(step_keys, name), .required = true,
      .help = "What status and a resume know the step by"},
@@ -64,11 +73,13 @@ static const batchrun_option step_options[] = {
      .members = backoff_options},
     {"expect", BATCHRUN_GROUP, offsetof(step_keys, plan.expect), .tuning = true,
      .members = expect_options},
+    {"partition", BATCHRUN_GROUP, offsetof(step_keys, plan.partition), .tuning = true,
+     .members = partition_options},
     {0},
 };
 
 #define CHUNK_STEP_KEYS "reader", "processors", "writer", "writers", "chunk", "skip", "expect"
-#define COMPONENT_STEP_KEYS CHUNK_STEP_KEYS, "tasklet", "retry", "checkpoint", "always"
+#define COMPONENT_STEP_KEYS CHUNK_STEP_KEYS, "tasklet", "retry", "checkpoint", "always", "partition"
 
 /* The key that makes each kind of step, and the keys that it rules out. */
 static const struct {
@@ -175,9 +186,13 @@ static void bind_component(binder *bind, batchrun_kind kind, const node *value, 
     const uint64_t options =
         options_bind(bind, table, value->kind == NODE_MAPPING ? value : &no_options, state);
     plan->components[plan->component_count++] =
-        (component_plan){descriptor,         state,
-                         !bind->incomplete,  value->place,
-                         bind->per_instance, .when = bind_when(bind, kind, value)};
+        (component_plan){descriptor,
+                         state,
+                         !bind->incomplete,
+                         value->place,
+                         bind->per_instance,
+                         .when = bind_when(bind, kind, value),
+                         .plugin = plugins_find(bind->file->registry, descriptor)};
 
     const uint64_t type = digest_text(plan->definition, descriptor->type);
     plan->definition = digest_number(digest_number(type, descriptor->version), options);

@@ -268,6 +268,8 @@ typedef struct batchrun_run {
     const struct batchrun_function *const *functions; /* of plugins; ends with NULL, or is NULL */
     const char *state; /* the state file's absolute path; may be NULL in check */
     batchrun_acknowledgement acknowledgement; /* from open on */
+    /* From open on, inside a partition: its number from 0, and how many there are. Otherwise 0. */
+    size_t partition, partitions;
 } batchrun_run;
 
 /* The first argument of every call, in both directions. Each worker has its own. */
@@ -494,7 +496,13 @@ enum {
      * unless its options differ from one instance to the next. */
     BATCHRUN_TRAIT_REPLACES = 1U << 3,
     /* A reader with `acknowledge` whose input never ends. */
-    BATCHRUN_TRAIT_ENDLESS = 1U << 4
+    BATCHRUN_TRAIT_ENDLESS = 1U << 4,
+    /* A writer with transactions of which several may write at once, in any order and on any
+     * machine, each under its own id. It then runs inside a step's partitions. */
+    BATCHRUN_TRAIT_SHARES = 1U << 5,
+    /* A tasklet that does only its part when its run has partitions. Its one output, which its
+     * option `path` names, is then the parts in order. */
+    BATCHRUN_TRAIT_DIVIDES = 1U << 6
 };
 
 typedef struct batchrun_component {
@@ -579,6 +587,11 @@ typedef struct batchrun_component {
     /* Tasklet: does some work, and sets `*finished` when none is left. Its state is saved, durably,
      * between calls. */
     bool (*call)(batchrun_context *, bool *finished);
+
+    /* Reader that fetches, for `partition: {by: keys}`: gives the host's save a state from which
+     * it would read only one part of its records, which may be empty. It is called after an open at
+     * the step's start, for each number below `count` in order. Only the last part gets finish. */
+    bool (*divide)(batchrun_context *, size_t number, size_t count);
 } batchrun_component;
 
 /* ---- Sources of bytes ----

@@ -52,18 +52,19 @@ TEST(file_job_and_identifying_values_name_the_instance)
     assert_string_equal(DESCRIBE(store, .file = "g"), "4/5 STOPPED\n");
 }
 
-TEST(checkpoints_come_back_byte_for_byte_and_partitions_are_summed)
+TEST(checkpoints_come_back_byte_for_byte)
 {
     const step_record saved[] = {
-        {"z", 0, STATUS_COMPLETED, {4, 3, 2, 1}, .checkpoint = {"a\0\xff", 3}},
-        {"a", 1, STATUS_COMPLETED, {UINT64_C(1) << 40, 0, 0, 0}, .checkpoint = {0}},
-        {"a", 2, STATUS_STARTED, {1, 0, 0, 0}, .checkpoint = text_slice(text_repeat("x", 300000))},
+        {"z", STATUS_COMPLETED, {4, 3, 2, 1}, .checkpoint = {"a\0\xff", 3}},
+        {"a", STATUS_COMPLETED, {UINT64_C(1) << 40, 0, 0, 0}, .checkpoint = {0}},
+        {"b", STATUS_STARTED, {1, 0, 0, 0}, .checkpoint = text_slice(text_repeat("x", 300000))},
     };
     error err;
     repository *const store = open_state(REPOSITORY_WRITE);
     claim held = claim_day(store, "mon");
     OK(repository_checkpoint(store, &held, saved, COUNT_OF(saved), &err));
-    assert_string_equal(DESCRIBE(store, 0), "1/1 STARTED z:COMPLETED:4 a:STARTED:1099511627777\n");
+    assert_string_equal(DESCRIBE(store, 0),
+                        "1/1 STARTED z:COMPLETED:4 a:COMPLETED:1099511627776 b:STARTED:1\n");
     finish(store, held, STATUS_STOPPED);
 
     held = claim_day(store, "mon");
@@ -73,7 +74,6 @@ TEST(checkpoints_come_back_byte_for_byte_and_partitions_are_summed)
     assert_int_equal(count, COUNT_OF(saved));
     for (size_t i = 0; i < COUNT_OF(saved); i++) {
         assert_string_equal(steps[i].name, saved[i].name);
-        assert_int_equal(steps[i].partition, saved[i].partition);
         assert_int_equal(steps[i].status, i < 2 ? STATUS_COMPLETED : STATUS_STOPPED);
         assert_memory_equal(&steps[i].counters, &saved[i].counters, sizeof(step_counters));
         assert_same_bytes(steps[i].checkpoint, saved[i].checkpoint);
@@ -257,7 +257,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_unfinished_instance_resumes_and_a_completed_one_does_not),
         SCRATCH_TEST(file_job_and_identifying_values_name_the_instance),
-        SCRATCH_TEST(checkpoints_come_back_byte_for_byte_and_partitions_are_summed),
+        SCRATCH_TEST(checkpoints_come_back_byte_for_byte),
         SCRATCH_TEST(each_execution_keeps_its_steps_as_they_stood),
         SCRATCH_TEST(an_abandoned_instance_keeps_its_cause_and_times_and_is_not_resumed),
         SCRATCH_TEST(filters_pick_executions),

@@ -122,7 +122,7 @@ TEST(a_checkpoint_that_does_not_fit_names_the_cause_and_keeps_the_last)
     const claim held = claim_day(store, "mon");
     save(store, &held, "one", STATUS_STARTED, 1);
     const step_record large = {
-        "one", 0, STATUS_STARTED, {.read = 2}, .checkpoint = text_slice(text_repeat("x", 200000))};
+        "one", STATUS_STARTED, {.read = 2}, .checkpoint = text_slice(text_repeat("x", 200000))};
     struct rlimit usual;
     MUST(getrlimit(RLIMIT_FSIZE, &usual) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
     MUST(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, usual.rlim_max}) == 0);

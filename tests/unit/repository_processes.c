@@ -94,8 +94,8 @@ static bool count_forever(repository *store, const claim *held, shared_memory *s
 {
     for (;; shared->saved++) {
         const uint64_t next = (uint64_t)shared->saved + 1;
-        const step_record both[] = {{"one", 0, STATUS_STARTED, .counters = {.read = next}},
-                                    {"two", 0, STATUS_STARTED, .counters = {.read = next}}};
+        const step_record both[] = {{"one", STATUS_STARTED, .counters = {.read = next}},
+                                    {"two", STATUS_STARTED, .counters = {.read = next}}};
         if (!repository_checkpoint(store, held, both, COUNT_OF(both), err))
             return false;
     }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
@@ -17,10 +18,22 @@ typedef struct {
     pthread_t thread;
 } assignment;
 
+void executor_call_guarded(executor_work *work, void *argument, unsigned index)
+{
+    const stack_t spare = {.ss_sp = memory_resize(NULL, EXECUTOR_SIGNAL_STACK, 1),
+                           .ss_size = EXECUTOR_SIGNAL_STACK};
+    stack_t earlier;
+    const bool set = sigaltstack(&spare, &earlier) == 0;
+    work(argument, index);
+    if (set)
+        sigaltstack(&earlier, NULL);
+    free(spare.ss_sp);
+}
+
 static void *carry_out(void *argument)
 {
     const assignment *const task = argument;
-    task->work(task->argument, task->index);
+    executor_call_guarded(task->work, task->argument, task->index);
     return NULL;
 }
 

@@ -11,3 +11,9 @@ typedef struct executor {
 
 /* Runs index 0 on the caller's thread, and each other on a thread that ends with its call. */
 extern const executor thread_executor;
+
+#define EXECUTOR_SIGNAL_STACK 65536
+
+/* For a thread that may run a plugin: calls `work` with a spare stack for signal handlers, so that
+ * the program's own can still run after the stack has overflowed. */
+void executor_call_guarded(executor_work *work, void *argument, unsigned index);

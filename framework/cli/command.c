@@ -13,8 +13,8 @@
 #include "ranges/ranges.h"
 #include "wordsort/wordsort.h"
 
-static const batchrun_component *const built_in[] = {FRAMEWORK_COMPONENTS, RANGES_COMPONENTS,
-                                                     WORDSORT_COMPONENTS};
+static const batchrun_component *const built_in[] = {FRAMEWORK_COMPONENTS, HTTP_COMPONENTS,
+                                                     RANGES_COMPONENTS, WORDSORT_COMPONENTS};
 static const batchrun_source *const sources[] = {HTTP_SOURCES, NULL};
 const component_registry command_registry = {built_in, COUNT_OF(built_in), sources,
                                              .before_plugin = plugin_crash_watch};

@@ -24,6 +24,7 @@ void checkpoint_pack(const checkpoint *saved, buffer *out)
     buffer_free(&results);
     pack_bytes(out, saved->files);
     pack_bytes(out, saved->states);
+    pack_bytes(out, saved->versions);
     pack_number(out, XXH3_64bits(out->data, out->size));
 }
 
@@ -46,6 +47,7 @@ bool checkpoint_unpack(arena *pool, batchrun_slice packed, checkpoint *saved)
     saved->results = results_unpack(pool, unpack_bytes(&in));
     saved->files = unpack_bytes(&in);
     saved->states = unpack_bytes(&in);
+    saved->versions = unpack_bytes(&in);
     const uint64_t checksum = XXH3_64bits(packed.data, packed.size - in.rest.size);
     saved->packed = packed;
     if (unpack_number(&in) != checksum || in.damaged)

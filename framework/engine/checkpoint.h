@@ -19,9 +19,10 @@ typedef struct {
     input_position position;
     step_counters counters;
     step_results results;
-    batchrun_slice files;  /* a ledger's snapshot */
-    batchrun_slice states; /* for each component, what it saved, as packed bytes */
-    batchrun_slice packed; /* all of it, once unpacked */
+    batchrun_slice files;    /* a ledger's snapshot */
+    batchrun_slice states;   /* for each component, what it saved, as packed bytes */
+    batchrun_slice versions; /* see versions.h */
+    batchrun_slice packed;   /* all of it, once unpacked */
 } checkpoint;
 
 void checkpoint_pack(const checkpoint *saved, buffer *out);

@@ -5,6 +5,7 @@
 #include "engine/leasing.h"
 #include "engine/results.h"
 #include "engine/transactions.h"
+#include "engine/versions.h"
 #include "engine/worker.h"
 
 static bool save_components(step *self, error *err)
@@ -59,6 +60,8 @@ static bool take_snapshot(step *self, step_phase phase, error *err)
     commits->latest.sequence = size_max(commits->latest.sequence, self->resumed.sequence) + 1;
     commits->latest.counters = self->counters;
     commits->latest.results = self->results;
+    commits->state.size = 0;
+    versions_pack(&self->plan, &commits->state);
     checkpoint_pack(&(checkpoint){.definition = self->plan.definition,
                                   .sequence = commits->latest.sequence,
                                   .phase = phase,
@@ -67,6 +70,7 @@ static bool take_snapshot(step *self, step_phase phase, error *err)
                                   .counters = self->counters,
                                   .results = self->results,
                                   .files = buffer_slice(&commits->files),
+                                  .versions = buffer_slice(&commits->state),
                                   .states = buffer_slice(&commits->states)},
                     &commits->latest.packed);
     return true;
@@ -103,8 +107,13 @@ static void update_record(step *self, const snapshot *taken)
     record->name = self->plan.name;
     record->status = self->status;
     record->counters = taken->counters;
+    record->details = (step_details){self->bytes_done, self->bytes_total, self->plan.skip.rejects};
     record->checkpoint = buffer_slice(&taken->packed);
     record->results = self->status == STATUS_FAILED ? self->results : taken->results;
+    if (self->started) {
+        record->used = resources_read(&self->meter);
+        record->used.peak_memory = size_max(record->used.peak_memory, self->largest_program);
+    }
     const bool decided = self->status == STATUS_COMPLETED || self->status == STATUS_FAILED;
     if (!self->route_stands)
         record->route =
@@ -121,10 +130,8 @@ static bool store(step *self, const snapshot *taken)
         (run->store && !run->transient &&
          !repository_checkpoint(run->store, &run->held, &self->record, 1, &commits->err));
     commits->any = commits->any || (!commits->broken && taken->packed.size);
-    commits->broken = commits->broken ||
-                      !ledger_delete_released(&self->files, taken->files, &commits->err) ||
-                      (!ledger_has(&self->files, FILE_STAGED) &&
-                       !acknowledge(self, taken->counters.read, &commits->err));
+    commits->broken =
+        commits->broken || !ledger_delete_released(&self->files, taken->files, &commits->err);
     return !commits->broken;
 }
 

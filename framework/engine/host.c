@@ -204,17 +204,20 @@ static void withdraw_output(batchrun_context *context, const char *path)
 static bool run_whole_program(batchrun_context *context, const batchrun_program *program,
                               batchrun_program_end *end)
 {
-    const step *const self = step_of(context);
+    step *const self = step_of(context);
     const execution *const run = self->run;
     /* The programs of a chunk step run side by side, and their words would be jumbled. */
-    const child_settings settings = {run->children, run->stop, context,
+    const child_settings settings = {run->children,
+                                     run->stop,
+                                     context,
                                      step_is_tasklet(self) ? run->listener.program_printed : NULL,
-                                     run->listener.context};
+                                     run->listener.context,
+                                     &self->largest_program};
     if (run->children)
         return child_run(&settings, program, end, error_of(context));
     supervisor own = supervisor_for(-1);
-    const bool ran = child_run(&(child_settings){&own, run->stop, context, NULL, NULL}, program,
-                               end, error_of(context));
+    const bool ran = child_run(&(child_settings){&own, run->stop, context, NULL, NULL, NULL},
+                               program, end, error_of(context));
     supervisor_end(&own);
     return ran;
 }

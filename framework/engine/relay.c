@@ -98,6 +98,9 @@ static void note_taken(worker *self, const batchrun_batch *batch)
 
 bool relay_batch(batchrun_context *context, batchrun_batch *batch)
 {
+    batchrun_batch whole;
+    worker_adopt(context, BATCHRUN_STAMP_batch, &whole, batch);
+    batch = &whole;
     stage *const from = (stage *)context;
     worker *const self = from->owner;
     const size_t dropped = count_fates(batch, BATCHRUN_DROPPED);

@@ -1,5 +1,8 @@
 #include "engine/review.h"
 
+#include "base/url.h"
+#include "engine/versions.h"
+
 #include <sys/stat.h>
 
 static step *body_at(const trail *past, size_t place)
@@ -46,22 +49,26 @@ void review_survey(trail *past)
             past->last_tasklet = i;
         for (size_t j = 0; is_completed(writer) && j < writer->files.count; j++) {
             batchrun_file *const file = writer->files.files[j];
-            struct stat found;
-            if (file->role == FILE_STAGED && stat(file->target, &found) == 0)
+            struct stat found = {0};
+            if (file->role == FILE_STAGED &&
+                (url_is(file->target) || stat(file->target, &found) == 0))
                 buffer_add(&past->published, &(published_file){i, file, found.st_dev, found.st_ino},
                            sizeof(published_file));
         }
     }
 }
 
-/* Whether `path` holds what a completed step, from the one at `first` on, published there. */
+/* Whether `path` holds what a completed step, from the one at `first` on, published there. An
+ * object in a store is taken to, since reading it back would cost a download. */
 static bool holds_own_output(const trail *past, size_t first, const char *path, bool *own,
                              error *err)
 {
     const published_file *const outputs = (const published_file *)past->published.data;
     struct stat found;
     *own = false;
-    if (stat(path, &found))
+    for (size_t i = 0; url_is(path) && i < past->published.size / sizeof *outputs; i++)
+        *own |= outputs[i].place >= first && !strcmp(outputs[i].file->target, path);
+    if (url_is(path) || stat(path, &found))
         return true;
     for (size_t i = 0; !*own && i < past->published.size / sizeof *outputs; i++) {
         const published_file *const each = &outputs[i];
@@ -126,7 +133,7 @@ static bool find_changed_output(const trail *past, size_t place, const char **ch
     for (size_t i = 0; !*changed && i < self->files.count; i++) {
         batchrun_file *const file = self->files.files[i];
         bool own = true;
-        if (file->role == FILE_STAGED &&
+        if (file->role == FILE_STAGED && !url_is(file->target) &&
             !(tracked_file_compare(file, file->target, true, self->run->stop, &own, err) &&
               (own || holds_own_output(past, place + 1, file->target, &own, err))))
             return false;
@@ -174,7 +181,8 @@ bool review_step(const trail *past, size_t place, const char **change, error *er
     if (!self->resumed.sequence)
         *change = "its checkpoint cannot be read";
     else if (self->resumed.definition != self->plan.definition)
-        *change = "its definition has changed";
+        *change = versions_change(&body_at(past, place)->pool, &self->plan, self->resumed.versions)
+                      ?: "its definition has changed";
     else if (self == past->lost)
         *change = "its database is not as it was left";
     else if (must_be_written_again(past, place))

@@ -161,6 +161,8 @@ typedef struct step {
     buffer reader_state;
     committer commits;
 
+    resource_meter meter;
+    _Atomic uint64_t largest_program; /* the peak memory of any that it has run */
     int64_t started, checkpoint_due, next_report;
     uint64_t bytes_done, bytes_total, bytes_before;
 } step;

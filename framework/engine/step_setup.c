@@ -1,11 +1,13 @@
 #include "engine/step_setup.h"
 
 #include "base/memory.h"
+#include "base/url.h"
 #include "engine/commit.h"
 #include "engine/condition.h"
 #include "engine/host.h"
 #include "engine/leasing.h"
 #include "engine/worker.h"
+#include "io/upload.h"
 #include "io/write_behind.h"
 #include "spec/options.h"
 #include <inttypes.h>
@@ -43,6 +45,7 @@ static void enlist_members(step *self)
         .parameters = parameters_of(self),
         .instance = run->held.instance,
         .status = run->status_json,
+        .functions = run->job->file->registry->functions,
         .state = run->store ? run->store->own_files.items[0] : run->state,
     };
     self->members = ARENA_NEW(&self->pool, member, count);
@@ -143,6 +146,31 @@ static bool check_writers(const step *self, diagnostics *found)
     for (size_t i = self->first_branch; i < self->plan.component_count; i++)
         if (step_component(self, i)->kind == BATCHRUN_WRITER)
             ok = check_writer(self, i, found) && ok;
+    return ok;
+}
+
+static bool plan_upload(const step *self, const char *path, source_place place, size_t *need,
+                        diagnostics *found)
+{
+    const remote_settings *const remote = &self->files.settings.remote;
+    error err;
+    if (!path || !url_is(path))
+        return true;
+    *need = size_max(*need, remote_memory(remote, path));
+    return upload_check(remote, path, &err) ||
+           diagnostics_add(found, place, err.hint, "%s", err.message);
+}
+
+/* Outputs are uploaded one after another. */
+static bool plan_uploads(step *self, diagnostics *found)
+{
+    const component_plan *const plans = self->plan.components;
+    size_t need = 0;
+    bool ok = plan_upload(self, self->plan.skip.rejects, plans->place, &need, found);
+    for (size_t i = step_is_tasklet(self) ? 0 : self->first_branch; i < self->plan.component_count;
+         i++)
+        ok = plan_upload(self, step_path_option(&plans[i]), plans[i].place, &need, found) && ok;
+    self->shared_need += need;
     return ok;
 }
 
@@ -295,9 +323,10 @@ bool step_prepare(step *self, const execution *run, size_t index, diagnostics *f
         replace_writers(&self->plan, run->stand_in);
     self->in.settings.remote = remote_defaults(run->job->file->registry->sources, run->stop);
     self->in.settings.remote.retry = self->plan.network_retry;
+    self->files.settings.remote = self->in.settings.remote;
     enlist_members(self);
     worker_prepare(&self->lead, self, &engine_host, 0);
-    if (!check_components(self, found) || !check_writers(self, found))
+    if (!check_components(self, found) || !plan_uploads(self, found) || !check_writers(self, found))
         return false;
     self->provisional = self->transactional &&
                         (self->plan.expects || step_has_trait(self, BATCHRUN_TRAIT_CHECKS_AT_END));

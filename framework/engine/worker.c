@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "spec/plugins.h"
 
 #include <stdlib.h>
 
@@ -34,6 +35,7 @@ void worker_prepare(worker *self, step *owner, const batchrun_host *host, unsign
                             (step_component(owner, i + 1)->flags & BATCHRUN_TAKES_SPANS),
             .run = &owner->members[i].run,
             .schema = &owner->members[i].received,
+            .emitted = &owner->members[i].emitted,
         };
         self->stages[i] = (stage){
             .context = context, .component = component, .part = &owner->members[i], .owner = self};
@@ -73,6 +75,17 @@ void worker_stop(worker *self)
     buffer_free(&self->taken);
     arena_free(&self->scratch);
     self->stages = NULL;
+}
+
+const plugin_file *worker_plugin(batchrun_context *context)
+{
+    const step *const owner = step_of(context);
+    return owner->plan.components[((stage *)context)->part - owner->members].plugin;
+}
+
+void worker_adopt(batchrun_context *context, batchrun_stamp stamp, void *whole, const void *given)
+{
+    plugins_adopt(worker_plugin(context), stamp, whole, given);
 }
 
 bool worker_outcome(stage *at, bool ok)

@@ -24,6 +24,10 @@ void worker_prepare(worker *self, step *owner, const batchrun_host *host, unsign
 bool worker_start(step *owner, unsigned index);
 /* Undoes `worker_start`, if it was called. */
 void worker_stop(worker *self);
+/* The plugin that the component came from, or NULL. */
+const plugin_file *worker_plugin(batchrun_context *context);
+/* Copies a struct that a component has made, perhaps with an older header, into a whole one. */
+void worker_adopt(batchrun_context *context, batchrun_stamp stamp, void *whole, const void *given);
 /* Passes on a component's result, making sure that a failure has a message. */
 bool worker_outcome(stage *at, bool ok);
 /* Calls one of a component's functions, unless it is NULL. */

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -134,4 +135,15 @@ bool paths_expand(arena *pool, batchrun_list patterns, batchrun_list protected,
                              list.size / sizeof *files->items};
     buffer_free(&list);
     return ok;
+}
+
+const char *paths_canonical(arena *pool, const char *path)
+{
+    char resolved[PATH_MAX];
+    if (realpath(path, resolved))
+        return arena_text(pool, resolved);
+    const char *const folder = paths_canonical(pool, path_folder(pool, path));
+    if (strcmp(path_name(path), "..") == 0)
+        return path_folder(pool, folder);
+    return path_absolute(pool, folder, path_name(path));
 }

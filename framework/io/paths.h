@@ -14,3 +14,5 @@ bool paths_expand(arena *pool, batchrun_list patterns, batchrun_list protected,
 bool paths_same_file(const char *a, const char *b);
 /* Fails, saying that it is part of the job repository, if `path` leads to a protected file. */
 bool paths_check_unprotected(const char *path, batchrun_list protected, error *err);
+/* One name for a file, through symbolic links, even if it and its folders do not exist yet. */
+const char *paths_canonical(arena *pool, const char *path);

@@ -8,6 +8,7 @@
 #include "io/read_ahead.h"
 
 #include "base/clock.h"
+#include "base/executor.h"
 #include "base/memory.h"
 #include "io/fingerprint.h"
 
@@ -198,8 +199,9 @@ static void end_object(const fetcher *self, const remote_link *failed)
     pthread_mutex_unlock(&ahead->lock);
 }
 
-static void *fetch_blocks(void *argument)
+static void keep_fetching(void *argument, unsigned index)
 {
+    (void)index;
     fetcher *const self = argument;
     bool ok = true;
     while (ok && claim(self)) {
@@ -207,6 +209,11 @@ static void *fetch_blocks(void *argument)
         if (!ok || !self->owner->object->ranges)
             end_object(self, ok ? NULL : self->link);
     }
+}
+
+static void *fetch_blocks(void *argument)
+{
+    executor_call_guarded(keep_fetching, argument, 0);
     return NULL;
 }
 

@@ -8,6 +8,7 @@
 #include "base/url.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
+#include "spec/plugins.h"
 #include "spec/value.h"
 
 #include <endian.h>
@@ -52,8 +53,11 @@ static bound_value store_text(binder *bind, const batchrun_option *option, const
     const char *spelled = value_parse(bind->pool, option, text, origin, field, bind->found);
     if (spelled && (bind->used_secret || bind->used_result))
         spelled = binder_masked_text(bind, value);
-    return spelled ? (bound_value){VALUE_SET, digest_text(0, url_shown(bind->pool, spelled))}
-                   : lacking;
+    if (!spelled)
+        return lacking;
+    const uint64_t functions =
+        bind->sql ? plugins_digest_functions(bind->file->registry, text, 0) : 0;
+    return (bound_value){VALUE_SET, digest_text(functions, url_shown(bind->pool, spelled))};
 }
 
 static bound_value bind_scalar(binder *bind, const batchrun_option *option, const node *value,

@@ -142,7 +142,8 @@ static bool prepare(batchrun_context *context, evaluator *worker, size_t number)
 {
     evaluation *const run = &worker->evaluations[number];
     error err;
-    if (!worker->db.handle && !expression_connect(&worker->db, worker->set->lookup, &err)) {
+    if (!worker->db.handle &&
+        !expression_connect(context->run, &worker->db, worker->set->lookup, &err)) {
         database_close(&worker->db);
         return component_fail(context, &err);
     }

@@ -14,9 +14,9 @@
 #define LOOKUP_MEMORY (3 * MIB)
 #define STATEMENT_MEMORY (20 * KIB)
 
-bool expression_connect(database *db, const char *lookup, error *err)
+bool expression_connect(const batchrun_run *run, database *db, const char *lookup, error *err)
 {
-    if (!sql_connection_open(db, lookup ? lookup : ":memory:", false, err))
+    if (!sql_connection_open(run, db, lookup ? lookup : ":memory:", false, err))
         return false;
     sqlite3_limit(db->handle, SQLITE_LIMIT_LENGTH, MAX_VALUE);
     if (!lookup)
@@ -46,7 +46,7 @@ static bool compile(batchrun_context *context, const expression_set *set, size_t
                                 .number = number,
                                 .has_lookup = set->lookup,
                                 .checking = checking};
-    const bool compiled = expression_connect(&db, absent ? NULL : set->lookup, &err)
+    const bool compiled = expression_connect(context->run, &db, absent ? NULL : set->lookup, &err)
                               ? compiler_run(&task, &set->items[number])
                               : component_fail(context, &err);
     database_close(&db);

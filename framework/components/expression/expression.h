@@ -41,4 +41,4 @@ const expression *expression_set_add(batchrun_context *context, expression_set *
 bool expression_set_open(batchrun_context *context, expression_set *set);
 
 /* Opens a connection that can read the lookup, if there is one, and can change nothing. */
-bool expression_connect(database *db, const char *lookup, error *err);
+bool expression_connect(const batchrun_run *run, database *db, const char *lookup, error *err);

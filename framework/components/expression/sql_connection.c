@@ -1,16 +1,19 @@
 #include "components/expression/sql_connection.h"
 
+#include "components/expression/sql_functions.h"
 #include "components/expression/sql_regexp.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
 
-bool sql_connection_open(database *db, const char *path, bool create, error *err)
+bool sql_connection_open(const batchrun_run *run, database *db, const char *path, bool create,
+                         error *err)
 {
     if (!database_open(db, path, create, err))
         return false;
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-    return sql_regexp_register(db->handle) == SQLITE_OK ||
+    return (sql_regexp_register(db->handle) == SQLITE_OK &&
+            sql_functions_register(db->handle, run->functions) == SQLITE_OK) ||
            error_set(err, ERROR_FATAL, "%s: %s", path, sqlite3_errmsg(db->handle));
 }
 

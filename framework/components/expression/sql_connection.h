@@ -3,8 +3,10 @@
 
 #include "repository/database.h"
 
-/* As `database_open`, with REGEXP, and with double quotes only for names. */
-bool sql_connection_open(database *db, const char *path, bool create, error *err);
+/* As `database_open`, with REGEXP and the plugins' functions, and with double quotes only for
+ * names. */
+bool sql_connection_open(const batchrun_run *run, database *db, const char *path, bool create,
+                         error *err);
 
 typedef enum { SQL_USE_LOOKUP = 1, SQL_USE_WRITE = 2 } sql_use;
 

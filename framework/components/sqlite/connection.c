@@ -5,27 +5,15 @@
 #include "base/path.h"
 #include "components/expression/sql_connection.h"
 #include "components/failure.h"
+#include "io/paths.h"
 #include "repository/migration.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { CACHE_KIB = 8192, NEW_PAGE_SIZE = 16384, STEPS_BETWEEN_POLLS = 20000 };
-
-/* One name for a file, through symbolic links, even if it and its folders do not exist yet. */
-static const char *canonical_path(arena *pool, const char *path)
-{
-    char resolved[PATH_MAX];
-    if (realpath(path, resolved))
-        return arena_text(pool, resolved);
-    const char *const folder = canonical_path(pool, path_folder(pool, path));
-    if (strcmp(path_name(path), "..") == 0)
-        return path_folder(pool, folder);
-    return path_absolute(pool, folder, path_name(path));
-}
 
 bool connection_check(batchrun_context *context)
 {
@@ -35,7 +23,7 @@ bool connection_check(batchrun_context *context)
         return context->host->fail(context, BATCHRUN_BAD_OPTION, "name a file",
                                    "a database cannot be standard input or output");
     arena pool = {0};
-    const char *const key = arena_format(&pool, "sqlite:%s", canonical_path(&pool, path));
+    const char *const key = arena_format(&pool, "sqlite:%s", paths_canonical(&pool, path));
     connection *const link = context->host->share(context, key, sizeof *link);
     arena_free(&pool);
     if (!link->db.path) {
@@ -242,7 +230,7 @@ bool connection_open(connection *link, bool create)
     const int64_t patience = link->db.patience;
     error err = {0};
     const bool opened = ((!create || make_folder_of(path, &err)) &&
-                         sql_connection_open(&link->db, path, create, &err)) ||
+                         sql_connection_open(link->caller->run, &link->db, path, create, &err)) ||
                         component_fail(link->caller, &err);
     link->db.patience = patience;
     if (opened && configure(link))

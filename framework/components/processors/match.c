@@ -21,6 +21,7 @@ typedef struct {
     span_format format;
     batchrun_slice sieve; /* empty if there is none */
     bool sieve_is_literal;
+    bool sieve_decides; /* it is a literal, and the whole pattern */
 } match_config;
 
 typedef struct {
@@ -65,6 +66,7 @@ static void plan_sieve(batchrun_context *context)
         self->sieve =
             (batchrun_slice){memcpy(context->host->allocate(context, size), sieve, size), size};
         self->sieve_is_literal = !strpbrk(sieve, "\\[(|");
+        self->sieve_decides = self->sieve_is_literal && !strcmp(sieve, self->pattern);
     }
     arena_free(&pool);
 }
@@ -172,12 +174,22 @@ static bool keep(batchrun_context *context, kept_records *kept, batchrun_slice r
     return true;
 }
 
+/* `hit` is where the sieve was found, in the record or its delimiter. */
+static batchrun_fate judge_hit(batchrun_context *context, batchrun_slice record, const char *hit)
+{
+    const match_config *const self = context->state;
+    if (self->sieve_decides && hit + self->sieve.size <= record.data + record.size)
+        return self->invert ? BATCHRUN_DROPPED : BATCHRUN_KEPT;
+    return judge(context, record, &(batchrun_origin){record.data, (uint32_t)record.size, 0});
+}
+
 static bool process_span(batchrun_context *context, const batchrun_batch *batch)
 {
     const match_config *const self = context->state;
     kept_records kept = {0};
     for (batchrun_slice rest = batch->span; rest.size;) {
         batchrun_slice missed = {rest.data, first_hit(context, rest)};
+        const char *const hit = missed.data + missed.size;
         if (missed.size < rest.size)
             missed.size = span_whole(&self->format, missed);
         if (self->invert && missed.size &&
@@ -187,8 +199,7 @@ static bool process_span(batchrun_context *context, const batchrun_batch *batch)
         if (!rest.size)
             break;
         const batchrun_slice record = span_next(&self->format, &rest);
-        const batchrun_fate fate =
-            judge(context, record, &(batchrun_origin){record.data, (uint32_t)record.size, 0});
+        const batchrun_fate fate = judge_hit(context, record, hit);
         kept.others += fate == BATCHRUN_REJECTED;
         if (fate == BATCHRUN_KEPT &&
             !keep(context, &kept, (batchrun_slice){record.data, (size_t)(rest.data - record.data)},

@@ -70,6 +70,8 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
                                     chosen == &purge_command
                                         ? "purge needs --older-than, such as 90d"
                                         : "--older-than is an option of purge");
+    if (call->given.plugin && chosen != &init_command)
+        return command_refuse_usage(chosen, call, "--plugin is an option of init");
     if (call->given.markdown && chosen != &components_command)
         return command_refuse_usage(chosen, call, "--markdown is an option of components");
     if ((call->given.log || call->given.has_log_format) && chosen != &run_command &&
@@ -82,6 +84,11 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
                                     "--once, --jobs, --from and --to are options of schedule");
     if (call->given.after && chosen != &next_command)
         return command_refuse_usage(chosen, call, "--after is an option of next");
+    /* No type has a dot or a slash. */
+    if (chosen == &components_command && words.count && strpbrk(words.items[0], "./") &&
+        !spec_load(&call->pool, take_word(&words), call->here, &command_registry, &call->file,
+                   &call->found))
+        return false;
     if (chosen->without_file) {
         call->settings = words;
         return words.count <= 1 || refuse_word(chosen, call, words.items[1]);

@@ -9,6 +9,7 @@
 #include "engine/results.h"
 #include "engine/resume.h"
 #include "engine/rewind.h"
+#include "engine/sweep.h"
 #include "engine/transactions.h"
 #include "spec/schedule.h"
 
@@ -104,7 +105,7 @@ static bool forget_if_failed(step *each, void *err)
 static bool clean_up(const attempt *self, error *err)
 {
     return flow_each_body(self->steps, forget_if_failed, err) &&
-           work_folder_sweep(&self->run.folder, (batchrun_list){0}, err);
+           sweep_work(&self->run, (batchrun_list){0}, err);
 }
 
 /* A failure to purge is no failure of the job's. */
@@ -221,7 +222,7 @@ bool attempt_abandon(const job_request *request, const claim *held, param_values
     if (request->job->each && self.steps)
         memo_make(self.steps, &memo);
     const completion outcome = {.status = STATUS_ABANDONED, .memo = buffer_slice(&memo)};
-    const bool ok = work_folder_sweep(&self.run.folder, (batchrun_list){0}, err) &&
+    const bool ok = sweep_work(&self.run, (batchrun_list){0}, err) &&
                     repository_complete(request->store, held, &outcome, err);
     buffer_free(&memo);
     end(&self);

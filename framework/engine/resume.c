@@ -4,6 +4,7 @@
 #include "engine/progress.h"
 #include "engine/review.h"
 #include "engine/step_setup.h"
+#include "engine/sweep.h"
 #include "engine/transactions.h"
 
 #include <inttypes.h>
@@ -232,7 +233,7 @@ static bool remove_strays(const flow *outermost, const trail *past, error *err)
         }
     }
     const batchrun_list kept = {(const char *const *)names.data, names.size / sizeof(char *)};
-    const bool ok = work_folder_sweep(&outermost->run.folder, kept, err);
+    const bool ok = sweep_work(&outermost->run, kept, err);
     buffer_free(&names);
     return ok;
 }

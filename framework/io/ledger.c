@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/url.h"
 #include "io/output.h"
 
 #include <errno.h>
@@ -37,7 +38,8 @@ static batchrun_file *find_or_begin_output(ledger *files, const char *path, erro
     file->entry =
         arena_format(&files->pool, "%" PRIx64 "-%" PRIu64, files->settings.step_key, file->id);
     compressor_attach(file, &files->pool, files->settings.folder, &files->settings.crew);
-    return output_begin(file, &files->pool, files->settings.folder, files->settings.protected, err)
+    return output_begin(file, &files->pool, files->settings.folder, files->settings.protected,
+                        &files->settings.remote, err)
                ? enter(files, file)
                : NULL;
 }
@@ -286,11 +288,12 @@ static bool is_published(const batchrun_file *file)
 bool ledger_publish(ledger *files, error *err)
 {
     for (size_t i = 0; i < files->count; i++)
-        if (is_published(files->files[i]) && !output_publish(files->files[i], err))
+        if (is_published(files->files[i]) &&
+            !output_publish(files->files[i], files->settings.folder, &files->settings.remote, err))
             return false;
     const char *synced = "";
     for (size_t i = 0; i < files->count; i++) {
-        if (!is_published(files->files[i]))
+        if (!is_published(files->files[i]) || url_is(files->files[i]->target))
             continue;
         const char *const folder = path_folder(&files->pool, files->files[i]->target);
         if (strcmp(folder, synced) != 0 && !folder_sync(folder, err))

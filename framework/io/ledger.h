@@ -6,6 +6,7 @@
 #pragma once
 
 #include "io/compressor.h"
+#include "io/remote.h"
 
 #include <pthread.h>
 
@@ -15,6 +16,7 @@ typedef struct {
     batchrun_list protected;
     const atomic_int *stop;
     compressor_crew crew;
+    remote_settings remote;
 } ledger_settings;
 
 /* Start with `ledger_for`. The functions down to

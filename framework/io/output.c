@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/url.h"
 #include "io/paths.h"
+#include "io/upload.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -57,9 +59,20 @@ static bool open_staged(batchrun_file *file, arena *pool, const work_folder *fol
            tracked_file_create(file, replaces ? 0600 : 0666, err);
 }
 
-bool output_begin(batchrun_file *file, arena *pool, const work_folder *folder,
-                  batchrun_list protected, error *err)
+static bool open_upload(batchrun_file *file, arena *pool, const work_folder *folder, error *err)
 {
+    file->role = FILE_STAGED;
+    file->target = file->wanted;
+    file->path = work_folder_staging_path(pool, folder, file->target, file->entry);
+    (void)unlink(file->path);
+    return work_folder_make(folder, err) && tracked_file_create(file, 0600, err);
+}
+
+bool output_begin(batchrun_file *file, arena *pool, const work_folder *folder,
+                  batchrun_list protected, const remote_settings *remote, error *err)
+{
+    if (url_is(file->wanted))
+        return upload_check(remote, file->wanted, err) && open_upload(file, pool, folder, err);
     if (!strcmp(file->wanted, "-") || !strcmp(file->wanted, "/dev/stdout"))
         return open_direct(file, true, err);
     file->target = follow_links(pool, file->wanted);
@@ -89,9 +102,12 @@ bool output_inherit_mode(batchrun_file *file, error *err)
            error_system(err, errno, "cannot set the mode of %s", file->wanted);
 }
 
-bool output_publish(const batchrun_file *file, error *err)
+bool output_publish(const batchrun_file *file, const work_folder *folder,
+                    const remote_settings *remote, error *err)
 {
     struct stat found;
+    if (file->role == FILE_STAGED && url_is(file->target))
+        return upload_publish(remote, folder, file, err);
     if (file->role == FILE_WITHDRAWN)
         return stat(file->target, &found) || !S_ISREG(found.st_mode) || unlink(file->target) == 0 ||
                error_system(err, errno, "cannot remove %s", file->target);

@@ -30,6 +30,14 @@ const batchrun_source *remote_source_of(const remote_settings *settings, const c
     return NULL;
 }
 
+size_t remote_memory(const remote_settings *settings, const char *url)
+{
+    error unknown;
+    const batchrun_source *const source =
+        url_is(url) ? remote_source_of(settings, url, &unknown) : NULL;
+    return source ? source->memory + settings->connections * source->memory_each : 0;
+}
+
 PRINTF_LIKE(4, 5)
 static bool fail(batchrun_connection *connection, batchrun_error_class class, const char *hint,
                  const char *format, ...)

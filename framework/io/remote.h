@@ -20,6 +20,9 @@ remote_settings remote_defaults(const batchrun_source *const *sources, const ato
 const batchrun_source *remote_source_of(const remote_settings *settings, const char *url,
                                         error *err);
 
+/* What its connections take for this URL; 0 if it is none, or has no known scheme. */
+size_t remote_memory(const remote_settings *settings, const char *url);
+
 /* One connection, for one thread at a time. */
 typedef struct remote_link {
     batchrun_connection connection; /* first, so that the host can get from it to the rest */

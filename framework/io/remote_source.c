@@ -25,13 +25,8 @@ typedef struct {
 size_t remote_source_plan(remote_settings *settings, batchrun_list paths, size_t memory)
 {
     size_t need = 0;
-    for (size_t i = 0; i < paths.count; i++) {
-        error unknown;
-        const batchrun_source *const source =
-            url_is(paths.items[i]) ? remote_source_of(settings, paths.items[i], &unknown) : NULL;
-        if (source)
-            need = size_max(need, source->memory + settings->connections * source->memory_each);
-    }
+    for (size_t i = 0; i < paths.count; i++)
+        need = size_max(need, remote_memory(settings, paths.items[i]));
     while (read_ahead_memory(settings) > memory / 8 && settings->block_size > SMALLEST_BLOCK)
         settings->block_size /= 2;
     return need ? need + read_ahead_memory(settings) : 0;

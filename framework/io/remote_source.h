@@ -12,7 +12,7 @@ typedef struct {
 } remote_pool;
 
 /* Sizes the read-ahead for a step with this much memory, and returns all that reading the URLs
- * among `paths` will take. They must have known schemes. */
+ * among `paths` will take. */
 size_t remote_source_plan(remote_settings *settings, batchrun_list paths, size_t memory);
 /* Gives a stream that is pinned to the object's present version, and `jumps` if it has one. The
  * arguments must outlive it, and a pool serves one at a time. NULL on failure. */

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/url.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -23,6 +24,8 @@ bool work_folder_make(const work_folder *folder, error *err)
 const char *work_folder_staging_path(arena *pool, const work_folder *folder, const char *target,
                                      const char *entry)
 {
+    if (url_is(target))
+        return path_absolute(pool, folder->path, entry);
     return path_absolute(pool, path_folder(pool, target),
                          arena_format(pool, ".batchrun-%s-%s", folder->id, entry));
 }

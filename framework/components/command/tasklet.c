@@ -1,14 +1,12 @@
 /* Runs a program as a step. */
-#include "base/memory.h"
 #include "components/command/program.h"
 #include "components/command/result_file.h"
 #include "components/components.h"
+#include "components/tasklets/copy.h"
 #include "components/tasklets/pause.h"
 
 #include <stdio.h>
 #include <string.h>
-
-#define COPY_SIZE (64 * KIB)
 
 typedef struct {
     program command;
@@ -86,27 +84,13 @@ static bool run_into(batchrun_context *context, batchrun_file *file)
     return ok;
 }
 
-static bool copy_output(batchrun_context *context, batchrun_file *from, batchrun_file *to)
-{
-    const batchrun_host *const host = context->host;
-    const uint64_t total = host->file_size(from);
-    char bytes[COPY_SIZE];
-    for (uint64_t at = 0; at < total; at += sizeof bytes) {
-        const size_t size = size_min(sizeof bytes, total - at);
-        if (!host->read_at(context, from, bytes, size, at) ||
-            !host->append(context, to, bytes, size))
-            return false;
-    }
-    return true;
-}
-
 /* An output only grows, and what a failed attempt printed must not end up in it. */
 static bool run_through_work_file(batchrun_context *context, batchrun_file *output)
 {
     batchrun_file *const attempt = context->host->create_work_file(context);
     if (!attempt)
         return false;
-    const bool ok = run_into(context, attempt) && copy_output(context, attempt, output);
+    const bool ok = run_into(context, attempt) && tasklet_copy(context, attempt, output);
     context->host->release(context, attempt);
     return ok;
 }

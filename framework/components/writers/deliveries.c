@@ -37,8 +37,7 @@ void deliveries_save(batchrun_context *context, const deliveries *self)
 
 /* The lines count too: if the input was repaired past the checkpoint, a receiver must not take the
  * new batch for the one that it has. */
-static bool deliver(batchrun_context *context, uint64_t number, batchrun_slice lines,
-                    delivery_sender *send)
+delivery delivery_of(batchrun_context *context, uint64_t number, batchrun_slice lines)
 {
     const char *const id = context->run->id;
     const XXH128_hash_t hash =
@@ -46,6 +45,13 @@ static bool deliver(batchrun_context *context, uint64_t number, batchrun_slice l
     delivery batch = {.lines = lines};
     (void)snprintf(batch.key, sizeof batch.key, "%016" PRIx64 "%016" PRIx64, hash.high64,
                    hash.low64);
+    return batch;
+}
+
+static bool deliver(batchrun_context *context, uint64_t number, batchrun_slice lines,
+                    delivery_sender *send)
+{
+    const delivery batch = delivery_of(context, number, lines);
     return send(context, &batch);
 }
 

@@ -15,6 +15,9 @@ typedef struct {
     char key[33]; /* 32 hex digits, from the run's id, the batch's number and its lines */
 } delivery;
 
+/* The batch with this number, from 0. */
+delivery delivery_of(batchrun_context *context, uint64_t number, batchrun_slice lines);
+
 typedef bool delivery_sender(batchrun_context *, const delivery *);
 
 /* Part of a writer's state. */

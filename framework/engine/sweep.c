@@ -1,0 +1,13 @@
+#include "engine/sweep.h"
+
+#include "engine/progress.h"
+#include "io/upload.h"
+
+bool sweep_work(const execution *run, batchrun_list kept, error *err)
+{
+    const remote_settings remote = remote_defaults(run->job->file->registry->sources, run->stop);
+    error failure;
+    if (!upload_abort_others(&remote, &run->folder, kept, &failure))
+        progress_notice(run, "%s; its parts stay in the store", failure.message);
+    return work_folder_sweep(&run->folder, kept, err);
+}

@@ -40,7 +40,7 @@ static void check_params(arena *pool, const job_spec *job, const schedule_spec *
     for (size_t i = 0; i < job->param_count; i++) {
         const param_spec *const param = &job->params[i];
         if (!param->fallback_node && !param->file_node && param != job->each &&
-            !node_get(given, param->name))
+            !(given && node_get(given, param->name)))
             diagnostics_add(found, schedule->place,
                             "give it under the schedule's params, or give it a default",
                             "the schedule has no value for the parameter %s", param->name);

@@ -115,7 +115,7 @@ static bool fail_zstd(const frame_decoder *self, ZSTD_ErrorCode code, error *err
                   "the zstd data needs a window of more than the %zuKiB that fit in memory",
                   ((size_t)1 << window_bits(self)) / KIB);
         return error_hint(err, "set the job's memory to eight times the window that `zstd -lv` "
-                               "shows, or compress the file again with a smaller one");
+                               "shows, and at least 32MiB; or compress with a smaller window");
     }
     if (code == ZSTD_error_dictionary_wrong || code == ZSTD_error_memory_allocation)
         return error_set(err, ERROR_FATAL, "cannot decompress: %s", ZSTD_getErrorString(code));

@@ -1,4 +1,4 @@
-# Each tests/{unit,e2e,crash}/NAME.c is one program.
+# Each tests/{unit,e2e,crash,services}/NAME.c is one program.
 
 TEST_PACKAGES := cmocka libpcre2-8
 TEST_FLAGS = -Itests -DPROJECT_FOLDER='"$(CURDIR)"' $(shell pkg-config --cflags $(TEST_PACKAGES))
@@ -10,19 +10,20 @@ UNIT_TESTS := $(call programs,unit)
 # The slowest come first, so that the cores finish together.
 PROCESS_TESTS := $(call programs,crash) $(call programs,e2e)
 TESTS := $(PROCESS_TESTS) $(UNIT_TESTS)
+SERVICE_TESTS := $(call programs,services)
 SUPPORT_OBJECTS := $(addsuffix .o,$(call programs,support))
 FAULT_SHIM := $(BUILD)/tests/crash/shim/faults.so
 GENERATOR := $(BUILD)/tests/bench/gen
 
-.PHONY: test sanitize sanitize-address sanitize-thread conformance test-large bench
+.PHONY: test test-services sanitize sanitize-address sanitize-thread conformance test-large bench
 
 $(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
 $(BUILD)/support.a: $(SUPPORT_OBJECTS)
 
-$(TESTS) $(GENERATOR): %: %.o $(BUILD)/support.a $(BUILD)/core.a
+$(TESTS) $(SERVICE_TESTS) $(GENERATOR): %: %.o $(BUILD)/support.a $(BUILD)/core.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LIBRARIES)
 
-$(PROCESS_TESTS): | $(BUILD)/batchrun $(FAULT_SHIM)
+$(PROCESS_TESTS) $(SERVICE_TESTS): | $(BUILD)/batchrun $(FAULT_SHIM)
 
 # Built without CFLAGS: it is loaded before a sanitizer's runtime is ready.
 $(FAULT_SHIM): tests/crash/shim/faults.c $(filter clean,$(FIRST)) | $(FIRST)
@@ -31,6 +32,13 @@ $(FAULT_SHIM): tests/crash/shim/faults.c $(filter clean,$(FIRST)) | $(FIRST)
 
 test: $(TESTS)
 	@tests/run $(TESTS)
+
+ifneq ($(filter test-services,$(MAKECMDGOALS)),)
+DEBIAN_PACKAGES += nginx-light openssl ca-certificates
+endif
+
+test-services: $(SERVICE_TESTS)
+	@tests/run $(SERVICE_TESTS)
 
 sanitize:
 	@$(MAKE) sanitize-address
@@ -54,4 +62,4 @@ test-large: $(BUILD)/batchrun $(GENERATOR)
 bench: $(BUILD)/batchrun $(GENERATOR)
 	@DATA='$(DATA)' tests/bench/bench $(BUILD)
 
--include $(TESTS:=.d) $(SUPPORT_OBJECTS:.o=.d) $(GENERATOR).d
+-include $(TESTS:=.d) $(SERVICE_TESTS:=.d) $(SUPPORT_OBJECTS:.o=.d) $(GENERATOR).d

@@ -4,7 +4,8 @@
  * work folder holds its id and receipts meanwhile.
  *
  * Completing cannot be repeated, and its reply may be lost. So the object carries a mark of the
- * instance and the content, which is looked for before each try. */
+ * instance and the content, which is looked for at the start, and when the store says that it knows
+ * no such upload. */
 #include "io/upload.h"
 
 #include "base/executor.h"
@@ -84,8 +85,12 @@ static bool try_complete(remote_link *link, void *argument)
 {
     uploader *const self = argument;
     const batchrun_list receipts = {self->journal.receipts, self->parts};
-    return try_find(link, self) &&
-           (self->found || self->source->complete(&link->connection, &self->upload, receipts));
+    if (self->source->complete(&link->connection, &self->upload, receipts))
+        return true;
+    if (!link->connection.missing || !try_find(link, self))
+        return false;
+    link->connection.missing = true;
+    return self->found;
 }
 
 static void send_part(uploader *self, remote_link *link, unsigned number)

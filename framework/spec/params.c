@@ -162,7 +162,7 @@ static param_spec load_param(binder *bind, node_entry entry)
                         .type = types[keys.type],
                         .type_name = type_names[keys.type],
                         .help = keys.help ? keys.help->text : NULL,
-                        .fallback = shown_default(&keys),
+                        .fallback = url_shown(bind->pool, shown_default(&keys)),
                         .choices = keys.choices.count ? keys.choices.items : NULL,
                         .identifying = keys.identifying,
                         .date = strcmp(type_names[keys.type], "date") == 0,

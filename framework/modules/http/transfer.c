@@ -227,9 +227,11 @@ bool transfer_run(http_client *client, const http_request *request, CURLU *url, 
     reply->status = 0;
     reply->headers.size = reply->text.size = 0;
     reply->cut_off = false;
-    struct curl_slist *headers =
-        add_headers(curl, NULL, (batchrun_list){&(const char *){"Expect:"}, 1});
-    headers = add_headers(curl, headers, request->headers);
+    struct curl_slist *headers = add_headers(curl, NULL, request->headers);
+    /* Many servers never answer a 100-continue. S3 does, and libcurl would sign the empty header.
+     */
+    if (!request->aws_key)
+        headers = add_headers(curl, headers, (batchrun_list){&(const char *){"Expect:"}, 1});
     if (trusted)
         headers = add_headers(curl, headers, request->private_headers);
     curl->curl_easy_reset(client->easy);

@@ -1,0 +1,221 @@
+/* Uploads that are interrupted, against a small store that fails where the test wants it to. */
+#include "support/one_step.h"
+#include "support/support.h"
+#include "support/web_server.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PARTS 3
+#define MARK "x-amz-meta-batchrun-output: "
+
+typedef struct {
+    web_server *server;
+    batchrun_slice text;
+    atomic_int uploads, open_upload; /* numbered from 1 */
+    batchrun_slice parts[PARTS];
+    char mark[256];
+    atomic_bool published;
+    atomic_int refused_part, stalled_part;
+    atomic_bool loses_reply, stalls_reply;
+} store;
+
+static int number_after(const char *text, const char *start)
+{
+    const char *const found = strstr(text, start);
+    return found ? (int)strtol(found + strlen(start), NULL, 10) : 0;
+}
+
+static bool begin(store *self, web_request *request)
+{
+    const char *const mark = strstr(request->head, MARK);
+    (void)snprintf(self->mark, sizeof self->mark, "%.*s", (int)strcspn(mark, "\n") + 1, mark);
+    memset(self->parts, 0, sizeof self->parts);
+    self->open_upload = ++self->uploads;
+    char reply[96];
+    (void)snprintf(reply, sizeof reply, "<Result><UploadId>%d</UploadId></Result>", self->uploads);
+    return web_reply(request, 200, "", reply);
+}
+
+static bool take_part(store *self, web_request *request, int number)
+{
+    if (number == self->refused_part)
+        return web_reply(request, 403, "", "<Error><Code>AccessDenied</Code></Error>");
+    if (number == self->stalled_part)
+        return web_stall(request);
+    self->parts[number - 1] = request->body;
+    char tag[32];
+    (void)snprintf(tag, sizeof tag, "ETag: \"part%d\"\r\n", number);
+    return web_reply(request, 200, tag, "");
+}
+
+static bool complete(store *self, web_request *request)
+{
+    if (!strstr(request->body.data, "<PartNumber>3</PartNumber><ETag>\"part3\"</ETag>"))
+        return web_reply(request, 200, "", "<Error><Code>InvalidPart</Code></Error>");
+    self->open_upload = 0;
+    self->published = true;
+    if (self->stalls_reply)
+        return web_stall(request);
+    return !self->loses_reply && web_reply(request, 200, "", " <Result><ETag>x</ETag></Result>");
+}
+
+static bool handle(web_request *request, void *argument)
+{
+    store *const self = argument;
+    const int part = number_after(request->target, "partNumber=");
+    if (!strcmp(request->method, "HEAD"))
+        return web_reply(request, self->published ? 200 : 404, self->published ? self->mark : "",
+                         "");
+    if (strstr(request->target, "?uploads="))
+        return begin(self, request);
+    if (number_after(request->target, "uploadId=") != self->open_upload)
+        return web_reply(request, 404, "", "<Error><Code>NoSuchUpload</Code></Error>");
+    if (!strcmp(request->method, "DELETE")) {
+        self->open_upload = 0;
+        return web_reply(request, 204, "", "");
+    }
+    return part ? take_part(self, request, part) : complete(self, request);
+}
+
+static store *open_store(void)
+{
+    store *const self = ARENA_NEW(test_pool(), store, 1);
+    self->text = text_slice(text_repeat(text_format("%s\n", text_repeat("0123456789", 99)), 18000));
+    write_bytes("in.txt", self->text);
+    self->server = web_start(handle, self);
+    MUST(setenv("AWS_ENDPOINT_URL", web_url(self->server, ""), 1) == 0);
+    one_step_write("type: lines, path: in.txt", "type: lines, path: s3://bucket/out.txt",
+                   "retry: {delay: 1ms}");
+    return self;
+}
+
+/* Of the requests since the last call. */
+static size_t count_requests(const store *self, const char *method)
+{
+    size_t count = 0;
+    for (const web_request *const *each = web_take_requests(self->server); *each; each++)
+        count += !strcmp((*each)->method, method);
+    return count;
+}
+
+static void expect_published(const store *self, int uploads)
+{
+    assert_true(self->published);
+    assert_int_equal(self->uploads, uploads);
+    size_t at = 0;
+    for (size_t i = 0; i < PARTS; at += self->parts[i++].size)
+        assert_same_bytes(self->parts[i],
+                          ((batchrun_slice){self->text.data + at, self->parts[i].size}));
+    assert_int_equal(at, self->text.size);
+    assert_string_equal(run_shell("find .batchrun -name 'work-*'").out, "");
+}
+
+static store *fail_halfway(void)
+{
+    store *const self = open_store();
+    self->refused_part = 3;
+    assert_exit_saying(RUN("job.yaml", "step"), 1, "cannot write s3://bucket/out.txt", "403");
+    assert_false(self->published);
+    count_requests(self, "PUT");
+    self->refused_part = 0;
+    return self;
+}
+
+TEST(a_resume_sends_only_the_missing_parts)
+{
+    const store *const self = fail_halfway();
+    assert_exit(RUN("job.yaml", "step"), 0);
+    assert_int_equal(count_requests(self, "PUT"), 1);
+    expect_published(self, 1);
+}
+
+TEST(a_killed_or_stopped_upload_is_continued)
+{
+    for (const int *signal = (const int[]){SIGKILL, SIGTERM, 0}; *signal; signal++) {
+        store *const self = open_store();
+        self->stalled_part = 2;
+        process *const running = START("job.yaml", "step");
+        WAIT_UNTIL(!run_shell("grep -aq part1 .batchrun/*/.upload-* && "
+                              "grep -aq part3 .batchrun/*/.upload-*")
+                        .exit_code);
+        assert_int_equal(process_kill(running, *signal).signal, *signal);
+        count_requests(self, "PUT");
+        self->stalled_part = 0;
+        assert_exit(RUN("job.yaml", "step"), 0);
+        assert_int_equal(count_requests(self, "PUT"), 1);
+        expect_published(self, 1);
+    }
+}
+
+TEST(an_upload_that_the_store_has_dropped_starts_again)
+{
+    store *const self = fail_halfway();
+    self->open_upload = 0;
+    assert_exit(RUN("job.yaml", "step"), 0);
+    count_requests(self, "PUT");
+    expect_published(self, 2);
+}
+
+TEST(a_lost_reply_to_the_completion_is_looked_up)
+{
+    store *const self = open_store();
+    self->loses_reply = true;
+    assert_exit(RUN("job.yaml", "step"), 0);
+    assert_int_equal(count_requests(self, "PUT"), PARTS);
+    expect_published(self, 1);
+}
+
+TEST(a_kill_after_the_completion_sends_nothing_again)
+{
+    store *const self = open_store();
+    self->stalls_reply = true;
+    process *const running = START("job.yaml", "step");
+    WAIT_UNTIL(self->published);
+    process_kill(running, SIGKILL);
+    assert_exit(RUN("job.yaml", "step"), 0);
+    assert_int_equal(count_requests(self, "PUT"), PARTS);
+    expect_published(self, 1);
+}
+
+TEST(abandon_aborts_the_upload)
+{
+    const store *const self = fail_halfway();
+    assert_exit(RUN("abandon", "job.yaml", "step"), 0);
+    assert_int_equal(self->open_upload, 0);
+    assert_false(self->published);
+    assert_string_equal(run_shell("find .batchrun -name 'work-*'").out, "");
+}
+
+TEST(fresh_aborts_the_upload_and_begins_another)
+{
+    const store *const self = fail_halfway();
+    assert_exit(RUN("job.yaml", "step", "--fresh"), 0);
+    assert_int_equal(count_requests(self, "DELETE"), 1);
+    expect_published(self, 2);
+}
+
+TEST(a_step_that_fails_sends_nothing)
+{
+    const store *const self = open_store();
+    append_text("in.txt", "\xFF\n");
+    assert_exit_saying(RUN("job.yaml", "step"), 1, "not valid UTF-8");
+    assert_null(*web_take_requests(self->server));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(a_resume_sends_only_the_missing_parts),
+        SCRATCH_TEST(a_killed_or_stopped_upload_is_continued),
+        SCRATCH_TEST(an_upload_that_the_store_has_dropped_starts_again),
+        SCRATCH_TEST(a_lost_reply_to_the_completion_is_looked_up),
+        SCRATCH_TEST(a_kill_after_the_completion_sends_nothing_again),
+        SCRATCH_TEST(abandon_aborts_the_upload),
+        SCRATCH_TEST(fresh_aborts_the_upload_and_begins_another),
+        SCRATCH_TEST(a_step_that_fails_sends_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

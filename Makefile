@@ -3,10 +3,10 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES := sqlite3 yaml-0.1 libxxhash libutf8proc jansson libpcre2-8 expat libisal libzstd libcurl
+PACKAGES := sqlite3 yaml-0.1 libxxhash libutf8proc jansson libpcre2-8 expat libisal libzstd libcurl libmicrohttpd libpq
 
 DEBIAN_PACKAGES := gcc libc6-dev pkgconf libsqlite3-dev libyaml-dev libxxhash-dev \
-	libisal-dev libzstd-dev zstd \
+	libisal-dev libzstd-dev zstd libpq-dev libmicrohttpd-dev \
 	libutf8proc-dev libjansson-dev libcmocka-dev libpcre2-dev libexpat1-dev libcurl4-openssl-dev time tzdata
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-qual \
@@ -35,6 +35,9 @@ $(BUILD)/%.o: %.c $(filter clean,$(FIRST)) | $(FIRST)
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# The compiler does not list the files that the assembler includes.
+$(BUILD)/framework/modules/web/assets.o: $(wildcard framework/modules/web/assets/*)
 
 $(BUILD)/core.a: $(filter-out $(MAIN_OBJECT),$(OBJECTS))
 

@@ -1,0 +1,74 @@
+/* The connection that the PostgreSQL components and repository share, against a real server. */
+#include "modules/postgres/connection.h"
+#include "support/postgres_server.h"
+#include "support/support.h"
+
+#include <string.h>
+
+static void assert_refused(const char *address, error_class class, const char *cause)
+{
+    postgres_connection link = {0};
+    error err = {0};
+    assert_false(postgres_connect(&link, address, &err));
+    assert_contains(err.message, cause);
+    assert_int_equal(err.class, class);
+    assert_null(strstr(err.message, "sesame"));
+}
+
+TEST(a_failure_to_connect_names_its_cause_and_never_the_password)
+{
+    postgres_server *const server = postgres_server_start();
+    const char *const url = postgres_server_url(server);
+    assert_refused(postgres_server_url_as(server, "tester", "sesame"), ERROR_FATAL,
+                   "wrong user or password");
+    assert_refused(postgres_server_url_as(server, "tester", NULL), ERROR_FATAL, "wants a password");
+    assert_refused(text_format("%s_not", url), ERROR_FATAL, "\"postgres_not\" does not exist");
+    for (const char *const *odd = LIST("a@sesame", "a/sesame", "sesame%zz", "sesame/?"); *odd;
+         odd++)
+        assert_refused(postgres_server_url_as(server, "tester", *odd), ERROR_USAGE, "malformed");
+    assert_refused("host=127.0.0.1 password=open sesame", ERROR_USAGE, "malformed");
+    postgres_server_halt(server);
+    assert_refused(url, ERROR_TRANSIENT, "is unreachable");
+}
+
+static bool always(void *unused)
+{
+    (void)unused;
+    return true;
+}
+
+TEST(statements_take_values_and_end_on_a_stop_or_a_restart)
+{
+    postgres_server *const server = postgres_server_start();
+    postgres_connection link = {.stopping = always};
+    error err = {0};
+    const batchrun_slice bytes = {"\0\xff'", 3};
+    assert_true(postgres_connect(&link, postgres_server_url(server), &err));
+    PGresult *const rows = postgres_query(
+        &link, "SELECT $1::int + 1, $2::bytea, $3::text",
+        POSTGRES_VALUES(POSTGRES_TEXT("41"), POSTGRES_BYTES(bytes), POSTGRES_TEXT(NULL)), &err);
+    assert_int_equal(postgres_integer(&link, rows, 0, 0), 42);
+    assert_same_bytes(postgres_bytes(&link, rows, 0, 1, test_pool()), bytes);
+    assert_null(postgres_text(&link, rows, 0, 2));
+    postgres_clear(&link, rows);
+
+    assert_false(postgres_script(&link, "SELECT 1; SELECT 1 / 0", &err));
+    assert_string_equal(link.sqlstate, "22012");
+    assert_false(postgres_script(&link, "SELECT pg_sleep(600)", &err));
+    assert_int_equal(err.class, ERROR_STOPPED);
+
+    assert_true(postgres_connect(&link, postgres_server_url(server), &err));
+    postgres_server_restart(server);
+    assert_false(postgres_script(&link, "SELECT 1", &err));
+    assert_int_equal(err.class, ERROR_TRANSIENT);
+    assert_null(link.handle);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(a_failure_to_connect_names_its_cause_and_never_the_password),
+        SCRATCH_TEST(statements_take_values_and_end_on_a_stop_or_a_restart),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

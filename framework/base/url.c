@@ -6,8 +6,6 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-#define MASK "***"
-
 static const char *const secret_names[] = {
     "*signature",     "*token",       "*key",   "*keyid",  "*secret", "*password", "*passwd",
     "*credential",    "*credentials", "*auth",  "*hmac",   "*jwt",    "x-amz-*",   "x-goog-*",
@@ -85,7 +83,7 @@ static batchrun_slice value_in(const char *query, batchrun_slice name)
     for (const char *pair = query; *pair; pair = next_pair(pair))
         if (same(name_of(pair), name) && pair[1 + name.size] == '=')
             return between(pair + name.size + 2, next_pair(pair));
-    return (batchrun_slice){MASK, strlen(MASK)};
+    return (batchrun_slice){URL_MASK, strlen(URL_MASK)};
 }
 
 static void add(buffer *out, batchrun_slice text)
@@ -117,7 +115,8 @@ const char *url_shown(arena *pool, const char *text)
 {
     if (!text || !url_is(text))
         return text;
-    return with_secrets(pool, split(text), (batchrun_slice){MASK "@", strlen(MASK "@")}, "");
+    return with_secrets(pool, split(text), (batchrun_slice){URL_MASK "@", strlen(URL_MASK "@")},
+                        "");
 }
 
 const char *url_restored(arena *pool, const char *shown, const char *donor)

@@ -84,10 +84,12 @@ static bool pass_over_finished(const job_request *request, const claim_request *
 {
     const char *const name = arena_format(pool, "%s%s", request->job->name,
                                           identity_text(pool, wanted->params, wanted->param_count));
+    const remote_settings remote =
+        remote_defaults(request->job->file->registry->sources, request->stop);
     const char *changed = NULL;
     if (request->content)
         return true;
-    if (!memo_find_changed_input(pool, found->memo, request->stop, &changed, err))
+    if (!memo_find_changed_input(pool, found->memo, &remote, &changed, err))
         return false;
     if (changed) {
         error_set(err, ERROR_USAGE, "%s has already completed, but %s has changed since", name,

@@ -83,12 +83,17 @@ uint64_t memo_rows_added(batchrun_slice memo)
     return read_head(&(unpacker){.rest = memo});
 }
 
-static bool are_regular_files(batchrun_list files)
+/* A URL is asked only if it had a version, and was stored whole. */
+static bool can_be_read_again(input *in, const input_position *read, bool *remote)
 {
     struct stat found;
-    for (size_t i = 0; i < files.count; i++)
-        if (stat(files.items[i], &found) || !S_ISREG(found.st_mode))
+    for (size_t i = 0; i < in->files.count; i++) {
+        const char *const path = in->files.items[i];
+        *remote |= url_is(path);
+        if (url_is(path) ? !read->versions || strstr(path, URL_MASK)
+                         : stat(path, &found) || !S_ISREG(found.st_mode))
             return false;
+    }
     return true;
 }
 
@@ -96,15 +101,18 @@ static bool has_changed(input *in, const input_position *read, bool *changed, er
 {
     error missing;
     input_verdict verdict = INPUT_SAME;
-    const bool comparable =
-        input_list(in, &missing) && in->files.count >= read->files && are_regular_files(in->files);
-    const bool ok = !comparable || input_seek(in, read, true, &verdict, err);
+    bool remote = false;
+    in->settings.remote.retry.attempts = 1;
+    const bool comparable = input_list(in, &missing) && in->files.count >= read->files &&
+                            can_be_read_again(in, read, &remote);
+    const bool ok = !comparable || input_seek(in, read, true, &verdict, err) ||
+                    (remote && err->class != ERROR_STOPPED);
     *changed = verdict == INPUT_CHANGED;
     input_close(in);
     return ok;
 }
 
-bool memo_find_changed_input(arena *pool, batchrun_slice memo, const atomic_int *stop,
+bool memo_find_changed_input(arena *pool, batchrun_slice memo, const remote_settings *remote,
                              const char **changed, error *err)
 {
     unpacker in = {.rest = memo};
@@ -116,8 +124,9 @@ bool memo_find_changed_input(arena *pool, batchrun_slice memo, const atomic_int 
         for (size_t i = 0; i < count; i++)
             paths[i] = unpack_text(&in);
         const input_position read = input_unpack_position(&in);
-        input files = {
-            .settings = {.request = {.paths = {paths, count}, .encoding = encoding}, .stop = stop}};
+        input files = {.settings = {.request = {.paths = {paths, count}, .encoding = encoding},
+                                    .stop = remote->stop,
+                                    .remote = *remote}};
         bool differs = false;
         if (!in.damaged && !has_changed(&files, &read, &differs, err))
             return false;

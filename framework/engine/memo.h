@@ -8,6 +8,6 @@
 void memo_make(const flow *completed, buffer *memo);
 uint64_t memo_rows_added(batchrun_slice memo);
 /* Sets `*changed` to an input that now holds something else, or to NULL. One that is gone, as into
- * an archive, has not changed. */
-bool memo_find_changed_input(arena *pool, batchrun_slice memo, const atomic_int *stop,
+ * an archive, has not changed, nor has a URL that cannot be read. */
+bool memo_find_changed_input(arena *pool, batchrun_slice memo, const remote_settings *remote,
                              const char **changed, error *err);

@@ -267,6 +267,19 @@ TEST(a_completed_step_is_checked_without_a_download)
     assert_in_range(bytes_sent(self), 1, KIB);
 }
 
+TEST(a_job_that_runs_once_notices_a_replaced_object)
+{
+    site *const self = open_site(behave, 100 * KIB);
+    write_text("job.yaml",
+               text_format("jobs: {get: {once: true, steps: [{name: get,\n"
+                           "  reader: {type: lines, path: '%s'}, writer: {type: discard}}]}}\n",
+                           web_url(self->server, "/a.txt")));
+    assert_exit(RUN("job.yaml", "get"), 0);
+    assert_exit_saying(RUN("job.yaml", "get"), 0, "already completed");
+    self->replaced = true;
+    assert_exit_saying(RUN("job.yaml", "get"), 2, "/a.txt has changed since");
+}
+
 TEST(a_stall_times_out)
 {
     expect_failure(open_site(stall_late, MIB), "timeout: 200ms", "timed out");
@@ -318,6 +331,7 @@ int main(void)
         SCRATCH_TEST(a_resume_fetches_only_the_rest),
         SCRATCH_TEST(an_object_that_is_replaced_between_runs_is_read_anew),
         SCRATCH_TEST(a_completed_step_is_checked_without_a_download),
+        SCRATCH_TEST(a_job_that_runs_once_notices_a_replaced_object),
         SCRATCH_TEST(a_stall_times_out),
         SCRATCH_TEST(a_refusal_is_named_and_only_a_passing_one_is_tried_again),
         SCRATCH_TEST(retry_after_is_honoured),

@@ -47,8 +47,8 @@ static const struct {
 static const char *read_number(const char *text, int least, int most, int *value)
 {
     const size_t digits = strspn(text, "0123456789");
-    const long number = digits ? strtol(text, NULL, 10) : -1;
-    if (number < least || number > most)
+    const long number = strtol(text, NULL, 10);
+    if (!digits || number < least || number > most)
         return NULL;
     *value = (int)number;
     return text + digits;

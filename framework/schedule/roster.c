@@ -43,6 +43,8 @@ bool roster_load(roster *list, const spec_file *file, const job_spec *only, diag
 
 roster_entry *roster_find(const roster *list, const char *job)
 {
+    if (!list->entries)
+        return NULL;
     return bsearch(&job, list->entries, list->count, sizeof *list->entries, by_job);
 }
 

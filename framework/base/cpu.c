@@ -1,5 +1,7 @@
 #include "base/cpu.h"
 
+#include "base/resources.h"
+
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,5 +35,7 @@ unsigned cpu_cores(void)
     cpu_set_t sets[8]; /* room for the most cores that Linux supports */
     if (sched_getaffinity(0, sizeof sets, sets))
         return 1;
-    return (unsigned)CPU_COUNT_S(sizeof sets, sets);
+    const unsigned allowed = (unsigned)CPU_COUNT_S(sizeof sets, sets);
+    const unsigned quota = resources_core_quota("");
+    return quota && quota < allowed ? quota : allowed;
 }

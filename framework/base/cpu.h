@@ -17,5 +17,5 @@ typedef enum { CPU_PORTABLE, CPU_AVX2, CPU_AVX512 } cpu_level;
 /* The best kernels that can run here. BATCHRUN_KERNEL=portable or avx2 in the environment lowers
  * it. Ask once and keep the answer. */
 cpu_level cpu_best_level(void);
-/* The cores that this process may use; at least 1. */
+/* The cores that this process may use, by its affinity and its CPU quota; at least 1. */
 unsigned cpu_cores(void);

@@ -103,6 +103,14 @@ static bool repeats_cause(const execution_report *report, const step_result *res
             strstr(report->message, result->value));
 }
 
+static const char *resources_used(arena *pool, resource_use used)
+{
+    return used.peak_memory
+               ? arena_format(pool, ", CPU %s, peak %s", format_duration(pool, used.cpu_time),
+                              format_bytes(pool, (double)used.peak_memory))
+               : "";
+}
+
 static void print_steps(arena *pool, output *out, const execution_report *report)
 {
     size_t width = 0;
@@ -111,10 +119,11 @@ static void print_steps(arena *pool, output *out, const execution_report *report
     for (size_t i = 0; i < report->step_count; i++) {
         const step_report *const step = &report->steps[i];
         const bool obvious = report->status == STATUS_COMPLETED && step->status == STATUS_COMPLETED;
-        output_line(out, "  %-*s  %s%s%s", (int)width, step->name,
+        output_line(out, "  %-*s  %s%s%s%s", (int)width, step->name,
                     obvious ? "" : arena_format(pool, "%-11s", run_status_name(step->status)),
                     report_totals(pool, &step->counters),
-                    time_taken(pool, step->status, step->started, step->ended));
+                    time_taken(pool, step->status, step->started, step->ended),
+                    resources_used(pool, step->used));
         for (size_t j = 0; j < step->results.count; j++)
             if (!repeats_cause(report, &step->results.items[j]))
                 print_labelled(out, width + 4, step->results.items[j].key,

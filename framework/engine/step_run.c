@@ -161,6 +161,7 @@ bool step_run(step *self, error *err)
     self->workers = memory_zeroed(self->worker_count, sizeof *self->workers);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
     self->window_memory = input_may_need_window(&self->in) ? self->in.settings.largest_window : 0;
+    self->meter = resources_start();
     progress_begin(self);
     const bool completed = run_to_completion(self, err);
     if (!completed)

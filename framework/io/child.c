@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -159,10 +160,17 @@ static void refuse_terminal(child *self)
     give_up(self);
 }
 
+static void raise_peak(_Atomic uint64_t *peak, uint64_t size)
+{
+    for (uint64_t old = *peak; old < size && !atomic_compare_exchange_weak(peak, &old, size);)
+        continue;
+}
+
 static void check_process(child *self)
 {
     int status = 0;
-    const pid_t changed = waitpid(self->process, &status, WNOHANG | WUNTRACED);
+    struct rusage used = {0};
+    const pid_t changed = wait4(self->process, &status, WNOHANG | WUNTRACED, &used);
     if (!changed)
         return;
     if (changed > 0 && WIFSTOPPED(status)) {
@@ -173,6 +181,8 @@ static void check_process(child *self)
     if (changed < 0)
         self->failed = !error_system(self->err, errno, "cannot learn how %s ended",
                                      self->program->arguments.items[0]);
+    if (self->settings->peak_memory)
+        raise_peak(self->settings->peak_memory, (uint64_t)used.ru_maxrss * KIB);
     self->exited = true;
     self->end->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     self->end->exit_code =

@@ -13,6 +13,7 @@ typedef struct {
     /* Shown all that the program prints and `output` does not take. May be NULL. */
     void (*echo)(void *argument, batchrun_slice text);
     void *argument;
+    _Atomic uint64_t *peak_memory; /* is raised to that of the largest process; may be NULL */
 } child_settings;
 
 /* As the host's run_program. For any number of threads at once. */

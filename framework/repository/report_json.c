@@ -1,6 +1,7 @@
 #include "repository/report_json.h"
 
 #include "base/calendar.h"
+#include "base/clock.h"
 
 static json_t *json_from_instant(arena *pool, int64_t wall)
 {
@@ -17,15 +18,19 @@ static void set_text(json_t *object, const char *name, const char *value)
 static json_t *step_json(arena *pool, const step_report *step)
 {
     const step_counters *const counters = &step->counters;
+    const bool measured = step->used.peak_memory != 0;
     json_t *const results = json_object();
     for (size_t i = 0; i < step->results.count; i++)
         set_text(results, step->results.items[i].key, step->results.items[i].value);
-    return json_pack("{so ss sI sI sI sI so so so}", "name", json_from_text(step->name), "status",
-                     run_status_name(step->status), "read", (json_int_t)counters->read, "filtered",
-                     (json_int_t)counters->filtered, "skipped", (json_int_t)counters->skipped,
-                     "written", (json_int_t)counters->written, "started",
-                     json_from_instant(pool, step->started), "ended",
-                     json_from_instant(pool, step->ended), "results", results);
+    return json_pack(
+        "{so ss sI sI sI sI so so so so so}", "name", json_from_text(step->name), "status",
+        run_status_name(step->status), "read", (json_int_t)counters->read, "filtered",
+        (json_int_t)counters->filtered, "skipped", (json_int_t)counters->skipped, "written",
+        (json_int_t)counters->written, "started", json_from_instant(pool, step->started), "ended",
+        json_from_instant(pool, step->ended), "cpu_ms",
+        measured ? json_integer(step->used.cpu_time / MILLISECOND) : json_null(), "peak_memory",
+        measured ? json_integer((json_int_t)step->used.peak_memory) : json_null(), "results",
+        results);
 }
 
 json_t *report_json(const execution_report *report)

@@ -86,10 +86,12 @@ static bool save_step(sqlite_store *store, const lease *own, const step_record *
     /* A completed step that is saved again keeps its times. */
     static const char save[] =
         "INSERT INTO steps (execution, name, status, read, filtered, skipped, written,"
-        " checkpoint, started, ended, results, route, starts, bytes_done, bytes_total, rejects)"
-        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)"
+        " checkpoint, started, ended, results, route, starts, bytes_done, bytes_total, rejects,"
+        " cpu_time, peak_memory)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)"
         " ON CONFLICT (execution, name) DO UPDATE SET results = ?11,"
         " route = ?12, starts = ?13, bytes_done = ?14, bytes_total = ?15, rejects = ?16,"
+        " cpu_time = max(cpu_time, ?17), peak_memory = max(peak_memory, ?18),"
         " status = ?3, read = ?4, filtered = ?5, skipped = ?6, written = ?7, checkpoint = ?8,"
         " started = iif(status = ?3 AND ?3 = 'COMPLETED', started, ifnull(started, ?9)),"
         " ended = iif(status = ?3 AND ?3 = 'COMPLETED', ended, ?10)";
@@ -107,7 +109,8 @@ static bool save_step(sqlite_store *store, const lease *own, const step_record *
             ended ? sql_integer(clock_wall()) : sql_text(NULL), sql_blob(buffer_slice(&results)),
             sql_text(step->route), sql_integer(step->starts),
             sql_integer((int64_t)step->details.bytes_done),
-            sql_integer((int64_t)step->details.bytes_total), sql_text(step->details.rejects)),
+            sql_integer((int64_t)step->details.bytes_total), sql_text(step->details.rejects),
+            sql_integer(step->used.cpu_time), sql_integer((int64_t)step->used.peak_memory)),
         err);
     buffer_free(&results);
     return saved;

@@ -76,7 +76,7 @@ static bool take_step(void *context, sqlite3_stmt *row)
         .started = sqlite3_column_int64(row, 6),
         .ended = sqlite3_column_int64(row, 7),
         .results = results_unpack(&page->pool, sql_column_blob(&page->pool, row, 8)),
-        .used = {sqlite3_column_int64(row, 9), (uint64_t)sqlite3_column_int64(row, 10)},
+        .used = {sqlite3_column_int64(row, 12), (uint64_t)sqlite3_column_int64(row, 13)},
         .details = sqlite_store_details(&page->pool, row, 9),
     };
     buffer_add(&page->steps, &step, sizeof step);
@@ -87,8 +87,8 @@ static bool add_steps(report_page *page, execution_report *report)
 {
     static const char sql[] =
         "SELECT name, iif(status = 'STARTED', ?2, status), read, filtered, skipped, written,"
-        " started, iif(status = 'STARTED', NULL, ended), results, bytes_done, bytes_total, rejects"
-        " FROM steps WHERE execution = ?1 ORDER BY id";
+        " started, iif(status = 'STARTED', NULL, ended), results, bytes_done, bytes_total, rejects,"
+        " cpu_time, peak_memory FROM steps WHERE execution = ?1 ORDER BY id";
     page->steps.size = 0;
     if (!database_query(
             &page->store->db, sql,
@@ -139,7 +139,8 @@ static bool add_report(report_page *page, execution_report *report, sqlite3_stmt
 
 static bool has_enough(const report_page *page)
 {
-    return page->failed || (page->filter->latest && page->matches >= size_max(1, page->filter->limit));
+    return page->failed ||
+           (page->filter->latest && page->matches >= size_max(1, page->filter->limit));
 }
 
 static bool take_execution(void *context, sqlite3_stmt *row)

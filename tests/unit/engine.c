@@ -180,11 +180,10 @@ static bool run_with(script *plan, const char *writer, const char *more)
     static const component_registry registry = {.items = parts, .count = COUNT_OF(parts)};
     write_text(
         "job.yaml",
-        text_format(
-            "jobs: {job: {steps: [{name: only, chunk: 4, threads: 3, "
-            "reader: {type: numbers, script: &s '%p'}, processors: [{type: pass, script: *s}], "
-            "writer: {type: %s, script: *s}, %s}]}}",
-            plan->rejects_odd ? "unanswered" : "numbers", (void *)plan, writer, more));
+        text_format("jobs: {job: {steps: [{name: only, chunk: 4, threads: 3, "
+                    "reader: {type: %s, script: &s '%p'}, processors: [{type: pass, script: *s}], "
+                    "writer: {type: %s, script: *s}, %s}]}}",
+                    plan->rejects_odd ? "unanswered" : "numbers", (void *)plan, writer, more));
     diagnostics found = {.pool = test_pool()};
     const spec_file *file = NULL;
     if (!spec_load(test_pool(), "job.yaml", scratch_path("."), &registry, &file, &found))

@@ -24,7 +24,7 @@ ours_literal() {
 ours_gunzip() {
     cached "$input.gz" gzip -c "$input"
     input=$input.gz
-    ours_words
+    ours_words "$@"
 }
 
 # wc counts line feeds, which is one fewer if the last line has none.

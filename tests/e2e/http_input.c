@@ -225,6 +225,7 @@ static bool has_committed(size_t lines)
 
 static void end_at_four_fifths(site *self, int signal)
 {
+    remove_tree(".batchrun");
     write_job(self, "", "checkpoint: chunk");
     process *const running = START("job.yaml", "step");
     WAIT_UNTIL(has_committed(text_count(self->text.data, "\n") / 4 * 3));

@@ -33,8 +33,13 @@ enum {
     OPTION_FIRING,
     OPTION_LOG,
     OPTION_LOG_FORMAT,
+    OPTION_LISTEN,
+    OPTION_TOKEN_FILE,
+    OPTION_ALLOW_HOST,
+    OPTION_FORMAT,
     OPTION_JSON,
     OPTION_MARKDOWN,
+    OPTION_PLUGIN,
     OPTION_VERSION,
 };
 
@@ -47,7 +52,7 @@ static const struct {
     {"--state", OPTION_STATE, "PATH", "Use this state file in place of the job file's"},
     {"--threads", OPTION_THREADS, "N", "Run every step on at most N threads"},
     {"--fresh", OPTION_FRESH, NULL, "Start an unfinished instance over"},
-    {"--force", OPTION_FORCE, NULL, "Let --fresh repeat work that cannot be undone"},
+    {"--force", OPTION_FORCE, NULL, "Let --fresh or verify repeat work that cannot be undone"},
     {"--max-age", OPTION_MAX_AGE, "D", "For status: exit 1 if the last success is older"},
     {"--older-than", OPTION_OLDER_THAN, "D", "For purge: drop what finished longer ago"},
     {"--step", OPTION_STEP, "NAME", "For preview: this step in place of the first with a reader"},
@@ -60,7 +65,14 @@ static const struct {
     {"--firing", OPTION_FIRING, "F", NULL},
     {"--log", OPTION_LOG, "PATH", "Append each event of a run to a file; - is standard error"},
     {"--log-format", OPTION_LOG_FORMAT, "F", "Write the log as text or json"},
+    {"--listen", OPTION_LISTEN, "A",
+     "For serve: the address and port; 127.0.0.1:8080 if not given"},
+    {"--token-file", OPTION_TOKEN_FILE, "F", "For serve: require the token in this file"},
+    {"--allow-host", OPTION_ALLOW_HOST, "N",
+     "For serve: accept these host names, with commas between"},
+    {"--format", OPTION_FORMAT, "F", "For status: prometheus, to print metrics"},
     {"--json", OPTION_JSON, NULL, "Print the result as JSON"},
+    {"--plugin", OPTION_PLUGIN, "NAME", "For init: write a starter plugin into the folder NAME"},
     {"--markdown", OPTION_MARKDOWN, NULL, "For components: print the reference page"},
     {"--quiet", 'q', NULL, "Print errors only"},
     {"--verbose", 'v', NULL, "Print each step's start and end, with or without a terminal"},
@@ -141,6 +153,14 @@ static void take_log_format(const char *text, arguments *parsed, diagnostics *fo
         value_parse(found->pool, &log_options[1], text, origin, &parsed->log_format, found) != NULL;
 }
 
+static void take_format(const char *text, arguments *parsed, diagnostics *found)
+{
+    parsed->prometheus = !strcmp(text, "prometheus");
+    if (!parsed->prometheus)
+        diagnostics_add(found, COMMAND_LINE, "write --format prometheus, or --json for JSON",
+                        "--format: \"%s\" is not a format", text);
+}
+
 static void take_option(int code, const char *value, arguments *parsed, diagnostics *found)
 {
     if (code == OPTION_STATE)
@@ -159,6 +179,16 @@ static void take_option(int code, const char *value, arguments *parsed, diagnost
         parsed->to = value;
     else if (code == OPTION_FIRING)
         parsed->firing = value;
+    else if (code == OPTION_PLUGIN)
+        parsed->plugin = value;
+    else if (code == OPTION_LISTEN)
+        parsed->listen = value;
+    else if (code == OPTION_TOKEN_FILE)
+        parsed->token_file = value;
+    else if (code == OPTION_ALLOW_HOST)
+        parsed->allow_host = value;
+    else if (code == OPTION_FORMAT)
+        take_format(value, parsed, found);
     else if (code == OPTION_STEP)
         parsed->step = value;
     else if (code == OPTION_MAX_AGE)

@@ -16,10 +16,12 @@ typedef struct {
     const char *log;     /* as typed, or NULL */
     int log_format;      /* if `has_log_format` */
     bool has_log_format, has_older_than;
-    const char *after, *from, *to; /* as typed, or NULL */
-    const char *firing;            /* see schedule_process.h; or NULL */
-    size_t jobs;                   /* or 0 */
-    bool once;
+    const char *after, *from, *to;                /* as typed, or NULL */
+    const char *firing;                           /* see schedule_process.h; or NULL */
+    size_t jobs;                                  /* or 0 */
+    const char *listen, *token_file, *allow_host; /* as typed, or NULL */
+    bool once, prometheus;
+    const char *plugin; /* or NULL */
     verbosity verbosity;
     bool fresh, force, json, markdown, help, version;
 } arguments;

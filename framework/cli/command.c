@@ -89,6 +89,12 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
         !spec_load(&call->pool, take_word(&words), call->here, &command_registry, &call->file,
                    &call->found))
         return false;
+    if ((call->given.listen || call->given.token_file || call->given.allow_host) &&
+        chosen != &serve_command)
+        return command_refuse_usage(chosen, call,
+                                    "--listen, --token-file and --allow-host are options of serve");
+    if (call->given.prometheus && chosen != &status_command)
+        return command_refuse_usage(chosen, call, "--format is an option of status");
     if (chosen->without_file) {
         call->settings = words;
         return words.count <= 1 || refuse_word(chosen, call, words.items[1]);

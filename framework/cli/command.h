@@ -43,9 +43,10 @@ typedef struct {
 } command;
 
 extern const command run_command, check_command, list_command, status_command, history_command;
+extern const command verify_command;
 extern const command preview_command, init_command, components_command;
 extern const command stop_command, abandon_command, purge_command;
-extern const command schedule_command, next_command;
+extern const command schedule_command, next_command, serve_command;
 extern const command enqueue_command, queue_command;
 
 /* The built-in components. */

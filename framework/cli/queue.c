@@ -11,11 +11,7 @@ static bool show_counts(invocation *call, const char *name, error *err)
         return false;
     arena *const pool = &call->pool;
     if (call->given.json)
-        output_json(&call->out,
-                    json_pack("{so sI sI sI sI sI}", "queue", json_from_text(name), "waiting",
-                              (json_int_t)counts.waiting, "running", (json_int_t)counts.running,
-                              "retrying", (json_int_t)counts.retrying, "dead",
-                              (json_int_t)counts.dead, "coalesced", (json_int_t)counts.coalesced));
+        output_json(&call->out, queues_counts_json(name, &counts));
     else
         output_line(&call->out, "%s: waiting %s, running %s, retrying %s, dead %s, coalesced %s",
                     name, format_count(pool, (uint64_t)counts.waiting),

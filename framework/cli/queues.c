@@ -87,6 +87,14 @@ bool queues_count(invocation *call, const char *name, queue_counts *counts, erro
     return ok;
 }
 
+json_t *queues_counts_json(const char *name, const queue_counts *counts)
+{
+    return json_pack("{so sI sI sI sI sI}", "queue", json_from_text(name), "waiting",
+                     (json_int_t)counts->waiting, "running", (json_int_t)counts->running,
+                     "retrying", (json_int_t)counts->retrying, "dead", (json_int_t)counts->dead,
+                     "coalesced", (json_int_t)counts->coalesced);
+}
+
 exit_code queues_refuse(invocation *call, const command *chosen, const char *message)
 {
     command_refuse_usage(chosen, call, message);

@@ -13,5 +13,6 @@ param_values queues_values_of(invocation *call, const execution_report *report);
 void queues_mention_unknown(invocation *call, const char *name);
 /* Zeros if nothing has ever been queued. */
 bool queues_count(invocation *call, const char *name, queue_counts *counts, error *err);
+json_t *queues_counts_json(const char *name, const queue_counts *counts);
 /* Reports a mistake in a command's words, and returns EXIT_USAGE. */
 exit_code queues_refuse(invocation *call, const command *chosen, const char *message);

@@ -1,9 +1,11 @@
 /* batchrun status: shows each job's latest execution, and whether anything needs attention. */
 
+#include "cli/status.h"
+
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cli/command.h"
 #include "cli/format.h"
+#include "cli/metrics.h"
 #include "cli/queues.h"
 #include "cli/report.h"
 #include "cli/schedule_report.h"
@@ -12,6 +14,8 @@
 /* What is found out about one job. */
 typedef struct {
     invocation *call;
+    bool as_json;
+    json_t *queues;       /* gets the names of those that it uses as keys; or NULL */
     int64_t latest;       /* execution, or 0 */
     int64_t last_success; /* when it ended, or 0 */
     json_t *report;       /* of the latest execution, with --json */
@@ -41,7 +45,7 @@ static void review_latest(void *context, const execution_report *report)
     job_review *const review = context;
     review->latest = report->execution;
     review->params = queues_values_of(review->call, report);
-    if (review->call->given.json)
+    if (review->as_json)
         review->report = report_json(report);
     else if (review->call->job)
         report_print(&review->call->out, report);
@@ -49,7 +53,7 @@ static void review_latest(void *context, const execution_report *report)
     review->glance = glance_at(pool, report);
     if (report->status == STATUS_FAILED)
         add_concern(review,
-                    review->call->job || review->call->given.json || !report->message
+                    review->call->job || review->as_json || !report->message
                         ? "the latest execution failed"
                         : arena_copy(pool, report->message, strcspn(report->message, "\n")));
 }
@@ -98,6 +102,7 @@ static bool review_queues(job_review *review, const char *job, error *err)
         queue_counts counts;
         if (!queues_count(call, names.items[i], &counts, err))
             return false;
+        json_object_set_new(review->queues, names.items[i], json_null());
         if (counts.dead)
             add_concern(review,
                         arena_format(&call->pool, "queue \"%s\" has %s dead item%s", names.items[i],
@@ -107,15 +112,17 @@ static bool review_queues(job_review *review, const char *job, error *err)
     return true;
 }
 
-static bool review_job(job_review *review, repository *store, execution_filter filter, error *err)
+static bool review_job(job_review *review, const job_spec *job, repository *store,
+                       execution_filter filter, error *err)
 {
     execution_filter latest = filter;
     execution_filter unfinished = filter;
-    latest.latest = unfinished.unfinished = true;
+    latest.latest = unfinished.unfinished = unfinished.without_steps = true;
     return repository_executions(store, &latest, review_latest, review, err) &&
            repository_executions(store, &unfinished, review_unfinished, review, err) &&
            review_queues(review, filter.job, err) &&
-           (!review->call->given.max_age || review_age(review, store, filter, err));
+           (!review->call->given.max_age || review_age(review, store, filter, err)) &&
+           schedule_report_standing(&review->call->pool, store, job, &review->schedule, err);
 }
 
 static void conclude_as_text(const job_review *review, const char *job)
@@ -154,7 +161,7 @@ static void conclude_as_row(const job_review *review, const char *job)
         output_line(&review->call->out, "  %s", schedule_report_text(pool, &review->schedule));
 }
 
-static void conclude_as_json(const job_review *review, const char *job)
+static json_t *review_json(const job_review *review, const char *job)
 {
     json_t *const object = review->report
                                ? json_incref(review->report)
@@ -164,15 +171,32 @@ static void conclude_as_json(const job_review *review, const char *job)
         json_object_set_new(object, "schedule", schedule_report_json(&review->schedule));
     if (json_array_size(review->concerns))
         json_object_set(object, "attention", review->concerns);
-    (review->call->job ? output_json : output_json_item)(&review->call->out, object);
+    return object;
+}
+
+static void conclude_as_json(const job_review *review, const char *job)
+{
+    (review->call->job ? output_json : output_json_item)(&review->call->out,
+                                                         review_json(review, job));
+}
+
+json_t *status_json(invocation *call, repository *store, const job_spec *job, json_t *queues,
+                    error *err)
+{
+    job_review review = {.call = call, .as_json = true, .queues = queues, .concerns = json_array()};
+    const execution_filter filter = {.file = call->file->name, .job = job->name};
+    json_t *const object =
+        review_job(&review, job, store, filter, err) ? review_json(&review, job->name) : NULL;
+    json_decref(review.report);
+    json_decref(review.concerns);
+    return object;
 }
 
 static bool show_job(invocation *call, const job_spec *job, repository *store,
                      execution_filter filter, bool *calm, error *err)
 {
-    job_review review = {.call = call, .concerns = json_array()};
-    const bool reviewed = review_job(&review, store, filter, err) &&
-                          schedule_report_standing(&call->pool, store, job, &review.schedule, err);
+    job_review review = {.call = call, .as_json = call->given.json, .concerns = json_array()};
+    const bool reviewed = review_job(&review, job, store, filter, err);
     if (reviewed)
         (call->given.json ? conclude_as_json
          : call->job      ? conclude_as_text
@@ -183,8 +207,26 @@ static bool show_job(invocation *call, const job_spec *job, repository *store,
     return reviewed;
 }
 
+/* A failed job is no failure here, or `status >new && mv new old` would hide it from the metrics.
+ */
+static exit_code print_metrics(invocation *call)
+{
+    if (call->given.json || call->settings.count) {
+        command_refuse_usage(&status_command, call,
+                             "--format goes with neither --json nor name=value");
+        return EXIT_USAGE;
+    }
+    error err;
+    repository *const store = command_open_state(call, REPOSITORY_READ, &err);
+    const bool written = store && metrics_write(call, store, &call->out.pending, &err);
+    repository_close(store);
+    return written ? EXIT_DONE : command_fail(&err);
+}
+
 static exit_code perform(invocation *call)
 {
+    if (call->given.prometheus)
+        return print_metrics(call);
     execution_filter filter;
     if (!command_filter(call, &filter))
         return EXIT_USAGE;

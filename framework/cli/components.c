@@ -5,13 +5,6 @@
 #include "cli/command.h"
 #include "spec/nearest.h"
 
-static const char *const kind_names[] = {
-    [BATCHRUN_READER] = "reader",
-    [BATCHRUN_PROCESSOR] = "processor",
-    [BATCHRUN_WRITER] = "writer",
-    [BATCHRUN_TASKLET] = "tasklet",
-};
-
 static const char *const type_names[] = {
     [BATCHRUN_TEXT] = "text",         [BATCHRUN_INT] = "int",       [BATCHRUN_BOOL] = "bool",
     [BATCHRUN_NUMBER] = "number",     [BATCHRUN_SIZE] = "size",     [BATCHRUN_PATH] = "path",
@@ -47,7 +40,7 @@ static json_t *options_json(const batchrun_option *options)
 
 static json_t *component_json(const batchrun_component *component)
 {
-    return json_pack("{ss so so so}", "kind", kind_names[component->kind], "type",
+    return json_pack("{ss so so so}", "kind", spec_kind_name(component->kind), "type",
                      json_from_text(component->type), "help", json_from_text(component->help),
                      "options", options_json(component->options));
 }
@@ -122,7 +115,7 @@ static void print_section(invocation *call, const batchrun_component *component)
 {
     output *const out = &call->out;
     output_raw(out, arena_format(&call->pool, "\n## `%s` %s\n\n%s.\n", component->type,
-                                 kind_names[component->kind], help_of(component->help)));
+                                 spec_kind_name(component->kind), help_of(component->help)));
     if (component->options && component->options->name)
         output_raw(out, "\n| Option | Type | Default | Meaning |\n|---|---|---|---|\n");
     print_options(call, print_option_row, "", component->options);
@@ -131,7 +124,7 @@ static void print_section(invocation *call, const batchrun_component *component)
 static void print_details(invocation *call, const batchrun_component *component, bool first)
 {
     output_raw(&call->out, first ? "" : "\n");
-    output_line(&call->out, "%s %s: %s", component->type, kind_names[component->kind],
+    output_line(&call->out, "%s %s: %s", component->type, spec_kind_name(component->kind),
                 help_of(component->help));
     print_options(call, print_option, "", component->options);
 }
@@ -139,18 +132,32 @@ static void print_details(invocation *call, const batchrun_component *component,
 static void print_summary(output *out, const batchrun_component *component, bool first_of_kind)
 {
     if (first_of_kind)
-        output_line(out, "%ss:", kind_names[component->kind]);
+        output_line(out, "%ss:", spec_kind_name(component->kind));
     output_line(out, "  %-12s %s", component->type, help_of(component->help));
 }
 
-/* Those of one type, or all if `type` is NULL, kind by kind. Ends with NULL. */
-static const batchrun_component *const *choose(arena *pool, const char *type)
+static void print_rest(output *out, const component_registry *known)
 {
-    const component_registry *const known = &command_registry;
+    for (size_t i = 0; known->plugin_count && known->sources[i]; i++) {
+        output_raw(out, i ? "" : "sources:\n");
+        output_line(out, "  %s://", known->sources[i]->scheme);
+    }
+    for (size_t i = 0; known->functions && known->functions[i]; i++) {
+        output_raw(out, i ? "" : "SQL functions:\n");
+        output_line(out, "  %-12s %s", known->functions[i]->name,
+                    help_of(known->functions[i]->help));
+    }
+    output_raw(out, "\n`batchrun components TYPE` shows the options of one.\n");
+}
+
+/* Those of one type, or all if `type` is NULL, kind by kind. Ends with NULL. */
+static const batchrun_component *const *choose(arena *pool, const component_registry *known,
+                                               const char *type)
+{
     const batchrun_component **const chosen =
         ARENA_NEW(pool, const batchrun_component *, known->count + 1);
     size_t count = 0;
-    for (size_t kind = 0; kind < COUNT_OF(kind_names); kind++)
+    for (size_t kind = 0; kind <= BATCHRUN_TASKLET; kind++)
         for (size_t i = 0; i < known->count; i++)
             if (known->items[i]->kind == kind &&
                 (!type || strcmp(known->items[i]->type, type) == 0))
@@ -158,11 +165,11 @@ static const batchrun_component *const *choose(arena *pool, const char *type)
     return chosen;
 }
 
-static exit_code refuse_type(invocation *call, const char *type)
+static exit_code refuse_type(invocation *call, const component_registry *known, const char *type)
 {
     nearest search = {.typed = type};
-    for (size_t i = 0; i < command_registry.count; i++)
-        nearest_offer(&search, command_registry.items[i]->type);
+    for (size_t i = 0; i < known->count; i++)
+        nearest_offer(&search, known->items[i]->type);
     diagnostics_add(&call->found, (source_place){0},
                     search.best ? nearest_hint(&call->pool, &search)
                                 : "`batchrun components` lists them",
@@ -173,9 +180,10 @@ static exit_code refuse_type(invocation *call, const char *type)
 static exit_code perform(invocation *call)
 {
     const char *const type = call->settings.count ? call->settings.items[0] : NULL;
-    const batchrun_component *const *const chosen = choose(&call->pool, type);
+    const component_registry *const known = call->file ? call->file->registry : &command_registry;
+    const batchrun_component *const *const chosen = choose(&call->pool, known, type);
     if (type && !chosen[0])
-        return refuse_type(call, type);
+        return refuse_type(call, known, type);
     const bool json = call->given.json, markdown = call->given.markdown && !json;
     if (markdown)
         output_raw(&call->out, page_start);
@@ -192,14 +200,14 @@ static exit_code perform(invocation *call)
     if (json)
         output_json_end(&call->out);
     else if (!markdown && !type)
-        output_raw(&call->out, "\n`batchrun components TYPE` shows the options of one.\n");
+        print_rest(&call->out, known);
     return EXIT_DONE;
 }
 
 const command components_command = {
     .name = "components",
-    .operands = "[TYPE]",
-    .help = "Show the readers, processors, writers and tasklets, or the options of one type",
+    .operands = "[FILE] [TYPE]",
+    .help = "Show the components, with those of FILE's plugins, or the options of one type",
     .without_file = true,
     .perform = perform,
 };

@@ -1,11 +1,13 @@
-/* batchrun init: writes a starter job file and its sample input into the current folder. */
+/* batchrun init: writes a starter job file and its sample input into the current folder, or a
+ * starter plugin into a new one. */
 
 #include "base/file.h"
-#include "base/memory.h"
 #include "cli/command.h"
+#include "cli/init_plugin.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char job_file[] =
@@ -37,9 +39,8 @@ static const char sample[] = "id,item,quantity,price,status\n"
                              "4,lamp,1,24.00,refunded\n"
                              "5,notebook,2,3.10,paid\n";
 
-static const struct {
-    const char *name, *text;
-} starters[] = {{"jobs.yaml", job_file}, {"sample-orders.csv", sample}};
+static const batchrun_pairs starters = {(const char *const[]){"jobs.yaml", "sample-orders.csv"},
+                                        (const char *const[]){job_file, sample}, 2};
 
 static bool refuse_to_create(const char *name, int code, error *err)
 {
@@ -63,15 +64,38 @@ static bool create(const char *name, const char *text, error *err)
     return written;
 }
 
-static bool create_all(error *err)
+static bool create_all(batchrun_pairs files, error *err)
 {
-    for (size_t made = 0; made < COUNT_OF(starters); made++)
-        if (!create(starters[made].name, starters[made].text, err)) {
+    for (size_t made = 0; made < files.count; made++)
+        if (!create(files.names[made], files.values[made], err)) {
             while (made)
-                unlink(starters[--made].name);
+                unlink(files.names[--made]);
             return false;
         }
     return true;
+}
+
+static bool create_folder(const char *name, error *err)
+{
+    return mkdir(name, 0777) == 0 || refuse_to_create(name, errno, err);
+}
+
+static exit_code create_plugin(invocation *call, const char *name)
+{
+    const char *const headers = arena_format(&call->pool, "%s/" INIT_PLUGIN_HEADERS, name);
+    batchrun_pairs files;
+    error err;
+    if (!init_plugin_files(&call->pool, name, &files, &err) || !create_folder(name, &err))
+        return command_fail(&err);
+    if (!create_folder(headers, &err) || !create_all(files, &err)) {
+        rmdir(headers);
+        rmdir(name);
+        return command_fail(&err);
+    }
+    if (call->given.verbosity != VERBOSITY_QUIET)
+        console_line("Wrote the plugin %s/%s.c. To build and try it: make -C %s test", name, name,
+                     name);
+    return EXIT_DONE;
 }
 
 static exit_code perform(invocation *call)
@@ -82,8 +106,10 @@ static exit_code perform(invocation *call)
                         "unexpected argument \"%s\"", call->settings.items[0]);
         return EXIT_USAGE;
     }
+    if (call->given.plugin)
+        return create_plugin(call, call->given.plugin);
     error err;
-    if (!create_all(&err))
+    if (!create_all(starters, &err))
         return command_fail(&err);
     if (call->given.verbosity != VERBOSITY_QUIET)
         console_raw("Wrote jobs.yaml and sample-orders.csv. Next:\n"
@@ -95,8 +121,8 @@ static exit_code perform(invocation *call)
 
 const command init_command = {
     .name = "init",
-    .operands = "",
-    .help = "Write a starter jobs.yaml and a sample input into the current folder",
+    .operands = "[--plugin NAME]",
+    .help = "Write a starter jobs.yaml and a sample input here, or a starter plugin",
     .without_file = true,
     .perform = perform,
 };

@@ -67,12 +67,12 @@ BATCHRUN_COLD_ void batchrun_reject(batchrun_record *record, const char *format,
 {
     const batchrun_origin *const origins = record->batch_->origins;
     char reason[1024];
-    va_list arguments;
+    va_list rest;
     if (!batchrun_is_kept(record))
         return;
-    va_start(arguments, format);
-    (void)vsnprintf(reason, sizeof reason, format, arguments);
-    va_end(arguments);
+    va_start(rest, format);
+    (void)vsnprintf(reason, sizeof reason, format, rest);
+    va_end(rest);
     record->batch_->fates[record->index] = BATCHRUN_REJECTED;
     record->context->host->reject(record->context, origins ? &origins[record->index] : NULL, NULL,
                                   "%s", reason);
@@ -345,10 +345,10 @@ BATCHRUN_COLD_ void batchrun_set_format(batchrun_record *record, const char *nam
     size_t size = 0;
     for (bool fits = false; !fits;) {
         char *const text = batchrun_room_(record, size);
-        va_list arguments;
-        va_start(arguments, format);
-        const int length = vsnprintf(text, record->room_size_, format, arguments);
-        va_end(arguments);
+        va_list rest;
+        va_start(rest, format);
+        const int length = vsnprintf(text, record->room_size_, format, rest);
+        va_end(rest);
         if (length < 0) {
             batchrun_reject(record, "field \"%s\": the new text cannot be formatted", name);
             return;

@@ -12,16 +12,26 @@ static crash_job prepare(const char *output, const char *range_size)
     return (crash_job){list_join(LIST("job.yaml", "step"), NULL), list_join(LIST(output), NULL)};
 }
 
-TEST(gzip_survives_a_kill_at_every_call)
+TEST(zstd_survives_a_kill_at_every_call)
 {
-    crash_at_every_call(prepare("out.gz", "1200000"), FAULT_KILL);
-    assert_exit(run_shell("gzip -dc out.gz | cmp - plain"), 0);
+    crash_at_every_call(prepare("out.zst", "1200000"), FAULT_KILL);
+    assert_exit(run_shell("zstd -dc out.zst | cmp - plain"), 0);
 }
 
-TEST(zstd_survives_a_full_disk_at_every_call)
+/* One of these kills comes when the tail has given way to the next batch, before its checkpoint. */
+TEST(pending_bytes_come_back_from_the_tail_or_the_frames)
 {
-    crash_at_every_call(prepare("out.zst", "1200000"), FAULT_FULL);
-    assert_exit(run_shell("zstd -dc out.zst | cmp - plain"), 0);
+    const crash_job job = prepare("out.gz", "1200000");
+    unsigned kills = 0;
+    for (;; kills++) {
+        const fault planned = {FAULT_KILL, .at = kills + 1, .path = "*-tail"};
+        run_batchrun(fault_launch(planned), job.arguments);
+        if (!fault_struck())
+            break;
+        assert_string_equal(assert_exit(run_batchrun((launch){0}, job.arguments), 0).err, "");
+        assert_exit(run_shell("gzip -dc out.gz | cmp - plain && rm out.gz"), 0);
+    }
+    assert_true(kills >= 4);
 }
 
 TEST(random_kills_change_nothing)
@@ -33,8 +43,8 @@ TEST(random_kills_change_nothing)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(gzip_survives_a_kill_at_every_call),
-        SCRATCH_TEST(zstd_survives_a_full_disk_at_every_call),
+        SCRATCH_TEST(zstd_survives_a_kill_at_every_call),
+        SCRATCH_TEST(pending_bytes_come_back_from_the_tail_or_the_frames),
         SCRATCH_TEST(random_kills_change_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,6 +15,6 @@ read_ahead *read_ahead_start(const remote_settings *settings, const batchrun_sou
                              error *err);
 /* Gives the next bytes that arrive within a tenth of a second. After all the bytes before a failure
  * it returns the link that failed, and otherwise NULL. */
-const remote_link *read_ahead_take(read_ahead *ahead, char *data, size_t size, source_bytes *got);
+const remote_link *read_ahead_take(read_ahead *self, char *data, size_t size, source_bytes *got);
 /* Accepts NULL. */
-void read_ahead_end(read_ahead *ahead);
+void read_ahead_end(read_ahead *self);

@@ -4,6 +4,7 @@
 #include "spec/secrets.h"
 
 #include "base/memory.h"
+#include "base/url.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -148,6 +149,9 @@ const char *secrets_hide(arena *pool, const job_spec *job, param_values values, 
             hidden = ARENA_NEW(pool, bool, strlen(text) + 1);
         mark(text, (batchrun_slice){secret, strlen(secret)}, hidden);
         mark_lines(text, secret, hidden);
+        /* A message names a URL with some of it masked already. */
+        if (url_is(secret))
+            mark_lines(text, url_shown(pool, secret), hidden);
     }
     return hidden ? replace_marked(pool, text, hidden) : text;
 }

@@ -58,6 +58,16 @@ TEST(a_password_and_a_signature_are_sent_but_neither_shown_nor_stored)
     assert_int_equal(text_count(resumed.err, "redone"), 0);
 }
 
+TEST(a_secret_parameter_hides_the_whole_url)
+{
+    const char *const url =
+        text_format("url=%s", web_url(start_serving("a"), "/hunter2?token=1&a=b"));
+    write_text("job.yaml",
+               "jobs: {ask: {params: {url: {secret: true}},\n"
+               "  steps: [{name: s, tasklet: {type: http, url: '${url}', expect: 201}}]}}\n");
+    expect_kept_secret(assert_exit_saying(RUN("job.yaml", "ask", url), 1, "GET ***: "));
+}
+
 static bool open_later(web_request *request, void *open)
 {
     if (!*(atomic_bool *)open || !strstr(request->head, BASIC) ||
@@ -171,6 +181,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_password_and_a_signature_are_sent_but_neither_shown_nor_stored),
+        SCRATCH_TEST(a_secret_parameter_hides_the_whole_url),
         SCRATCH_TEST(a_day_that_was_left_is_fetched_with_todays_credentials),
         SCRATCH_TEST(credentials_and_headers_do_not_follow_a_redirect_to_another_host),
         SCRATCH_TEST(a_redirect_leads_only_to_http_and_not_for_ever),

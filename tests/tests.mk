@@ -34,7 +34,7 @@ test: $(TESTS)
 	@tests/run $(TESTS)
 
 ifneq ($(filter test-services,$(MAKECMDGOALS)),)
-DEBIAN_PACKAGES += nginx-light openssl ca-certificates postgresql
+DEBIAN_PACKAGES += g++ nginx-light openssl ca-certificates postgresql
 endif
 
 test-services: $(SERVICE_TESTS)

@@ -33,6 +33,9 @@ static bool declare_urls(step *self, const batchrun_input *request, error *err)
 
 bool declare_input(batchrun_context *context, const batchrun_input *request)
 {
+    if (worker_plugin(context) && !((stage *)context)->component->frame)
+        return error_set(error_of(context), ERROR_USAGE, "%s calls read_input, but has no frame",
+                         ((stage *)context)->component->type);
     step_of(context)->reads_bytes = true;
     worker_adopt(context, BATCHRUN_STAMP_input, &step_of(context)->in.settings.request, request);
     request = &step_of(context)->in.settings.request;

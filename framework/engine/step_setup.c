@@ -75,6 +75,14 @@ static bool check_component(stage *at)
     return error_hint(&at->owner->err, "read them with the `lines` reader");
 }
 
+static bool check_component(step *self, stage *at)
+{
+    return worker_call(at, at->component->check) &&
+           (!at->component->frame || at->component->fetch || self->reads_bytes ||
+            error_set(&self->lead.err, ERROR_USAGE, "%s has frame, but does not call read_input",
+                      at->component->type));
+}
+
 /* After a component that could not be checked, any field may exist. */
 static bool check_components(step *self, diagnostics *found)
 {

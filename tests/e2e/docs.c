@@ -3,6 +3,7 @@
 #include "support/support.h"
 
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,7 +47,7 @@ static bool matches(const char *pattern, const char *text, bool line_start)
  * before its output, which makes the block itself the expected text. A command that fails without a
  * word is reported, unless the next one looks at its exit code. */
 static const char console_script[] =
-    "exec 2>&1; status=0\n"
+    "exec 2>&1; status=0; unset MAKEFLAGS MAKELEVEL CFLAGS\n"
     "commands=(\"$@\"); set --; said=$(mktemp -p \"$PWD\" .said-XXXXXX)\n"
     "for n in \"${!commands[@]}\"; do\n"
     "    printf '$ %s\\n' \"${commands[n]}\"\n"
@@ -101,6 +102,14 @@ static void save_and_check(block example)
         FAIL("%s:%zu: check exits %d:\n%s", example.page, example.line, ended.exit_code, ended.err);
 }
 
+static void save_source(block example)
+{
+    char name[64];
+    if (example.lines[0] && sscanf(example.lines[0], "/* %60[a-z_].c */", name) == 1 &&
+        strcmp(example.lines[0], text_format("/* %s.c */", name)) == 0)
+        write_text(text_format("%s.c", name), joined(example.lines, list_length(example.lines)));
+}
+
 static void prepare_project(void)
 {
     jobs_copy_built_in();
@@ -128,6 +137,8 @@ static void check_page(void **state)
                 run_console(example);
             else if (strcmp(example.language, "yaml") == 0)
                 save_and_check(example);
+            else if (strcmp(example.language, "c") == 0)
+                save_source(example);
             example.language = NULL;
         }
     }

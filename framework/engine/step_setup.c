@@ -75,12 +75,11 @@ static bool check_component(stage *at)
     return error_hint(&at->owner->err, "read them with the `lines` reader");
 }
 
-static bool check_component(step *self, stage *at)
+static bool check_reading(step *self, const stage *at)
 {
-    return worker_call(at, at->component->check) &&
-           (!at->component->frame || at->component->fetch || self->reads_bytes ||
-            error_set(&self->lead.err, ERROR_USAGE, "%s has frame, but does not call read_input",
-                      at->component->type));
+    return !at->component->frame || at->component->fetch || self->reads_bytes ||
+           error_set(&self->lead.err, ERROR_USAGE, "%s has frame, but does not call read_input",
+                     at->component->type);
 }
 
 /* After a component that could not be checked, any field may exist. */
@@ -93,7 +92,7 @@ static bool check_components(step *self, diagnostics *found)
         const size_t feeder = (plan->starts_branch ? self->first_branch : i) - 1;
         at->part->received = at->part->emitted = i ? self->members[feeder].emitted : anything;
         const error *const err = &self->lead.err;
-        const bool failed = plan->complete && !check_component(at);
+        const bool failed = plan->complete && !(check_component(at) && check_reading(self, at));
         if (failed)
             ok = diagnostics_add(found, plan->place, err->hint[0] ? err->hint : NULL, "%s",
                                  err->message);

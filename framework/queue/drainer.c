@@ -26,11 +26,6 @@
 /* A run that was killed just before this one may hold its items for a little longer. */
 #define TIME_TO_DIE (300 * MILLISECOND)
 
-typedef struct {
-    parcel *first, *last;
-    size_t count, bytes;
-} parcel_list;
-
 /* One transaction, which runs without the lock. */
 typedef struct {
     parcel_list reported, surplus, leased;
@@ -63,52 +58,6 @@ struct drainer {
     bool drained, closing, failed;
     error failure;
 };
-
-/* ---- Parcels ---- */
-
-static void push(parcel_list *list, parcel *added)
-{
-    added->next = NULL;
-    *(list->count++ ? &list->last->next : &list->first) = added;
-    list->last = added;
-    list->bytes += added->taken.bytes;
-}
-
-static parcel *pop(parcel_list *list)
-{
-    parcel *const first = list->first;
-    list->first = first->next;
-    list->count--;
-    list->bytes -= first->taken.bytes;
-    return first;
-}
-
-static void move_parcels(parcel_list *from, size_t count, parcel_list *to)
-{
-    while (from->count && count--)
-        push(to, pop(from));
-}
-
-static void free_parcels(parcel_list *list)
-{
-    while (list->count)
-        parcel_free(pop(list));
-}
-
-void parcel_fail(parcel *self, size_t index, const char *reason, bool for_good)
-{
-    if (!self->failures)
-        self->failures = ARENA_NEW(&self->pool, item_failure, self->taken.count);
-    if (!self->failures[index].reason)
-        self->failures[index] = (item_failure){arena_text(&self->pool, reason), for_good};
-}
-
-void parcel_free(parcel *self)
-{
-    if (self)
-        arena_free(&self->pool);
-    free(self);
-}
 
 /* ---- An exchange ---- */
 
@@ -152,7 +101,7 @@ static bool lease_parcels(drainer *self, exchange *deal, error *err)
             parcel_free(next);
             break;
         }
-        push(&deal->leased, next);
+        parcels_push(&deal->leased, next);
     }
     return ok && queue_look_ahead(source, &self->holder, &deal->outlook, err);
 }
@@ -177,10 +126,10 @@ static exchange plan_exchange(drainer *self)
     exchange deal = {.most = self->most};
     const size_t idle = idle_workers(self);
     self->ahead = worth_leasing_ahead(self);
-    move_parcels(&self->reported, SIZE_MAX, &deal.reported);
+    parcels_move(&self->reported, SIZE_MAX, &deal.reported);
     if (!self->ahead) {
         parcel_list kept = {0};
-        move_parcels(&self->ready, idle, &kept);
+        parcels_move(&self->ready, idle, &kept);
         deal.surplus = self->ready;
         self->ready = kept;
     }
@@ -197,7 +146,7 @@ static void adopt_exchange(drainer *self, exchange *deal, uint64_t news)
     const int64_t now = clock_steady();
     const int64_t wait =
         outlook.others_hold && outlook.wait > CHECK_INTERVAL ? CHECK_INTERVAL : outlook.wait;
-    move_parcels(&deal->leased, SIZE_MAX, &self->ready);
+    parcels_move(&deal->leased, SIZE_MAX, &self->ready);
     if (deal->acknowledge && !deal->unfinished)
         self->acknowledged = deal->acknowledge;
     self->news_seen = wait ? news : 0;
@@ -228,15 +177,15 @@ static void run_exchange(drainer *self)
         queue_begin(source, &err) &&
         queue_end(source, record_outcomes(self, &deal, &err) && lease_parcels(self, &deal, &err),
                   &err);
-    free_parcels(&deal.reported);
-    free_parcels(&deal.surplus);
+    parcels_free(&deal.reported);
+    parcels_free(&deal.surplus);
     pthread_mutex_lock(&self->lock);
     if (ok)
         adopt_exchange(self, &deal, news);
     else
         self->failure = err;
     self->failed = !ok;
-    free_parcels(&deal.leased);
+    parcels_free(&deal.leased);
     pthread_cond_broadcast(&self->exchanged);
 }
 
@@ -327,7 +276,7 @@ static bool find_answer(const drainer *self, drainer_answer *answer)
 static parcel *hand_out(drainer *self)
 {
     const bool was_hungry = is_hungry(self);
-    parcel *const next = pop(&self->ready);
+    parcel *const next = parcels_pop(&self->ready);
     next->duration = clock_steady();
     self->busy++;
     self->last_taken = next->lease.number;
@@ -375,7 +324,7 @@ void drainer_report(drainer *self, parcel *done)
 {
     done->duration = clock_steady() - done->duration;
     pthread_mutex_lock(&self->lock);
-    push(&self->reported, done);
+    parcels_push(&self->reported, done);
     self->busy--;
     self->news++;
     if (self->reported.count == 1 || is_hungry(self))
@@ -411,8 +360,8 @@ static void release(drainer *self)
         close(self->alarm);
     if (self->changes >= 0)
         close(self->changes);
-    free_parcels(&self->ready);
-    free_parcels(&self->reported);
+    parcels_free(&self->ready);
+    parcels_free(&self->reported);
     pthread_cond_destroy(&self->exchanged);
     free(self);
 }

@@ -2,24 +2,10 @@
  */
 #pragma once
 
+#include "queue/parcel.h"
 #include "queue/queue.h"
 
 #define DRAINER_PARCEL_BYTES MIB /* and one more item */
-
-typedef struct {
-    const char *reason; /* NULL unless the attempt has failed */
-    bool for_good;
-} item_failure;
-
-/* The items of one lease. */
-typedef struct parcel {
-    struct parcel *next;
-    arena pool;
-    queue_lease lease;
-    queue_items taken;
-    item_failure *failures; /* one for each item, or NULL */
-    int64_t duration;       /* of the work on it; until that ends, when it began */
-} parcel;
 
 typedef struct {
     queue source; /* its storage is the drainer's alone until it is closed */
@@ -47,8 +33,6 @@ drainer *drainer_open(const drainer_settings *settings, error *err);
 bool drainer_take(drainer *self, size_t most, drainer_answer *answer, parcel **taken, error *err);
 /* Sleeps until `drainer_take` would no longer be idle. */
 void drainer_await(drainer *self);
-/* Notes that an item's attempt has failed, unless that is known. The reason is copied. */
-void parcel_fail(parcel *self, size_t index, const char *reason, bool for_good);
 /* Takes back a parcel whose items have been dealt with. */
 void drainer_report(drainer *self, parcel *done);
 /* Completes, durably, all the leases up to this number. They must have been reported. */
@@ -57,5 +41,3 @@ bool drainer_acknowledge(drainer *self, int64_t number, error *err);
 int64_t drainer_deaths(drainer *self);
 /* Records what has been reported, and gives up the rest. Accepts NULL. */
 void drainer_close(drainer *self);
-/* For a parcel that will not be reported. Accepts NULL. */
-void parcel_free(parcel *self);

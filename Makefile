@@ -1,4 +1,4 @@
-# `make` builds build/batchrun. docs/development.md describes the other targets:
+# `make` builds build/batchrun and libbatchrun. docs/development.md describes the other targets:
 # deps, demo, docs, test, lint, sanitize, bench, conformance, test-large, format and clean.
 
 BUILD ?= build
@@ -19,6 +19,10 @@ LIBRARIES = -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lm
 SOURCES := $(sort $(shell find framework jobs -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN_OBJECT := $(filter %/framework/cli/main.o,$(OBJECTS))
+LIBRARY_OBJECTS := $(filter-out $(BUILD)/framework/cli/% $(BUILD)/framework/modules/web/%,$(OBJECTS))
+SONAME := libbatchrun.so.0
+LIBRARY_FILES := $(addprefix $(BUILD)/,libbatchrun.a $(SONAME) libbatchrun.so)
+OBJCOPY ?= objcopy
 
 ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc)
@@ -27,9 +31,13 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # Goals run side by side, so whatever is built waits for these two if they were asked for.
 FIRST := $(filter deps clean,$(MAKECMDGOALS))
 
-.PHONY: all deps demo docs clean
+.PHONY: all library deps demo docs clean
 .DELETE_ON_ERROR:
-all: $(BUILD)/batchrun
+all: $(BUILD)/batchrun library
+library: $(LIBRARY_FILES)
+
+# The program and both libraries are made from the same objects.
+$(OBJECTS): PROJECT_FLAGS += -fPIC -fvisibility=hidden
 
 $(BUILD)/%.o: %.c $(filter clean,$(FIRST)) | $(FIRST)
 	@mkdir -p $(@D)
@@ -48,6 +56,20 @@ $(BUILD)/%.a:
 $(BUILD)/batchrun: $(MAIN_OBJECT) $(BUILD)/core.a
 	@echo "LINK $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+# One object whose inner names are local, so that they cannot clash with a program's own.
+$(BUILD)/libbatchrun.o: $(LIBRARY_OBJECTS)
+	@$(CC) -r -nostdlib -o $@ $^
+	@$(OBJCOPY) --localize-hidden $@
+
+$(BUILD)/libbatchrun.a: $(BUILD)/libbatchrun.o
+
+$(BUILD)/$(SONAME): $(BUILD)/libbatchrun.o
+	@echo "LINK $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,defs -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/libbatchrun.so: $(BUILD)/$(SONAME)
+	@ln -sf $(SONAME) $@
 
 deps:
 	@command -v dpkg-query >/dev/null || { \

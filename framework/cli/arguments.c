@@ -58,7 +58,7 @@ static const struct {
     {"--step", OPTION_STEP, "NAME", "For preview: this step in place of the first with a reader"},
     {"--count", OPTION_COUNT, "N", "For preview and next: how many; 10 and 5 if not given"},
     {"--after", OPTION_AFTER, "INSTANT", "For next: start here in place of now"},
-    {"--once", OPTION_ONCE, NULL, "For schedule: do what is due, and exit"},
+    {"--once", OPTION_ONCE, NULL, "For schedule and worker: do what is due, and exit"},
     {"--jobs", OPTION_JOBS, "N", "For schedule: run at most N jobs at once; 4 if not given"},
     {"--from", OPTION_FROM, "DATE", "For schedule: the first day of a backfill"},
     {"--to", OPTION_TO, "DATE", "For schedule: the last day of a backfill"},

@@ -78,10 +78,11 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
         chosen != &schedule_command)
         return command_refuse_usage(chosen, call,
                                     "--log and --log-format are options of run and schedule");
-    if ((call->given.once || call->given.jobs || call->given.from || call->given.to) &&
-        chosen != &schedule_command)
+    if (call->given.once && chosen != &schedule_command && chosen != &worker_command)
+        return command_refuse_usage(chosen, call, "--once is an option of schedule and worker");
+    if ((call->given.jobs || call->given.from || call->given.to) && chosen != &schedule_command)
         return command_refuse_usage(chosen, call,
-                                    "--once, --jobs, --from and --to are options of schedule");
+                                    "--jobs, --from and --to are options of schedule");
     if (call->given.after && chosen != &next_command)
         return command_refuse_usage(chosen, call, "--after is an option of next");
     /* No type has a dot or a slash. */

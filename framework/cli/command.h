@@ -47,7 +47,7 @@ extern const command verify_command;
 extern const command preview_command, init_command, components_command;
 extern const command stop_command, abandon_command, purge_command;
 extern const command schedule_command, next_command, serve_command;
-extern const command enqueue_command, queue_command;
+extern const command worker_command, enqueue_command, queue_command;
 
 /* The built-in components. */
 extern const component_registry command_registry;

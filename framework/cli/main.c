@@ -16,10 +16,10 @@
 #define VERSION "0.1.0"
 
 static const command *const commands[] = {
-    &run_command,     &check_command,   &list_command,    &preview_command, &status_command,
-    &history_command, &stop_command,    &abandon_command, &purge_command,   &schedule_command,
-    &next_command,    &enqueue_command, &queue_command,   &serve_command,   &components_command,
-    &init_command,    &verify_command,
+    &run_command,        &check_command,   &list_command,    &preview_command, &status_command,
+    &history_command,    &stop_command,    &abandon_command, &purge_command,   &schedule_command,
+    &next_command,       &enqueue_command, &queue_command,   &worker_command,  &serve_command,
+    &components_command, &init_command,    &verify_command,
 };
 
 static exit_code print_help(output *out)

@@ -25,17 +25,6 @@ typedef struct {
     bool begun;  /* all that earlier executions left has been accounted for */
 } attempt;
 
-static bool load_saved(attempt *self, error *err)
-{
-    saved_steps *const saved = &self->saved;
-    if (!repository_load_steps(self->run.store, &self->run.held, &self->pool, &saved->items,
-                               &saved->count, err))
-        return false;
-    for (size_t i = 0; i < saved->count; i++)
-        name_table_set(&self->pool, &saved->places, saved->items[i].name, i);
-    return true;
-}
-
 static bool begin(attempt *self, const claim *held, param_values params, error *err)
 {
     const job_request *const request = self->request;
@@ -59,7 +48,7 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .folder = work_folder_at(&self->pool, held->workdir, held->id, held->token),
     };
     if (!watcher_start(&self->watching, request->store, &self->run.held, request->stop, err) ||
-        (held->resumed && !load_saved(self, err)))
+        (held->resumed && !saved_steps_load(&self->saved, request->store, held, &self->pool, err)))
         return false;
     diagnostics found = {.pool = &self->pool};
     self->steps = flow_new(&self->run, NULL, &self->saved, &found);

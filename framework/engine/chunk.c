@@ -3,6 +3,7 @@
 #include "engine/commit.h"
 #include "engine/rejects.h"
 #include "engine/retry.h"
+#include "engine/spool.h"
 #include "engine/worker.h"
 
 /* If one cannot settle, its transaction holds who knows what, and must not be committed. */
@@ -41,7 +42,7 @@ static bool can_repeat(const worker *self)
 
 bool chunk_process(worker *self)
 {
-    self->chunk = self->step->reads_bytes ? &self->part.chunk : NULL;
+    self->chunk = step_splits_input(self->step) ? &self->part.chunk : NULL;
     self->counted_to = NULL;
     for (tries count = {0}; !parse_and_drain(self);)
         if (!can_repeat(self) || !settle(self, false) || !retry_again(self, &count))
@@ -72,15 +73,7 @@ static bool write_all(worker *self)
             !(write_with(at) && rejects_within_limit(self)))
             return false;
     }
-    return rejects_write(self);
-}
-
-static void add_counters(step_counters *sum, const step_counters *more)
-{
-    sum->read += more->read;
-    sum->filtered += more->filtered;
-    sum->skipped += more->skipped;
-    sum->written += more->written;
+    return rejects_write(self) && (!self->step->spool || spool_write_chunk(self));
 }
 
 bool chunk_write(worker *self)
@@ -91,8 +84,8 @@ bool chunk_write(worker *self)
     if (!settled)
         commit_fall_back(owner);
     if (written && settled)
-        add_counters(owner->catching_up ? &owner->behind.counters : &owner->counters,
-                     &self->counters);
+        step_counters_add(owner->catching_up ? &owner->behind.counters : &owner->counters,
+                          &self->counters);
     return written && settled;
 }
 

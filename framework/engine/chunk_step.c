@@ -33,6 +33,7 @@ typedef struct {
     step *owner;
     bool unordered;
     splitter cutter;
+    input_position start; /* where a step stays whose reader fetches */
     /* Tickets count on from file to file. */
     uint64_t first_ticket;
     _Atomic uint64_t next_ticket, end_ticket;
@@ -102,10 +103,10 @@ static void take_in_turn(pipeline *line, passage *way)
     self->wants_checkpoint = self->rests = false;
     if (line->ended || line->barren || line->resting)
         return;
-    if (way->ok && line->owner->reads_bytes) {
+    if (way->ok && step_splits_input(line->owner)) {
         way->ok = splitter_take(&line->cutter, &self->part, self, &self->err);
         way->after = line->owner->in.position;
-        line->ended = way->ok && self->part.chunk.last;
+        line->ended = way->ok && line->cutter.ended;
     } else if (way->ok) {
         way->ok = fetch(line, self);
     }
@@ -122,7 +123,7 @@ static void take_in_turn(pipeline *line, passage *way)
 
 static void show_progress(step *owner, const passage *way)
 {
-    if (!owner->reads_bytes || input_bytes_before(&way->after) >= owner->bytes_done)
+    if (!step_splits_input(owner) || input_bytes_before(&way->after) >= owner->bytes_done)
         progress_move(owner, input_bytes_before(&way->after), owner->in.total_bytes);
 }
 
@@ -181,9 +182,9 @@ static void carry(pipeline *line, unsigned worker_index, uint64_t ticket)
 {
     step *const owner = line->owner;
     worker *const self = &owner->workers[worker_index];
-    passage way = {.carrier = self, .ticket = ticket};
+    passage way = {.carrier = self, .ticket = ticket, .after = line->start};
     way.ok = worker_start(owner, worker_index) &&
-             (!owner->reads_bytes ||
+             (!step_splits_input(owner) ||
               splitter_read(&line->cutter, &self->part, ticket - line->first_ticket, &self->err));
 
     turnstile_enter(&line->taking, ticket);
@@ -253,7 +254,8 @@ static bool flush_workers(pipeline *line)
 static void issue_tickets(pipeline *line, size_t most_records, uint64_t most_tickets)
 {
     line->cutter.settings.most_records = most_records;
-    const uint64_t chunks = line->owner->reads_bytes ? splitter_plan(&line->cutter) : NO_TICKET;
+    const uint64_t chunks =
+        step_splits_input(line->owner) ? splitter_plan(&line->cutter) : NO_TICKET;
     const uint64_t count = size_min(chunks, most_tickets);
     line->first_ticket = line->next_ticket;
     line->end_ticket = count == NO_TICKET ? NO_TICKET : line->first_ticket + count;
@@ -327,7 +329,7 @@ static bool run_files(pipeline *line)
             !run_tickets(line))
             return false;
     }
-    return true;
+    return input_check_end(&owner->in, line->err);
 }
 
 bool chunk_step_run(step *self, error *err)
@@ -336,6 +338,7 @@ bool chunk_step_run(step *self, error *err)
         .owner = self,
         .unordered = step_is_unordered(self),
         .cutter = {.settings = self->splitting},
+        .start = self->position,
         .taking = TURNSTILE_INITIALIZER,
         .writing = TURNSTILE_INITIALIZER,
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -345,7 +348,7 @@ bool chunk_step_run(step *self, error *err)
     line.cutter.settings.frame = frame;
     line.cutter.settings.begin = step_component(self, 0)->begin ? begin : NULL;
     const bool ok =
-        (self->reads_bytes ? run_files(&line) : run_tickets(&line)) && flush_workers(&line);
+        (step_splits_input(self) ? run_files(&line) : run_tickets(&line)) && flush_workers(&line);
     splitter_free(&line.cutter);
     return ok;
 }

@@ -27,6 +27,16 @@ static const char *result_of(const void *owner, arena *pool, size_t index, const
     return value || strcmp(key, "status") != 0 ? value : run_status_name(record->status);
 }
 
+bool saved_steps_load(saved_steps *saved, repository *store, const claim *held, arena *pool,
+                      error *err)
+{
+    if (!repository_load_steps(store, held, pool, &saved->items, &saved->count, err))
+        return false;
+    for (size_t i = 0; i < saved->count; i++)
+        name_table_set(pool, &saved->places, saved->items[i].name, i);
+    return true;
+}
+
 static step_record record_of(const saved_steps *saved, const char *name)
 {
     const ptrdiff_t place = saved ? name_table_get(&saved->places, name) : -1;

@@ -15,6 +15,9 @@ typedef struct {
     name_table places;
 } saved_steps;
 
+bool saved_steps_load(saved_steps *saved, repository *store, const claim *held, arena *pool,
+                      error *err);
+
 typedef struct flow_step {
     const step_spec *spec;
     flow *owner;

@@ -71,6 +71,8 @@ static void save(batchrun_context *context, const void *data, size_t size)
 static batchrun_file *output(batchrun_context *context, const char *path)
 {
     step *const self = step_of(context);
+    if (self->spool && step_is_tasklet(self))
+        return self->spool;
     batchrun_file *const file = ledger_output(&self->files, path, error_of(context));
     if (file && file->role == FILE_STAGED)
         file->may_lag = self->writes_behind;

@@ -1,6 +1,7 @@
 #include "engine/resume.h"
 
 #include "engine/commit.h"
+#include "engine/partition.h"
 #include "engine/progress.h"
 #include "engine/review.h"
 #include "engine/step_setup.h"
@@ -221,8 +222,11 @@ static bool forget_marked(flow *outermost, const trail *past, error *err)
 static bool remove_strays(const flow *outermost, const trail *past, error *err)
 {
     buffer names = {0};
+    execution run = outermost->run;
     for (size_t i = 0; i < past->count; i++) {
         step *const self = review_work_at(past, i);
+        if (self && self->role == ROLE_COORDINATOR && self->status != STATUS_COMPLETED)
+            run.folder.spared = PARTITION_FILE_PREFIX; /* workers may be writing them */
         if (self && !self->catching_up)
             input_keep(&self->in);
         for (size_t j = 0; self && j < self->files.count; j++) {
@@ -233,7 +237,7 @@ static bool remove_strays(const flow *outermost, const trail *past, error *err)
         }
     }
     const batchrun_list kept = {(const char *const *)names.data, names.size / sizeof(char *)};
-    const bool ok = sweep_work(&outermost->run, kept, err);
+    const bool ok = sweep_work(&run, kept, err);
     buffer_free(&names);
     return ok;
 }

@@ -36,6 +36,7 @@ typedef struct execution {
     const component_plan *stand_in; /* takes the place of the writers, in a preview; or NULL */
     supervisor *children;           /* NULL if no instance is claimed, as in a preview */
     bool input_archived;            /* so a file that now has its name is another instance's */
+    bool in_partition;              /* its step is run for one partition, whose claim `held` is */
 } execution;
 
 /* One component of a step. */
@@ -88,6 +89,8 @@ typedef struct worker {
     buffer taken;           /* for each record of the current batch, whether a branch took it */
     const char *counted_to; /* where the last line number was asked for */
     uint64_t counted_lines;
+    char line_end;                /* if it comes from a spool; otherwise 0, and the input knows */
+    buffer spooled, spooled_heap; /* its frame so far */
 } worker;
 
 /* The state of a step at one instant, from which it can be resumed. */
@@ -114,6 +117,9 @@ typedef struct {
     buffer files, states, state; /* the parts of a snapshot while it is made */
 } committer;
 
+/* See partition.h. */
+typedef enum { ROLE_WHOLE, ROLE_COORDINATOR, ROLE_PARTITION } step_role;
+
 typedef struct step {
     const execution *run;
     size_t index;
@@ -138,6 +144,11 @@ typedef struct step {
     unsigned worker_count;
     worker lead; /* makes the calls that are not for one worker */
     worker *workers;
+
+    step_role role;
+    bool writes_inside;      /* its writer runs in the partitions */
+    batchrun_file *spool;    /* to which a partition appends; or NULL */
+    const char *joined_path; /* the output of a tasklet's coordinator */
 
     bool reads_bytes;
     input in;
@@ -170,6 +181,20 @@ typedef struct step {
 static inline const batchrun_component *step_component(const step *self, size_t index)
 {
     return self->plan.components[index].descriptor;
+}
+
+/* Whether its chunks are cut from its input. A coordinator's come from spools. */
+static inline bool step_splits_input(const step *self)
+{
+    return self->reads_bytes && self->role != ROLE_COORDINATOR;
+}
+
+static inline void step_counters_add(step_counters *sum, const step_counters *more)
+{
+    sum->read += more->read;
+    sum->filtered += more->filtered;
+    sum->skipped += more->skipped;
+    sum->written += more->written;
 }
 
 /* A writer, or the tasklet. */

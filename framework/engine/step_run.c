@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "engine/chunk_step.h"
 #include "engine/commit.h"
+#include "engine/partition_coordinate.h"
 #include "engine/progress.h"
 #include "engine/rejects.h"
 #include "engine/results.h"
@@ -113,7 +114,8 @@ static bool call_until_finished(step *self, error *err)
 
 static bool run_to_completion(step *self, error *err)
 {
-    return open_components(self, err) &&
+    return (self->role != ROLE_COORDINATOR || partition_coordinate(self, err)) &&
+           open_components(self, err) &&
            (step_is_tasklet(self) ? call_until_finished : chunk_step_run)(self, err) &&
            check_expectations(self, err) && finish_components(self, err) &&
            commit_finish(self, err);
@@ -147,7 +149,7 @@ static void mention_skips(const step *self)
 {
     const uint64_t count = self->counters.skipped;
     const char *const rejects = self->plan.skip.rejects;
-    if (count && self->run->store && !self->acknowledgement)
+    if (count && self->run->store && self->role != ROLE_PARTITION && !self->acknowledgement)
         progress_notice(self->run, "%s/%s: skipped %" PRIu64 " bad record%s; %s%s",
                         self->run->outermost->name, self->plan.name, count, count == 1 ? "" : "s",
                         rejects ? "see " : "set skip.rejects to keep them", rejects ? rejects : "");

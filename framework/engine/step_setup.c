@@ -6,6 +6,7 @@
 #include "engine/condition.h"
 #include "engine/host.h"
 #include "engine/leasing.h"
+#include "engine/partition.h"
 #include "engine/worker.h"
 #include "io/upload.h"
 #include "io/write_behind.h"
@@ -340,7 +341,7 @@ bool step_prepare(step *self, const execution *run, size_t index, diagnostics *f
     if (self->reads_bytes)
         plan_splitting(self);
     plan_compressors(self);
-    return leasing_plan(self, found) && share_memory(self, found);
+    return leasing_plan(self, found) && partition_arrange(self, found) && share_memory(self, found);
 }
 
 void step_restore(step *self, const checkpoint *saved)

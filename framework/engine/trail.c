@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "engine/flow_step.h"
+#include "engine/partition.h"
 #include "engine/results.h"
 #include "engine/step_setup.h"
 #include "engine/transactions.h"
@@ -53,6 +54,8 @@ static bool meet_components(trail *found, flow_step *met, bool rerun, error *err
         return run_again(met, err);
     if (!(body->status == STATUS_COMPLETED ? transactions_forget(body, err)
                                            : transactions_recall(body, &lost, err)))
+        return flow_step_blame(met, err);
+    if (body->commits.any && !partition_recall(body, err))
         return flow_step_blame(met, err);
     if (lost)
         found->lost = body;

@@ -59,6 +59,12 @@ static void plan_catching_up(step *self, const checkpoint *found, const checkpoi
     }
 }
 
+/* A coordinator has checkpoints from before it opens them. */
+static bool has_reached_writers(const step *self)
+{
+    return self->role != ROLE_COORDINATOR || self->resumed.counters.read;
+}
+
 bool transactions_recall(step *self, bool *lost, error *err)
 {
     if (!self->transactional)
@@ -77,7 +83,7 @@ bool transactions_recall(step *self, bool *lost, error *err)
     if (!lowest)
         return true;
     /* With another definition it may be another database, and that is the change to report. */
-    *lost = lowest->sequence < self->resumed.sequence &&
+    *lost = lowest->sequence < self->resumed.sequence && has_reached_writers(self) &&
             self->resumed.definition == self->plan.definition;
     if (highest->sequence > self->resumed.sequence)
         step_restore(self, highest);

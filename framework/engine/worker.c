@@ -73,6 +73,8 @@ void worker_stop(worker *self)
     buffer_free(&self->reader_state);
     buffer_free(&self->bad_records);
     buffer_free(&self->taken);
+    buffer_free(&self->spooled);
+    buffer_free(&self->spooled_heap);
     arena_free(&self->scratch);
     self->stages = NULL;
 }
@@ -121,7 +123,7 @@ uint64_t worker_line(worker *self, const char *at)
     }
     const char *const from = self->counted_to;
     const cpu_level level = self->step->level;
-    const char line_end = self->step->in.line_end;
+    const char line_end = self->line_end ? self->line_end : self->step->in.line_end;
     if (at >= from)
         self->counted_lines +=
             text_count_byte(level, (batchrun_slice){from, (size_t)(at - from)}, line_end);

@@ -176,10 +176,49 @@ static void pass_file(input *in)
     const uint64_t compressed = compressed_offset(in);
     in->position = (input_position){
         .files = at.files + 1,
-        .contents = combine(at.contents, fingerprint_now(&in->print).digest),
-        .versions = at.versions && at.version ? combine(at.versions, at.version) : 0,
+        .contents = at.contents + combine(hash_of_name(in), fingerprint_now(&in->print).digest),
+        .versions = at.versions && at.version ? at.versions + at.version : 0,
         .bytes = at.bytes + (compressed ? compressed : in->print.size),
     };
+}
+
+void input_position_add(input_position *sum, const input_position *more)
+{
+    sum->files += more->files;
+    sum->contents += more->contents;
+    sum->versions =
+        sum->versions && more->versions ? sum->versions + more->versions - beginning.versions : 0;
+    sum->bytes += more->bytes;
+}
+
+bool input_ended(const input *in)
+{
+    const input_position *const at = &in->position, *const end = in->settings.end;
+    return at->files == in->files.count ||
+           (end &&
+            (at->files == end->files ? at->read.size >= end->read.size : at->files > end->files));
+}
+
+uint64_t input_stop_offset(const input *in)
+{
+    const input_position *const end = in->settings.end;
+    return end && in->position.files == end->files ? end->read.size : UINT64_MAX;
+}
+
+bool input_fail_changed(error *err)
+{
+    error_set(err, ERROR_FATAL, "the input has changed since its partitions were planned");
+    return error_hint(err, "run the same command again once nothing writes to it");
+}
+
+bool input_check_end(const input *in, error *err)
+{
+    const input_position *const at = &in->position, *const end = in->settings.end;
+    return !end ||
+           (at->files == end->files && at->contents == end->contents &&
+            at->read.size == end->read.size &&
+            (!end->read.size || at->read.digest == end->read.digest)) ||
+           input_fail_changed(err);
 }
 
 /* A file that only grew, as a log does, or was only renamed, was read as it once was. */

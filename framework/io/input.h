@@ -11,8 +11,8 @@
 
 typedef struct {
     uint64_t files;    /* how many have been read to their end */
-    uint64_t contents; /* a hash of their names and bytes */
-    uint64_t versions; /* a hash of their versions; 0 if one could not be trusted */
+    uint64_t contents; /* the sum of a hash of the name and bytes of each */
+    uint64_t versions; /* the same for their versions; 0 if one could not be trusted */
     uint64_t bytes;    /* their sizes together, as stored */
     /* In the next file: */
     fingerprint_mark read;
@@ -30,6 +30,7 @@ typedef struct {
     const atomic_int *stop;
     size_t largest_window; /* of zstd */
     remote_settings remote;
+    const input_position *end; /* at which to stop, as an earlier reading found it; or NULL */
 } input_settings;
 
 /* Start with {.settings = ...}. The other fields are for reading. */
@@ -69,10 +70,15 @@ void input_keep(input *in);
 /* Goes back to the start. The files will be listed again, unless one of them is an open pipe. */
 void input_rewind(input *in);
 
-static inline bool input_ended(const input *in)
-{
-    return in->position.files == in->files.count;
-}
+bool input_ended(const input *in);
+/* The offset at which to stop in the open file; UINT64_MAX if it is read whole. */
+uint64_t input_stop_offset(const input *in);
+/* Once it has ended: fails if it has an `end`, and what came before that is not as it was. */
+bool input_check_end(const input *in, error *err);
+/* Says that the input is not the one for which partitions were planned, and returns false. */
+bool input_fail_changed(error *err);
+/* For the ends of two inputs: makes `sum` that of one input with the files of both. */
+void input_position_add(input_position *sum, const input_position *more);
 
 /* Opens the file that the position is in, if it is not open. */
 bool input_open_file(input *in, error *err);

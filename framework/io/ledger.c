@@ -52,12 +52,14 @@ batchrun_file *ledger_output(ledger *files, const char *path, error *err)
     return file;
 }
 
-batchrun_file *ledger_create_work_file(ledger *files, error *err)
+static batchrun_file *create_work_file(ledger *files, const char *purpose, error *err)
 {
     const work_folder *const folder = files->settings.folder;
     pthread_mutex_lock(&files->lock);
     batchrun_file *file = new_file(files, files->next_id++);
-    file->entry = arena_format(&files->pool, "%" PRIx64 "-%" PRIu64 "-%" PRId64,
+    file->wanted = purpose;
+    file->entry = arena_format(&files->pool, "%s%" PRIx64 "-%" PRIu64 "-%" PRId64,
+                               files->settings.prefix ? files->settings.prefix : "",
                                files->settings.step_key, file->id, folder->token);
     file->path = path_absolute(&files->pool, folder->path, file->entry);
     file = work_folder_make(folder, err) && tracked_file_create(file, 0600, err)
@@ -67,12 +69,32 @@ batchrun_file *ledger_create_work_file(ledger *files, error *err)
     return file;
 }
 
+batchrun_file *ledger_create_work_file(ledger *files, error *err)
+{
+    return create_work_file(files, "", err);
+}
+
+batchrun_file *ledger_create_spool(ledger *files, error *err)
+{
+    return create_work_file(files, "spool", err);
+}
+
+bool ledger_is_spool(const batchrun_file *file)
+{
+    return file->role == FILE_WORK && *file->wanted;
+}
+
+static bool is_for_components(const batchrun_file *file)
+{
+    return file->role == FILE_WORK && !file->released && !ledger_is_spool(file);
+}
+
 batchrun_file *ledger_work_file(ledger *files, size_t index)
 {
     batchrun_file *found = NULL;
     pthread_mutex_lock(&files->lock);
     for (size_t i = 0; !found && i < files->count; i++)
-        if (files->files[i]->role == FILE_WORK && !files->files[i]->released && !index--)
+        if (is_for_components(files->files[i]) && !index--)
             found = files->files[i];
     pthread_mutex_unlock(&files->lock);
     return found;
@@ -184,18 +206,26 @@ void ledger_restore(ledger *files, unpacker *in)
     }
 }
 
+static void enter_copy(ledger *files, const batchrun_file *original, uint64_t id)
+{
+    batchrun_file *const file = enter(files, new_file(files, id));
+    file->entry = arena_text(&files->pool, original->entry);
+    file->path = arena_text(&files->pool, original->path);
+    file->wanted = arena_text(&files->pool, original->wanted);
+    file->mark = original->mark;
+}
+
 void ledger_take_over(ledger *files, const ledger *owner)
 {
     files->next_id = owner->next_id;
-    for (size_t i = 0; i < owner->count; i++) {
-        const batchrun_file *const original = owner->files[i];
-        if (original->role != FILE_WORK || original->released)
-            continue;
-        batchrun_file *const file = enter(files, new_file(files, original->id));
-        file->entry = arena_text(&files->pool, original->entry);
-        file->path = arena_text(&files->pool, original->path);
-        file->mark = original->mark;
-    }
+    for (size_t i = 0; i < owner->count; i++)
+        if (is_for_components(owner->files[i]))
+            enter_copy(files, owner->files[i], owner->files[i]->id);
+}
+
+void ledger_adopt(ledger *files, const batchrun_file *original)
+{
+    enter_copy(files, original, files->next_id++);
 }
 
 static batchrun_file *file_at(ledger *files, size_t index)
@@ -229,7 +259,7 @@ bool ledger_delete_released(ledger *files, uint64_t committed_snapshot, error *e
             continue;
         }
         tracked_file_close(file);
-        if (unlink(file->path) && errno != ENOENT)
+        if (file->id >= files->settings.first_own_id && unlink(file->path) && errno != ENOENT)
             ok = error_system(err, errno, "cannot remove %s", file->path);
     }
     files->count = kept;

@@ -17,6 +17,8 @@ typedef struct {
     const atomic_int *stop;
     compressor_crew crew;
     remote_settings remote;
+    const char *prefix;    /* of the names of its work files; or NULL */
+    uint64_t first_own_id; /* files with a lower one are only lent, and never deleted */
 } ledger_settings;
 
 /* Start with `ledger_for`. The functions down to
@@ -42,6 +44,9 @@ static inline ledger ledger_for(ledger_settings settings)
 batchrun_file *ledger_output(ledger *files, const char *path, error *err);
 batchrun_file *ledger_create_work_file(ledger *files, error *err);
 batchrun_file *ledger_work_file(ledger *files, size_t index);
+/* A work file of the engine's own, which `ledger_work_file` and `ledger_take_over` pass over. */
+batchrun_file *ledger_create_spool(ledger *files, error *err);
+bool ledger_is_spool(const batchrun_file *file);
 bool ledger_end_output(ledger *files, batchrun_file *file, error *err);
 void ledger_withdraw(ledger *files, const char *path);
 void ledger_release(ledger *files, batchrun_file *file);
@@ -57,6 +62,8 @@ bool ledger_delete_released(ledger *files, uint64_t committed_snapshot, error *e
 void ledger_restore(ledger *files, unpacker *in);
 /* Adds the work files of another step. */
 void ledger_take_over(ledger *files, const ledger *owner);
+/* Adds a work file of another ledger, under a new id. */
+void ledger_adopt(ledger *files, const batchrun_file *original);
 /* Checks the restored files of one role, and cuts them back to the snapshot. `*damaged` becomes the
  * path of one that is not as it was, or NULL. */
 bool ledger_recover(ledger *files, file_role role, const char **damaged, error *err);

@@ -96,11 +96,12 @@ static bool read_source(byte_source *source, char *data, size_t size, uint64_t o
                                                         got, err);
 }
 
+/* The device is left out, since each machine numbers a shared file system in its own way. */
 source_version source_version_of(const struct stat *found, uint64_t start)
 {
     const int64_t changed = found->st_ctim.tv_sec * SECOND + found->st_ctim.tv_nsec;
-    const uint64_t facts[] = {found->st_dev,     found->st_ino, (uint64_t)found->st_size,
-                              (uint64_t)changed, start,         (uint64_t)found->st_mtim.tv_sec};
+    const uint64_t facts[] = {found->st_ino, (uint64_t)found->st_size, (uint64_t)changed, start,
+                              (uint64_t)found->st_mtim.tv_sec};
     return (source_version){XXH3_64bits(facts, sizeof facts) | 1,
                             clock_wall() - changed > TIME_GRAIN};
 }

@@ -28,7 +28,7 @@ uint64_t splitter_plan(splitter *cutter)
     cutter->start = cutter->next;
     if (reads_in_turn(cutter))
         return UINT64_MAX;
-    const uint64_t left = cutter->in->source->size - cutter->start;
+    const uint64_t left = size_min(cutter->in->source->size, cutter->stop) - cutter->start;
     return left ? (left - 1) / cutter->settings.range_size + 1 : 1;
 }
 
@@ -44,10 +44,12 @@ static batchrun_slice bytes_of(const range *part)
 
 static bool read_range(const splitter *cutter, range *part, uint64_t offset, error *err)
 {
-    const size_t size = cutter->settings.range_size;
+    const size_t size = size_min(cutter->settings.range_size, cutter->stop - offset);
     char *const data = buffer_reserve(&part->bytes, HEADROOM + size) + HEADROOM;
-    if (!source_read(cutter->in->source, data, size, offset, &part->got, err))
+    part->got = (source_bytes){0};
+    if (size && !source_read(cutter->in->source, data, size, offset, &part->got, err))
         return false;
+    part->got.ended |= offset + part->got.size == cutter->stop;
     part->line_feeds = count_lines(cutter, bytes_of(part));
     return true;
 }
@@ -245,14 +247,20 @@ static bool pass_preamble(splitter *cutter, void *argument, error *err)
     const batchrun_slice preamble = {cutter->rest.data, size_min(size, cutter->rest.size)};
     input_consume(cutter->in, preamble, count_lines(cutter, preamble));
     cutter->rest_start = preamble.size;
+    if (cutter->next >= cutter->stop) {
+        cutter->rest.size = size_max(preamble.size, cutter->stop);
+        cutter->next = cutter->stop;
+        cutter->drained = true;
+    }
     return true;
 }
 
 bool splitter_begin(splitter *cutter, input *in, void *argument, error *err)
 {
     const uint64_t start = in->position.read.size;
-    *cutter =
-        (splitter){cutter->settings, in, cpu_best_level(), .next = start, .rest = cutter->rest};
+    *cutter = (splitter){cutter->settings,     in,
+                         cpu_best_level(),     .next = start,
+                         .rest = cutter->rest, .stop = input_stop_offset(in)};
     cutter->rest.size = 0;
     return start || !cutter->settings.begin || pass_preamble(cutter, argument, err);
 }
@@ -266,7 +274,10 @@ bool splitter_take(splitter *cutter, range *part, void *argument, error *err)
     if (!take_text(cutter, part, argument, err))
         return false;
     input_consume(in, part->chunk.text, part->chunk.line_feeds);
-    part->chunk.last = cutter->drained && !rest_of(cutter).size;
+    cutter->ended = cutter->drained && !rest_of(cutter).size;
+    part->chunk.last = cutter->ended && cutter->stop == UINT64_MAX;
+    if (cutter->ended && !part->chunk.last)
+        return input_check_end(in, err);
     return !part->chunk.last || input_end_file(in, err);
 }
 

@@ -29,6 +29,8 @@ typedef struct {
     buffer rest;    /* read, and from `rest_start` on not yet in a chunk */
     size_t rest_start;
     size_t retry_size; /* at which it is worth looking for a record's end in the rest again */
+    uint64_t stop;     /* the offset at which the input ends inside this file, or UINT64_MAX */
+    bool ended;        /* no chunk of this file follows the last that was taken */
 } splitter;
 
 /* One worker's range and the chunk made from it. A zeroed one is ready. */
@@ -47,7 +49,7 @@ size_t splitter_range_memory(const splitter_settings *settings);
  * `cutter` is zeroed but for its settings, or was used before. */
 bool splitter_begin(splitter *cutter, input *in, void *argument, error *err);
 /* Numbers the ranges that are left from 0. Returns how many chunks they will give, or UINT64_MAX if
- * only the one that is `last` will tell. */
+ * only `ended` will tell. */
 uint64_t splitter_plan(splitter *cutter);
 /* For any number of threads at once. */
 bool splitter_read(const splitter *cutter, range *part, uint64_t index, error *err);

@@ -13,7 +13,7 @@
 
 work_folder work_folder_at(arena *pool, const char *parent, const char *id, int64_t token)
 {
-    return (work_folder){arena_format(pool, "%s/work-%s", parent, id), id, token};
+    return (work_folder){arena_format(pool, "%s/work-%s", parent, id), id, token, NULL};
 }
 
 bool work_folder_make(const work_folder *folder, error *err)
@@ -57,7 +57,9 @@ static bool remove_others(const work_folder *folder, DIR *listing, batchrun_list
     bool ok = true;
     for (const struct dirent *entry = NULL; ok && (entry = readdir(listing));) {
         const char *const name = entry->d_name;
-        if (name[0] != '.' &&
+        const bool spared =
+            folder->spared && !strncmp(name, folder->spared, strlen(folder->spared));
+        if (name[0] != '.' && !spared &&
             !bsearch((const void *)&name, sorted, kept.count, sizeof name, path_compare))
             ok = remove_entry(folder, name, err);
     }
@@ -73,6 +75,6 @@ bool work_folder_sweep(const work_folder *folder, batchrun_list kept, error *err
                error_system(err, errno, "cannot list %s", folder->path);
     const bool ok = remove_others(folder, listing, kept, err);
     closedir(listing);
-    return ok && (kept.count || rmdir(folder->path) == 0 || errno == ENOTEMPTY ||
+    return ok && (kept.count || folder->spared || rmdir(folder->path) == 0 || errno == ENOTEMPTY ||
                   error_system(err, errno, "cannot remove %s", folder->path));
 }

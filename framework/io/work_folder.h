@@ -10,9 +10,10 @@
 #include <batchrun/plugin.h>
 
 typedef struct {
-    const char *path; /* made when first needed */
-    const char *id;   /* the instance's */
-    int64_t token;    /* the execution's */
+    const char *path;   /* made when first needed */
+    const char *id;     /* the instance's */
+    int64_t token;      /* the execution's */
+    const char *spared; /* a sweep keeps the names that start so; or NULL */
 } work_folder;
 
 work_folder work_folder_at(arena *pool, const char *parent, const char *id, int64_t token);

@@ -65,21 +65,32 @@ static sqlite3_stmt *prepare(connection *link, sqlite3_str *sql)
     return NULL;
 }
 
-static sqlite3_stmt *prepare_range(connection *link, const pager *self, const char *more_columns,
-                                   const char *direction, size_t limit)
+static sqlite3_str *start_range(const pager *self, const char *more_columns)
 {
     sqlite3_str *const sql = start_query(self, more_columns);
     if (self->after.size)
         add_comparison(sql, self, ">", "@after");
     if (self->last.size)
         add_comparison(sql, self, "<=", "@last");
-    add_order(sql, self, direction, limit);
+    return sql;
+}
+
+static sqlite3_stmt *prepare_bounded(connection *link, const pager *self, sqlite3_str *sql)
+{
     sqlite3_stmt *const query = prepare(link, sql);
     if (query && self->after.size)
         page_bind_key(query, "@after", self->after.data);
     if (query && self->last.size)
         page_bind_key(query, "@last", self->last.data);
     return query;
+}
+
+static sqlite3_stmt *prepare_range(connection *link, const pager *self, const char *more_columns,
+                                   const char *direction, size_t limit)
+{
+    sqlite3_str *const sql = start_range(self, more_columns);
+    add_order(sql, self, direction, limit);
+    return prepare_bounded(link, self, sql);
 }
 
 bool pager_describe(connection *link, pager *self, arena *pool, batchrun_list *names)
@@ -121,22 +132,50 @@ static void keep_last_key(const pager *self, const page *rows, buffer *key)
     buffer_add(key, "", 1);
 }
 
+/* Accepts NULL, and ends the query. Leaves `key` alone if there is no row. */
+static bool keep_first_key(connection *link, const pager *self, sqlite3_stmt *query, buffer *key)
+{
+    if (!query)
+        return false;
+    const int code = sqlite3_step(query);
+    if (code == SQLITE_ROW) {
+        page first = {0};
+        page_add_row(&first, query);
+        keep_last_key(self, &first, key);
+        page_free(&first);
+    }
+    return connection_finish(link, query, code);
+}
+
 bool pager_fix_bound(connection *link, pager *self)
 {
     for (size_t i = 0; i < self->key.count; i++)
         if (!refuse_null_key(link, self, self->key.items[i]))
             return false;
-    sqlite3_stmt *const query = prepare_range(link, self, "", "DESC", 1);
+    return keep_first_key(link, self, prepare_range(link, self, "", "DESC", 1), &self->last);
+}
+
+bool pager_count(connection *link, const pager *self, uint64_t *rows)
+{
+    sqlite3_stmt *const query = prepare_bounded(link, self, start_range(self, ", count(*)"));
     if (!query)
         return false;
     const int code = sqlite3_step(query);
-    if (code == SQLITE_ROW) {
-        page greatest = {0};
-        page_add_row(&greatest, query);
-        keep_last_key(self, &greatest, &self->last);
-        page_free(&greatest);
-    }
+    *rows = code == SQLITE_ROW ? (uint64_t)sqlite3_column_int64(query, (int)self->key.count) : 0;
     return connection_finish(link, query, code);
+}
+
+bool pager_skip(connection *link, pager *self, uint64_t rows)
+{
+    if (!rows || !self->last.size)
+        return true;
+    sqlite3_str *const sql = start_range(self, "");
+    add_order(sql, self, "ASC", 1);
+    sqlite3_str_appendf(sql, " OFFSET %llu", (unsigned long long)rows - 1);
+    sqlite3_stmt *const query = prepare_bounded(link, self, sql);
+    self->after.size = 0;
+    buffer_add(&self->after, self->last.data, self->last.size);
+    return keep_first_key(link, self, query, &self->after);
 }
 
 static bool refuse_ties(connection *link, const pager *self, const page *rows)

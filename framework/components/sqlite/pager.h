@@ -18,5 +18,10 @@ typedef struct {
 bool pager_describe(connection *link, pager *self, arena *pool, batchrun_list *names);
 /* Sets `last` to the greatest key there is now, if that is beyond `after`. Refuses null keys. */
 bool pager_fix_bound(connection *link, pager *self);
+/* Counts the rows from `after` to `last`. */
+bool pager_count(connection *link, const pager *self, uint64_t *rows);
+/* Moves `after` past this many rows, and those that tie with the last of them; at most to `last`.
+ */
+bool pager_skip(connection *link, pager *self, uint64_t rows);
 /* Fills `rows` with the next page, of at most `limit` rows unless that is 0 or keys tie. */
 bool pager_next(connection *link, pager *self, size_t limit, page *rows, bool *ended);

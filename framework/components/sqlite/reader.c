@@ -21,6 +21,7 @@ typedef struct {
     batchrun_list names;
     const char *key_label; /* starts each origin */
     const char *scope;     /* of the mark */
+    uint64_t rows;         /* in all, while they are being divided */
     arena pool;
 } sqlite_source;
 
@@ -170,6 +171,25 @@ static bool save(batchrun_context *context)
     return true;
 }
 
+/* The last part starts at the mark if it is empty, so its finish always knows the greatest key. */
+static bool divide(batchrun_context *context, size_t number, size_t count)
+{
+    sqlite_source *const self = context->state;
+    pager *const pages = &self->pages;
+    buffer part = {0};
+    pack_bytes(&part, buffer_slice(&pages->after));
+    connection *const link = connection_enter(context);
+    link->interruptible = true;
+    const bool last = number + 1 == count;
+    const bool ok = connection_leave(
+        link, (number || pager_count(link, pages, &self->rows)) &&
+                  (last || pager_skip(link, pages, (self->rows + count - 1) / count)));
+    pack_bytes(&part, buffer_slice(last ? &pages->last : &pages->after));
+    context->host->save(context, part.data, part.size);
+    buffer_free(&part);
+    return ok;
+}
+
 static const batchrun_origin *make_origins(batchrun_context *context, size_t first, size_t count)
 {
     const sqlite_source *const self = context->state;
@@ -274,4 +294,5 @@ const batchrun_component sqlite_reader = {
     .close = close_source,
     .fetch = fetch,
     .parse = parse,
+    .divide = divide,
 };

@@ -14,7 +14,7 @@
 /* The copies let a plugin be built where batchrun is not installed. */
 #define EMBED(symbol, path)                                                                        \
     __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n.byte 0\n.popsection");      \
-    extern const char symbol[] __attribute__((visibility("hidden")))
+    extern const char(symbol)[] __attribute__((visibility("hidden")))
 EMBED(embedded_plugin_header, "include/batchrun/plugin.h");
 EMBED(embedded_simple_header, "include/batchrun/simple.h");
 

@@ -112,6 +112,8 @@ static exit_code verify(verification *self)
     bool same = run_undisturbed(self, &err);
     for (size_t i = 0; same && i < COUNT_OF(trials); i++)
         same = run_trial(self, &trials[i], &err);
+    if (!same && err.class == ERROR_STOPPED)
+        error_hint(&err, "the same command starts over");
     if (!same)
         return command_fail(&err);
     if (call->given.json)

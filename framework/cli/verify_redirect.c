@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "cli/verify_copy.h"
+#include "engine/condition.h"
 #include "io/paths.h"
 
 #include <fnmatch.h>
@@ -19,9 +20,9 @@
 
 /* The built-in types that act on nothing but their paths. Any other is refused. */
 static const char *const contained_types[] = {
-    "lines",  "csv",   "jsonl",   "json",        "fixed",     "xml",
-    "sqlite", "sql",   "filter",  "map",         "select",    "validate",
-    "match",  "words", "discard", "sorted-runs", "merge-runs"};
+    "bytes",    "lines",  "csv",   "jsonl",   "json",        "fixed",
+    "xml",      "sqlite", "sql",   "filter",  "map",         "select",
+    "validate", "match",  "words", "discard", "sorted-runs", "merge-runs"};
 
 /* The step that is being redirected. */
 typedef struct {
@@ -220,6 +221,15 @@ bool verify_is_step(const char *reported, const char *name)
     return strcmp(path_name(reported), name) == 0;
 }
 
+static bool is_switched_off(const component_plan *component, const job_spec *job, size_t index,
+                            const bind_scope *scope)
+{
+    bool holds = true;
+    error err;
+    return component->when && condition_holds(job, index, component->when, scope, &holds, &err) &&
+           !holds;
+}
+
 static void shrink_chunks(const verify_redirection *to, step_plan *plan)
 {
     for (size_t i = 0; i < to->step_count; i++) {
@@ -232,8 +242,8 @@ static void shrink_chunks(const verify_redirection *to, step_plan *plan)
     plan->start_limit = plan->timeout = 0;
 }
 
-void verify_redirect(void *context, arena *pool, const job_spec *job, size_t index, step_plan *plan,
-                     diagnostics *found)
+void verify_redirect(void *context, arena *pool, const job_spec *job, size_t index,
+                     const bind_scope *scope, step_plan *plan, diagnostics *found)
 {
     static const batchrun_option rejects = {.name = "rejects", .type = BATCHRUN_PATH};
     verify_redirection *const to = context;
@@ -242,6 +252,8 @@ void verify_redirect(void *context, arena *pool, const job_spec *job, size_t ind
     /* Writers first, since a step may read what it replaces. */
     for (size_t i = plan->component_count; i-- > 0;) {
         at.component = &plan->components[i];
+        if (is_switched_off(at.component, job, index, scope))
+            continue;
         at.writes = may_write(at.component);
         review_component(&at, index >= job->step_count);
         visit_options(&at, at.component->descriptor->options, at.component->state, redirect_path);

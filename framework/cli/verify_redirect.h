@@ -28,8 +28,8 @@ typedef struct {
 } verify_redirection;
 
 /* A step_adjuster's function, whose context is a verify_redirection. */
-void verify_redirect(void *context, arena *pool, const job_spec *job, size_t index, step_plan *plan,
-                     diagnostics *found);
+void verify_redirect(void *context, arena *pool, const job_spec *job, size_t index,
+                     const bind_scope *scope, step_plan *plan, diagnostics *found);
 /* Whether a user's path or pattern may name something that was written to this output. */
 bool verify_output_covers(const verify_output *output, const char *path);
 /* Whether a step's name in a report, which has those of outer steps before it, is this step's. */

@@ -240,8 +240,8 @@ typedef struct {
 /* Changes each step of a file once it is bound, as to redirect its paths, but not its definition.
  * It is called from any thread, and may refuse the step with a diagnostic. */
 typedef struct step_adjuster {
-    void (*adjust)(void *context, arena *pool, const job_spec *job, size_t index, step_plan *plan,
-                   diagnostics *found);
+    void (*adjust)(void *context, arena *pool, const job_spec *job, size_t index,
+                   const bind_scope *scope, step_plan *plan, diagnostics *found);
     void *context;
     const char *workdir; /* in place of each job's own; or NULL */
 } step_adjuster;

@@ -298,7 +298,7 @@ bool spec_bind_step(arena *pool, const job_spec *job, size_t index, const bind_s
     const step_adjuster *const adjuster = job->file->adjuster;
     *plan = bind_step(&bind, index);
     if (adjuster->adjust && found->count == mistakes)
-        adjuster->adjust(adjuster->context, pool, job, index, plan, found);
+        adjuster->adjust(adjuster->context, pool, job, index, &bind.scope, plan, found);
     return found->count == mistakes;
 }
 

@@ -54,6 +54,19 @@ TEST(values_of_every_kind_are_read_and_set)
                     "read=7 filtered=1 skipped=3 written=3");
 }
 
+TEST(integers_of_every_length_are_read)
+{
+    const char *input = "n\n", *expected = "";
+    for (int size = 1; size <= 18; size++)
+        for (const char *sign = "-"; sign; sign = *sign ? "" : NULL) {
+            input = text_format("%s%s%.*s\n", input, sign, size, "918273645091827364");
+            expected =
+                text_format("%s{\"n\":%s%.*s}\n", expected, sign, size, "918273645091827364");
+        }
+    write_processor("", "batchrun_set_integer(r, \"n\", batchrun_get_integer(r, \"n\"))");
+    assert_string_equal(run_on("type: csv, columns: {n: int}", "x", input).out, expected);
+}
+
 TEST(text_is_copied_whatever_its_length_and_never_left_invalid)
 {
     write_processor(
@@ -139,6 +152,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(values_of_every_kind_are_read_and_set),
+        SCRATCH_TEST(integers_of_every_length_are_read),
         SCRATCH_TEST(text_is_copied_whatever_its_length_and_never_left_invalid),
         SCRATCH_TEST(a_name_may_be_a_buffer_that_is_used_again_for_many_fields),
         SCRATCH_TEST(setting_a_field_leaves_another_that_shares_its_values),

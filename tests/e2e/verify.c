@@ -41,6 +41,16 @@ TEST(the_word_sort_passes)
     assert_exit_saying(VERIFY("jobs.yaml", "wordsort", "input=absent"), 1, "undisturbed run");
 }
 
+TEST(a_program_is_refused_only_if_it_is_switched_on)
+{
+    jobs_copy_built_in();
+    write_text("in.txt", "a\nb\nc\n");
+    assert_exit(VERIFY("jobs.yaml", "ranges", "input=in.txt", "output=out.txt"), 0);
+    assert_exit_saying(
+        VERIFY("jobs.yaml", "ranges", "input=in.txt", "output=out.txt", "command=cat"), 2,
+        "the command processor");
+}
+
 /* The expectations hold only if each step sees the copies and what the earlier ones wrote. */
 TEST(existing_outputs_are_copied_and_later_steps_read_the_copies)
 {
@@ -148,6 +158,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_word_sort_passes),
+        SCRATCH_TEST(a_program_is_refused_only_if_it_is_switched_on),
         SCRATCH_TEST(existing_outputs_are_copied_and_later_steps_read_the_copies),
         SCRATCH_TEST(a_plugin_that_forgets_part_of_its_state_is_caught),
         SCRATCH_TEST(a_result_that_depends_on_chunks_is_caught),

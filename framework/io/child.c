@@ -30,7 +30,8 @@ typedef struct {
     const batchrun_program *program;
     batchrun_program_end *end;
     error *err;
-    pid_t group, process;
+    supervision lent;
+    pid_t process;
     struct pollfd watched[WATCHED];
     size_t sent;
     int64_t deadline; /* for the next signal */
@@ -71,7 +72,7 @@ static bool start(child *self)
         child_spawn(
             program,
             (int[]){theirs[INPUT], theirs[program->output ? OUTPUT : ERRORS], theirs[ERRORS]},
-            self->group, &self->process, self->err);
+            &self->lent, &self->process, self->err);
     for (size_t i = 0; i < COUNT_OF(theirs); i++)
         if (theirs[i] >= 0)
             close(theirs[i]);
@@ -84,7 +85,7 @@ static bool start(child *self)
 /* A program such as timeout(1) leaves its group to lead one of its own. */
 static void send_signal(const child *self, int number)
 {
-    kill(-self->group, number);
+    kill(-self->lent.group, number);
     if (!self->exited && getpgid(self->process) == self->process)
         kill(-self->process, number);
 }
@@ -241,13 +242,13 @@ bool child_run(const child_settings *settings, const batchrun_program *program,
     *end = (batchrun_program_end){0};
     if (settings->stop && *settings->stop)
         return error_stopped(err);
-    if (!supervisor_take_group(settings->keeper, &self.group, err))
+    if (!supervisor_take_group(settings->keeper, &self.lent, err))
         return false;
     const bool started = start(&self);
     if (started)
         pump(&self);
     for (int which = 0; which < WATCHED; which++)
         unwatch(&self, which);
-    supervisor_return_group(settings->keeper, self.group);
+    supervisor_return_group(settings->keeper, &self.lent, self.signalled);
     return started && !self.failed;
 }

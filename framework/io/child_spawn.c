@@ -22,15 +22,18 @@ static const char *const *find_variable(batchrun_pairs added, const char *name, 
     return NULL;
 }
 
-static char **make_environment(arena *pool, batchrun_pairs added)
+static char **make_environment(arena *pool, batchrun_pairs added, const char *mark)
 {
     size_t inherited = 0;
     while (environ[inherited])
         inherited++;
-    char **const entries = ARENA_NEW(pool, char *, inherited + added.count + 1);
+    char **const entries = ARENA_NEW(pool, char *, inherited + added.count + 2);
     size_t count = 0;
+
+    entries[count++] = arena_format(pool, SUPERVISOR_VARIABLE "=%s", mark);
     for (size_t i = 0; i < inherited; i++)
-        if (!find_variable(added, environ[i], strcspn(environ[i], "=")))
+        if (!find_variable(added, environ[i], strcspn(environ[i], "=")) &&
+            strncmp(environ[i], SUPERVISOR_VARIABLE "=", sizeof SUPERVISOR_VARIABLE) != 0)
             entries[count++] = environ[i];
     for (size_t i = 0; i < added.count; i++)
         if (find_variable(added, added.names[i], strlen(added.names[i])) == &added.values[i])
@@ -114,18 +117,18 @@ static void plan_signals(posix_spawnattr_t *attributes, pid_t group)
                                              POSIX_SPAWN_SETPGROUP);
 }
 
-bool child_spawn(const batchrun_program *program, const int streams[3], pid_t group, pid_t *process,
-                 error *err)
+bool child_spawn(const batchrun_program *program, const int streams[3], const supervision *lent,
+                 pid_t *process, error *err)
 {
     arena pool = {0};
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     plan_files(&actions, streams, program->folder);
-    plan_signals(&attributes, group);
+    plan_signals(&attributes, lent->group);
     const char *const path = find_program(&pool, program, err);
     const int code = path ? posix_spawn(process, path, &actions, &attributes,
                                         make_arguments(&pool, program->arguments),
-                                        make_environment(&pool, program->environment))
+                                        make_environment(&pool, program->environment, lent->mark))
                           : 0;
     const bool started = path && (!code || explain(program, path, code, err));
     posix_spawnattr_destroy(&attributes);

@@ -196,6 +196,22 @@ TEST(no_descendant_of_a_killed_run_overlaps_its_resume)
     }
 }
 
+TEST(a_descendant_that_leaves_the_group_ends_with_a_killed_or_stopped_run)
+{
+    write_text("script", "[ -e pid ] && exit\n"
+                         "setsid sh -c 'echo $$ >pid; exec sleep 30' >/dev/null 2>&1 & wait");
+    write_job("run: [sh, script]", "");
+    static const int signals[] = {SIGKILL, SIGTERM};
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        remove_tree("pid");
+        process *const running = START("job.yaml", "j");
+        wait_for_pid("pid");
+        process_kill(running, signals[i]);
+        assert_exit(RUN("job.yaml", "j"), 0);
+        assert_false(is_running("pid"));
+    }
+}
+
 TEST(the_lock_lasts_until_the_supervisor_has_acted)
 {
     write_job("shell: '[ -e pid ] && exit; echo $PPID >run; echo $$ >pid; sleep 600'", "");
@@ -206,7 +222,7 @@ TEST(the_lock_lasts_until_the_supervisor_has_acted)
         process_start((launch){.open_input = true},
                       LIST("sh", "-c",
                            "for s in $(grep -ls \"^PPid:.$(cat run)$\" /proc/[0-9]*/status); do"
-                           " grep -qs 'read -r group' ${s%/*}/cmdline && exec 3>${s%/*}/fd/0; done;"
+                           " grep -qs 'read -r news' ${s%/*}/cmdline && exec 3>${s%/*}/fd/0; done;"
                            " touch held; cat"));
     WAIT_UNTIL(file_exists("held"));
     process_kill(running, SIGKILL);
@@ -242,6 +258,7 @@ int main(void)
         SCRATCH_TEST(a_program_that_ignores_the_request_to_end_is_killed),
         SCRATCH_TEST(a_stop_reaches_the_program_and_the_step_runs_again),
         SCRATCH_TEST(no_descendant_of_a_killed_run_overlaps_its_resume),
+        SCRATCH_TEST(a_descendant_that_leaves_the_group_ends_with_a_killed_or_stopped_run),
         SCRATCH_TEST(the_lock_lasts_until_the_supervisor_has_acted),
         SCRATCH_TEST(an_output_survives_a_kill_at_every_call),
     };

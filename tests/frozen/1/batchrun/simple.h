@@ -198,6 +198,16 @@ BATCHRUN_COLD_ int batchrun_is_not_(batchrun_record *record, const char *name, c
 BATCHRUN_HOT_ int64_t batchrun_get_integer(batchrun_record *record, const char *name)
 {
     const batchrun_value *const value = batchrun_get(record, name);
+    /* Up to eight digits at once, with no branch on their number. Padding allows the load. */
+    if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && value->kind == BATCHRUN_VALUE_DIGITS &&
+        value->size <= 8 && value->text[0] != '-') {
+        uint64_t digits = 0;
+        memcpy(&digits, value->text, sizeof digits);
+        digits = (digits & UINT64_C(0x0F0F0F0F0F0F0F0F)) << 8 * (8 - value->size);
+        digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
+        digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
+        return (int64_t)((digits * 10000 + (digits >> 32)) & UINT32_MAX);
+    }
     if (value->kind < BATCHRUN_VALUE_TEXT && value->kind != BATCHRUN_VALUE_REAL)
         return value->kind == BATCHRUN_VALUE_NULL ? 0 : value->integer;
     bool sound = value->kind != BATCHRUN_VALUE_REAL && value->size;

@@ -21,7 +21,8 @@ typedef struct {
 
 struct group_merge {
     const run_group *group;
-    size_t weight; /* of a range */
+    const key_bounds *bounds; /* or NULL */
+    size_t weight;            /* of a range */
     range_slot *slots;
     size_t slot_count;
     char *region; /* the planner's cursors, each worker's cursors, each slot's bytes */
@@ -75,6 +76,7 @@ static bool allocate(group_merge *self, batchrun_context *context)
         self->slots[i].range = (key_range){
             .from = i ? &self->slots[i - 1].end : &self->start,
             .to = &self->slots[i].end,
+            .bounds = self->bounds,
             .bytes = self->region + fixed + i * room,
             .room = room,
         };
@@ -82,13 +84,15 @@ static bool allocate(group_merge *self, batchrun_context *context)
 }
 
 group_merge *group_merge_open(batchrun_context *context, const run_group *group,
-                              const range_cut *from)
+                              const range_cut *from, const key_bounds *bounds)
 {
     group_merge *const self = memory_zeroed(1, sizeof *self);
     self->group = group;
+    self->bounds = bounds;
     pthread_mutex_init(&self->lock, NULL);
     if (allocate(self, context) &&
-        planner_open(&self->planner, (run_source){context, group, false}, self->region, from))
+        planner_open(&self->planner, (run_source){context, group, false}, self->region, from) &&
+        (!bounds || planner_skip(&self->planner, self->region, &bounds->floor)))
         return self;
     group_merge_close(self);
     return NULL;
@@ -104,6 +108,14 @@ void group_merge_close(group_merge *self)
     free(self);
 }
 
+static bool is_all_planned(group_merge *self)
+{
+    range_planner *const planner = &self->planner;
+    return range_cut_is_last(&planner->cut, self->group) ||
+           (self->bounds &&
+            !key_below(&planner->heads.source, planner_key(planner), &self->bounds->ceiling));
+}
+
 /* Leaves `*slot` alone if no range is left, or if another task has reported the planner's failure.
  */
 static bool plan_range(group_merge *self, batchrun_context *context, range_slot **slot)
@@ -111,7 +123,7 @@ static bool plan_range(group_merge *self, batchrun_context *context, range_slot 
     range_planner *const planner = &self->planner;
     bool planned = true;
     pthread_mutex_lock(&self->lock);
-    if (!planner->heads.source.failed && !range_cut_is_last(&planner->cut, self->group)) {
+    if (!planner->heads.source.failed && !is_all_planned(self)) {
         planned = planner_advance(planner, context, self->weight);
         *slot = &self->slots[self->planned++];
         (*slot)->end = planner->cut;
@@ -166,5 +178,7 @@ bool group_merge_round(group_merge *self, batchrun_context *context, batchrun_fi
         self->slots[i].merged = false;
     }
     *reached = self->planner.cut;
+    if (self->bounds && is_all_planned(self))
+        range_cut_last(reached, self->group);
     return true;
 }

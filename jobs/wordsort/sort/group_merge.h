@@ -9,10 +9,10 @@
 
 typedef struct group_merge group_merge;
 
-/* Prepares to go on from a cut that is not the last. The group must outlive the result, which is
- * NULL on failure. */
+/* Prepares to go on from a cut that is not the last. The group, and any bounds, must outlive the
+ * result, which is NULL on failure. */
 group_merge *group_merge_open(batchrun_context *context, const run_group *group,
-                              const range_cut *from);
+                              const range_cut *from, const key_bounds *bounds);
 /* Appends the next ranges to `target`. Sets `*reached`, and adds to the number of distinct keys. */
 bool group_merge_round(group_merge *self, batchrun_context *context, batchrun_file *target,
                        range_cut *reached, uint64_t *keys);

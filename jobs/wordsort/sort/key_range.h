@@ -11,6 +11,11 @@ typedef struct {
     uint64_t before[FAN_IN], after[FAN_IN];
 } range_cut;
 
+/* Keys from `floor` up to, but without, `ceiling`. Neither is a giant. */
+typedef struct {
+    run_key floor, ceiling;
+} key_bounds;
+
 /* Walks through the first keys of all blocks, in order. */
 typedef struct {
     tournament heads;
@@ -19,6 +24,8 @@ typedef struct {
 
 /* The cut below every key. */
 void range_cut_first(range_cut *cut, const run_group *group);
+/* And the one above. */
+void range_cut_last(range_cut *cut, const run_group *group);
 bool range_cut_is_last(const range_cut *cut, const run_group *group);
 /* How many bytes of the group lie below the cut, to within a block for each run. */
 uint64_t range_cut_bytes(const range_cut *cut, const run_group *group);
@@ -27,12 +34,20 @@ uint64_t range_cut_bytes(const range_cut *cut, const run_group *group);
 bool planner_open(range_planner *self, run_source source, void *memory, const range_cut *from);
 /* Moves the cut past blocks that weigh at most `weight`, or past one. */
 bool planner_advance(range_planner *self, batchrun_context *context, size_t weight);
+/* The least key above the cut. */
+static inline const run_key *planner_key(const range_planner *self)
+{
+    return &tournament_winner(&self->heads)->key;
+}
+/* Moves the cut as far as it can go without passing any key from `floor` on. */
+bool planner_skip(range_planner *self, void *memory, const run_key *floor);
 /* The most that a range planned with this weight can merge into. */
 size_t range_room(const run_group *group, size_t weight);
 
 typedef struct {
     const range_cut *from, *to;
-    char *bytes; /* lines if the group is the last, otherwise blocks */
+    const key_bounds *bounds; /* other keys are left out; or NULL */
+    char *bytes;              /* lines if the group is the last, otherwise blocks */
     size_t room;
     size_t size; /* this and the number of distinct keys are results */
     uint64_t keys;

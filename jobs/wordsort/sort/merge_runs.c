@@ -1,7 +1,10 @@
 /* The tasklet `merge-runs`. While more than FAN_IN runs are left, it merges a group of them into
  * one; the last group goes to the output as lines. A checkpoint is the queue of runs and a cut
- * through the current group. Neither depends on memory or on the number of workers. */
+ * through the current group. Neither depends on memory or on the number of workers.
+ *
+ * A partition does the same with only its share of the keys. */
 #include "wordsort/sort/group_merge.h"
+#include "wordsort/sort/key_share.h"
 #include "wordsort/wordsort.h"
 
 typedef struct {
@@ -13,6 +16,7 @@ typedef struct {
     range_cut cut;       /* all keys of the group below it have been written */
     uint64_t bytes_done; /* of earlier groups */
     group_merge *merge;  /* of the current group, once work on it has begun */
+    key_bounds share;    /* in a partition */
 } merger;
 
 static const batchrun_option options[] = {
@@ -23,10 +27,16 @@ static const batchrun_option options[] = {
     {0},
 };
 
+static bool is_partition(const batchrun_context *context)
+{
+    return context->run && context->run->partitions;
+}
+
 static bool check(batchrun_context *context)
 {
     const size_t bookkeeping = 256 * KIB;
     context->host->need_memory(context, GROUP_MERGE_SHARED + bookkeeping, GROUP_MERGE_PER_WORKER);
+    context->host->declare_traits(context, BATCHRUN_TRAIT_DIVIDES);
     return true;
 }
 
@@ -40,6 +50,8 @@ static bool save(batchrun_context *context)
         pack_number(&out, self->cut.before[run]);
         pack_number(&out, self->cut.after[run]);
     }
+    if (is_partition(context))
+        key_share_save(&self->share, &out);
     context->host->save(context, out.data, out.size);
     buffer_free(&out);
     return true;
@@ -57,6 +69,8 @@ static bool restore(merger *self, batchrun_context *context, unpacker saved)
         if (before < group->starts[run] || after < before || after > group->starts[run + 1])
             return run_damaged(context);
     }
+    if (is_partition(context))
+        key_share_restore(&self->share, &saved);
     return !saved.damaged || run_damaged(context);
 }
 
@@ -71,7 +85,9 @@ static bool open_merger(batchrun_context *context, batchrun_slice saved)
     if (!run_queue_open(&self->queue, context))
         return false;
     range_cut_first(&self->cut, &self->queue.group);
-    return true;
+    return !is_partition(context) ||
+           key_share_find(&self->share, (run_source){context, &self->queue.group, false},
+                          context->run->partition, context->run->partitions);
 }
 
 static void report_progress(const merger *self, batchrun_context *context)
@@ -84,7 +100,8 @@ static void report_progress(const merger *self, batchrun_context *context)
 static bool merge_rounds(merger *self, batchrun_context *context, batchrun_file *target)
 {
     const run_group *const group = &self->queue.group;
-    if (!self->merge && !(self->merge = group_merge_open(context, group, &self->cut)))
+    const key_bounds *const bounds = is_partition(context) ? &self->share : NULL;
+    if (!self->merge && !(self->merge = group_merge_open(context, group, &self->cut, bounds)))
         return false;
     do {
         uint64_t keys = 0;
@@ -150,6 +167,7 @@ const batchrun_component merge_runs_tasklet = {
     .type = "merge-runs",
     .help = "Merges the sorted runs of an earlier step into one file of distinct lines",
     .version = RUN_VERSION,
+    .flags = BATCHRUN_THREAD_SAFE,
     .options = options,
     .state_size = sizeof(merger),
     .check = check,

@@ -24,6 +24,8 @@ static void open_runs(tournament *runs, const key_range *range)
     const bool counts = source->group->style.counts;
     run_key lower;
     read_bound(source, range->from, &lower);
+    if (range->bounds && key_below(source, &lower, &range->bounds->floor))
+        key_copy(&lower, &range->bounds->floor);
     for (size_t run = 0; run < source->group->run_count; run++) {
         run_cursor *const cursor = &runs->cursors[run];
         cursor_open(cursor, source, range->from->before[run], range->to->after[run]);
@@ -139,6 +141,8 @@ bool range_merge(key_range *range, run_source source, void *memory)
     };
     tournament_init(&self.runs, source, memory, WHOLE_BLOCK);
     read_bound(&self.runs.source, range->to, &self.upper);
+    if (range->bounds && key_below(&self.runs.source, &range->bounds->ceiling, &self.upper))
+        key_copy(&self.upper, &range->bounds->ceiling);
     open_runs(&self.runs, range);
     /* Constants let the compiler make a loop for each case. */
     if (source.group->last)

@@ -7,6 +7,12 @@ void range_cut_first(range_cut *cut, const run_group *group)
         cut->before[run] = cut->after[run] = group->starts[run];
 }
 
+void range_cut_last(range_cut *cut, const run_group *group)
+{
+    for (size_t run = 0; run < group->run_count; run++)
+        cut->before[run] = cut->after[run] = group->starts[run + 1];
+}
+
 uint64_t range_cut_bytes(const range_cut *cut, const run_group *group)
 {
     uint64_t bytes = 0;
@@ -49,6 +55,18 @@ bool planner_advance(range_planner *self, batchrun_context *context, size_t weig
     }
     self->cut.bound = heads->runs[0];
     return !heads->source.failed;
+}
+
+bool planner_skip(range_planner *self, void *memory, const run_key *floor)
+{
+    run_source *const source = &self->heads.source;
+    range_cut reached = self->cut;
+    while (key_below(source, planner_key(self), floor)) {
+        reached = self->cut;
+        if (!planner_advance(self, source->context, 0))
+            return false;
+    }
+    return planner_open(self, *source, memory, &reached);
 }
 
 /* Beside its own blocks, a range gets keys from the block of each run that straddles its start.

@@ -55,7 +55,7 @@ bool schedule_process_start(const schedule_launcher *launcher, const char *job,
         .folder = launcher->call->here};
     const int streams[3] = {launcher->source, STDOUT_FILENO, STDERR_FILENO};
     /* In a group of its own, it gets a terminal's signals only once, through the scheduler. */
-    const bool started = child_spawn(&program, streams, 0, process, err);
+    const bool started = child_spawn(&program, streams, &(supervision){0}, process, err);
     arena_free(&pool);
     return started;
 }

@@ -58,6 +58,15 @@ static bool find_key(intake *self, batchrun_value *key, error *err)
     return error_set(err, ERROR_BAD_RECORD, "the record has no field \"%s\"", self->field);
 }
 
+static bool refuse_line(const json_fault *fault, batchrun_slice line, error *err)
+{
+    if (memmem(line.data, line.size, "}\r{", 3))
+        return error_set(err, ERROR_BAD_RECORD, "the lines end with carriage returns alone");
+    const batchrun_slice rest = {fault->at, (size_t)(line.data + line.size - fault->at)};
+    return error_set(err, ERROR_BAD_RECORD, "each line must be one JSON object: %s, at %s",
+                     fault->problem, rest.size ? value_quote(rest).text : "the end of the line");
+}
+
 static bool add_line(intake *self, batchrun_slice line, error *err)
 {
     const size_t mark = strlen(BYTE_ORDER_MARK);
@@ -73,8 +82,7 @@ static bool add_line(intake *self, batchrun_slice line, error *err)
         return error_set(err, ERROR_BAD_RECORD, "the line is not UTF-8");
     json_scanner_clear(&self->scanner);
     if (!json_scan_record(&self->scanner, line, &self->members))
-        return error_set(err, ERROR_BAD_RECORD, "the line is not one JSON object: %s",
-                         self->scanner.fault.problem);
+        return refuse_line(&self->scanner.fault, line, err);
     batchrun_value key = {0};
     value_spelling room;
     if (!find_key(self, &key, err))

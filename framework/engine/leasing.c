@@ -27,6 +27,9 @@ static bool check_plan(const step *self, diagnostics *found)
 {
     const component_plan *const reader = &self->plan.components[0];
     const char *const type = reader->descriptor->type;
+    if (!reader->descriptor->refuse)
+        return diagnostics_add(found, reader->place, "its author must add that function",
+                               "the %s reader has acknowledge, but no refuse", type);
     size_t transactions = 0;
     for (size_t i = 0; i < self->plan.component_count; i++)
         transactions += step_component(self, i)->commit != NULL;

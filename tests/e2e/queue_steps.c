@@ -131,8 +131,8 @@ TEST(a_preview_takes_nothing)
 
 TEST(with_expect_nothing_is_added_until_all_has_passed)
 {
-    const char *const job = "jobs: {fill: {steps: [{name: s, reader: {type: jsonl, path: in},"
-                            " expect: {min_read: %d}, writer: {type: queue, queue: q}}]}}";
+    static const char job[] = "jobs: {fill: {steps: [{name: s, reader: {type: jsonl, path: in},"
+                              " expect: {min_read: %d}, writer: {type: queue, queue: q}}]}}";
     write_notifications("in", 90000, 80000);
     write_text("jobs.yaml", text_format(job, 90001));
     assert_exit(RUN("jobs.yaml", "fill"), 1);

@@ -109,6 +109,15 @@ static bool acknowledge(batchrun_context *context, batchrun_slice saved)
     return true;
 }
 
+static void refuse(batchrun_context *context, const batchrun_origin *origin, const char *reason,
+                   bool for_good)
+{
+    (void)origin;
+    (void)reason;
+    (void)for_good;
+    script_of(context)->acknowledged_wrongly = true;
+}
+
 static bool pass_on(batchrun_context *context, batchrun_batch *batch)
 {
     const batchrun_value *const value = batch->fields->values;
@@ -159,7 +168,7 @@ static bool flush_nothing(batchrun_context *context)
 static const batchrun_component *const parts[] = {
     &(const batchrun_component){PART("numbers", BATCHRUN_READER, 0), .open = open_counter,
                                 .save = save_counter, .fetch = fetch_numbers, .parse = emit_numbers,
-                                .acknowledge = acknowledge},
+                                .acknowledge = acknowledge, .refuse = refuse},
     &(const batchrun_component){PART("unanswered", BATCHRUN_READER, 0), .open = open_counter,
                                 .save = save_counter, .fetch = fetch_numbers,
                                 .parse = emit_numbers},

@@ -29,7 +29,8 @@ void rejects_report(batchrun_context *context, const batchrun_origin *origin, co
         .stage = (size_t)((stage *)context - self->stages),
         .arrival = self->bad_records.size,
         .line = origin ? worker_line(self, origin->text) : 0,
-        .reason = arena_format_list(&self->scratch, format, arguments),
+        .reason = progress_hidden(self->step->run, &self->scratch,
+                                  arena_format_list(&self->scratch, format, arguments)),
         .hint = hint && *hint ? arena_text(&self->scratch, hint) : NULL,
     };
     va_end(arguments);

@@ -25,7 +25,7 @@ static bool accepts(unsigned port)
     return connected;
 }
 
-static const char *find_program(const char *name)
+const char *service_program(const char *name)
 {
     const outcome found = run_shell("PATH=$PATH:/usr/sbin; printf %%s \"$(command -v %s)\"", name);
     if (!*found.out && getenv("REQUIRE_SERVICES"))
@@ -38,7 +38,7 @@ static const char *find_program(const char *name)
 process *service_start(const char *const *command, unsigned port)
 {
     process *const server =
-        process_start((launch){0}, list_join(LIST(find_program(*command)), command + 1));
+        process_start((launch){0}, list_join(LIST(service_program(*command)), command + 1));
     WAIT_UNTIL(accepts(port) || process_ends_within(server, 0));
     if (!accepts(port))
         FAIL("%s did not start: %s", *command, process_wait(server).err);
@@ -51,7 +51,7 @@ static void make_certificate(void)
         assert_exit(run_shell("%s req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
                               "-subj /CN=test -addext subjectAltName=IP:127.0.0.1 -days 2 "
                               "-keyout key.pem -out certificate.pem",
-                              find_program("openssl")),
+                              service_program("openssl")),
                     0);
 }
 

@@ -4,6 +4,8 @@
 
 #include "support/process.h"
 
+/* The path of a program that the test cannot do without. */
+const char *service_program(const char *name);
 /* Starts a server and waits until it accepts connections on `port`. */
 process *service_start(const char *const *command, unsigned port);
 unsigned service_free_port(void);

@@ -25,8 +25,8 @@ function nextRun(job, now) {
 
 function concerns(job) {
   const {overdue, dropped, last_dropped: lastDropped} = job.schedule ?? {};
-  const explained = text =>
-    text === "the latest execution failed" && job.message ? job.message : capital(text);
+  const explained = text => text === "the latest execution failed" && job.message
+    ? link("execution", job.execution, job.message) : capital(text);
   return [
     (job.attention ?? []).map(text => h("p", "concern bad", explained(text))),
     overdue && h("p", "concern warn", "A run is overdue. Is batchrun schedule running?"),
@@ -154,7 +154,8 @@ function stepRow(run, name, plan, step, depth) {
   const {error, hint, status: outcome, ...results} = step?.results ?? {};
   const counted = step && COUNTERS.some(counter => step[counter]);
   const timing = step && (step.started ? format.took(step, run.now) : "in an earlier execution");
-  const routes = (plan?.routes ?? []).map(({on, to}) => `${on === "*" ? "else" : on} → ${to}`);
+  const routes = (plan?.routes ?? [])
+    .map(({on, to}) => `${on === "*" ? "otherwise" : `on ${on}`} → ${to.replace(/^=/, "")}`);
   return h("li", `step ${toneOf(step ?? {})} depth-${Math.min(depth, 3)}`,
     h("div", "title", h("h3", null, name), h("span", "muted shape", plan && shape(plan)),
       h("span", "muted", timing),

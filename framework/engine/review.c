@@ -96,9 +96,16 @@ bool review_replaced_input(const trail *past, size_t place, const char **replace
     return true;
 }
 
+/* Partitions take in no file that has come since they were planned. */
+static bool covers_whole_input(const step *self)
+{
+    return is_completed(self) || (self->role == ROLE_COORDINATOR && self->resumed.position.files &&
+                                  !self->resumed.counters.read);
+}
+
 static bool seek_input(step *self, input_verdict *verdict, error *err)
 {
-    if (!input_seek(&self->in, &self->resumed.position, is_completed(self), verdict, err))
+    if (!input_seek(&self->in, &self->resumed.position, covers_whole_input(self), verdict, err))
         return false;
     if (*verdict != INPUT_SAME || !self->catching_up)
         return true;

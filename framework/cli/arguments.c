@@ -7,7 +7,6 @@
 #include "spec/value.h"
 
 #include <getopt.h>
-#include <stdio.h>
 
 #define MAX_THREADS 1024
 #define MAX_COUNT 100000
@@ -39,6 +38,8 @@ enum {
     OPTION_FORMAT,
     OPTION_JSON,
     OPTION_MARKDOWN,
+    OPTION_MAN,
+    OPTION_SCHEMA,
     OPTION_PLUGIN,
     OPTION_VERSION,
 };
@@ -74,24 +75,26 @@ static const struct {
     {"--json", OPTION_JSON, NULL, "Print the result as JSON"},
     {"--plugin", OPTION_PLUGIN, "NAME", "For init: write a starter plugin into the folder NAME"},
     {"--markdown", OPTION_MARKDOWN, NULL, "For components: print the reference page"},
+    {"--man", OPTION_MAN, NULL, "For components: print the source of their man page"},
+    {"--schema", OPTION_SCHEMA, NULL, "For components: print a JSON Schema of the job file"},
     {"--quiet", 'q', NULL, "Print errors only"},
     {"--verbose", 'v', NULL, "Print each step's start and end, with or without a terminal"},
     {"--help", 'h', NULL, "Print this help"},
     {"--version", OPTION_VERSION, NULL, "Print the version"},
 };
 
-void arguments_describe(output *out)
+const option_help *arguments_help(arena *pool)
 {
-    for (size_t i = 0; i < COUNT_OF(options); i++) {
-        char form[32];
+    option_help *const described = ARENA_NEW(pool, option_help, COUNT_OF(options) + 1);
+    for (size_t i = 0, count = 0; i < COUNT_OF(options); i++) {
+        const char *const name = options[i].name, *const value = options[i].value;
+        const char *form = value ? arena_format(pool, "%s %s", name, value) : name;
         if (options[i].code < OPTION_STATE)
-            (void)snprintf(form, sizeof form, "-%c, %s", options[i].code, options[i].name);
-        else
-            (void)snprintf(form, sizeof form, "%s %s", options[i].name,
-                           options[i].value ? options[i].value : "");
+            form = arena_format(pool, "-%c, %s", options[i].code, form);
         if (options[i].help)
-            output_line(out, "  %-15s %s", form, options[i].help);
+            described[count++] = (option_help){name, options[i].help, value, form};
     }
+    return described;
 }
 
 static void take_threads(const char *text, arguments *parsed, diagnostics *found)
@@ -206,6 +209,8 @@ static void take_option(int code, const char *value, arguments *parsed, diagnost
     parsed->force |= code == OPTION_FORCE;
     parsed->json |= code == OPTION_JSON;
     parsed->markdown |= code == OPTION_MARKDOWN;
+    parsed->man |= code == OPTION_MAN;
+    parsed->schema |= code == OPTION_SCHEMA;
     parsed->help |= code == 'h';
     parsed->version |= code == OPTION_VERSION;
 }

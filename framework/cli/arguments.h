@@ -23,10 +23,17 @@ typedef struct {
     bool once, prometheus;
     const char *plugin; /* or NULL */
     verbosity verbosity;
-    bool fresh, force, json, markdown, help, version;
+    bool fresh, force, json, markdown, man, schema, help, version;
 } arguments;
 
 /* Options may stand anywhere before a `--`. Reports every mistake. Call it once in a process. */
 bool arguments_parse(arena *pool, int count, char **values, arguments *parsed, diagnostics *found);
-/* A line of help for each option. */
-void arguments_describe(output *out);
+
+typedef struct {
+    const char *name, *help;
+    const char *value; /* what its value is called, or NULL if it takes none */
+    const char *form;  /* "--state PATH", or "-q, --quiet" */
+} option_help;
+
+/* The options that are for users. Ends with one that has no name. */
+const option_help *arguments_help(arena *pool);

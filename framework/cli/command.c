@@ -72,8 +72,10 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
                                         : "--older-than is an option of purge");
     if (call->given.plugin && chosen != &init_command)
         return command_refuse_usage(chosen, call, "--plugin is an option of init");
-    if (call->given.markdown && chosen != &components_command)
-        return command_refuse_usage(chosen, call, "--markdown is an option of components");
+    if ((call->given.markdown || call->given.man || call->given.schema) &&
+        chosen != &components_command)
+        return command_refuse_usage(chosen, call,
+                                    "--markdown, --man and --schema are options of components");
     if ((call->given.log || call->given.has_log_format) && chosen != &run_command &&
         chosen != &schedule_command)
         return command_refuse_usage(chosen, call,

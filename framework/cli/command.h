@@ -13,24 +13,32 @@ typedef enum {
     EXIT_STOPPED = 4,
 } exit_code;
 
+#define COMMAND_SUMMARY                                                                            \
+    "batchrun runs batch jobs that are declared in YAML. After a failure or a\n"                   \
+    "kill, the same command resumes where the job left off."
+#define COMMAND_EXIT_CODES                                                                         \
+    "0 completed, 1 failed, 2 wrong usage or job file,\n3 already running, 4 stopped."
+
 /* One use of the program. */
 typedef struct {
     arena pool;
     arguments given;
     diagnostics found; /* printed once the command has returned */
     output out;
-    const char *here;       /* the current folder */
-    const char *source;     /* where to read the text of FILE, if not from FILE */
-    const spec_file *file;  /* FILE, loaded */
-    const job_spec *job;    /* JOB, or NULL if none was named */
-    batchrun_list settings; /* the name=value words */
-    struct run_log *log;    /* open while `run` performs; otherwise NULL */
+    const char *here;                      /* the current folder */
+    const char *source;                    /* where to read the text of FILE, if not from FILE */
+    const spec_file *file;                 /* FILE, loaded */
+    const job_spec *job;                   /* JOB, or NULL if none was named */
+    batchrun_list settings;                /* the name=value words */
+    struct run_log *log;                   /* open while `run` performs; otherwise NULL */
+    const struct command *const *commands; /* all that there are */
+    size_t command_count;
 } invocation;
 
 /* The words that follow FILE. */
 typedef enum { JOB_NONE, JOB_OPTIONAL, JOB_REQUIRED } job_operand;
 
-typedef struct {
+typedef struct command {
     const char *name;
     const char *operands; /* for the help */
     const char *help;
@@ -45,6 +53,7 @@ typedef struct {
 extern const command run_command, check_command, list_command, status_command, history_command;
 extern const command verify_command;
 extern const command preview_command, init_command, components_command;
+extern const command manual_command, completion_command;
 extern const command stop_command, abandon_command, purge_command;
 extern const command schedule_command, next_command, serve_command;
 extern const command worker_command, enqueue_command, queue_command;

@@ -1,8 +1,9 @@
 /* batchrun components: the reference of readers, processors, writers and tasklets, made from their
- * option tables, as text, JSON or the page docs/components.md. */
+ * option tables, as text, JSON, a man page, a schema or the page docs/components.md. */
 
 #include "base/memory.h"
-#include "cli/command.h"
+#include "cli/manual.h"
+#include "cli/schema.h"
 #include "spec/nearest.h"
 
 static const char *const type_names[] = {
@@ -63,13 +64,22 @@ static const char *help_of(const char *help)
     return help ? help : "";
 }
 
-static void print_option(invocation *call, const char *name, const batchrun_option *option)
+static const char *option_heading(arena *pool, const char *name, const batchrun_option *option)
 {
     const char *presence = option->required ? "required" : "optional";
     if (option->fallback && option->fallback[0])
-        presence = arena_format(&call->pool, "default %s", option->fallback);
-    output_line(&call->out, "  %s: %s, %s", name, accepted_values(&call->pool, option, ""),
-                presence);
+        presence = arena_format(pool, "default %s", option->fallback);
+    return arena_format(pool, "%s: %s, %s", name, accepted_values(pool, option, ""), presence);
+}
+
+static void print_option_item(invocation *call, const char *name, const batchrun_option *option)
+{
+    manual_item(call, option_heading(&call->pool, name, option), help_of(option->help));
+}
+
+static void print_option(invocation *call, const char *name, const batchrun_option *option)
+{
+    output_line(&call->out, "  %s", option_heading(&call->pool, name, option));
     if (option->help)
         output_line(&call->out, "      %s", option->help);
 }
@@ -119,6 +129,19 @@ static void print_section(invocation *call, const batchrun_component *component)
     if (component->options && component->options->name)
         output_raw(out, "\n| Option | Type | Default | Meaning |\n|---|---|---|---|\n");
     print_options(call, print_option_row, "", component->options);
+}
+
+static void print_man_page(invocation *call, const batchrun_component *const *chosen)
+{
+    manual_begin(call, "batchrun-components", 7, "readers, processors, writers and tasklets");
+    manual_line(call, ".SH", "COMPONENTS");
+    for (const batchrun_component *component; (component = *chosen); chosen++) {
+        manual_line(
+            call, ".SS",
+            arena_format(&call->pool, "%s %s", component->type, spec_kind_name(component->kind)));
+        manual_line(call, NULL, help_of(component->help));
+        print_options(call, print_option_item, "", component->options);
+    }
 }
 
 static void print_details(invocation *call, const batchrun_component *component, bool first)
@@ -184,6 +207,12 @@ static exit_code perform(invocation *call)
     const batchrun_component *const *const chosen = choose(&call->pool, known, type);
     if (type && !chosen[0])
         return refuse_type(call, known, type);
+    if (call->given.schema)
+        output_json(&call->out, schema_of_job_file(&call->pool, known));
+    else if (call->given.man)
+        print_man_page(call, chosen);
+    if (call->given.schema || call->given.man)
+        return EXIT_DONE;
     const bool json = call->given.json, markdown = call->given.markdown && !json;
     if (markdown)
         output_raw(&call->out, page_start);

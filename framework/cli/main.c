@@ -19,23 +19,22 @@ static const command *const commands[] = {
     &run_command,        &check_command,   &list_command,    &preview_command, &status_command,
     &history_command,    &stop_command,    &abandon_command, &purge_command,   &schedule_command,
     &next_command,       &enqueue_command, &queue_command,   &worker_command,  &serve_command,
-    &components_command, &init_command,    &verify_command,
+    &components_command, &init_command,    &verify_command,  &manual_command,  &completion_command,
 };
 
-static exit_code print_help(output *out)
+static exit_code print_help(arena *pool, output *out)
 {
-    output_raw(out, "batchrun runs batch jobs that are declared in YAML. After a failure or a\n"
-                    "kill, the same command resumes where the job left off.\n\n"
-                    "Usage:\n  batchrun FILE JOB [name=value ...]\n      Short for run\n");
+    output_raw(out, COMMAND_SUMMARY
+               "\n\nUsage:\n  batchrun FILE JOB [name=value ...]\n      Short for run\n");
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         output_line(out, "  batchrun %s%s%s", commands[i]->name, *commands[i]->operands ? " " : "",
                     commands[i]->operands);
         output_line(out, "      %s", commands[i]->help);
     }
     output_raw(out, "\nOptions, anywhere on the line:\n");
-    arguments_describe(out);
-    output_raw(out, "\nExit codes: 0 completed, 1 failed, 2 wrong usage or job file,\n"
-                    "3 already running, 4 stopped.\n");
+    for (const option_help *option = arguments_help(pool); option->name; option++)
+        output_line(out, "  %-15s %s", option->form, option->help);
+    output_raw(out, "\nExit codes: " COMMAND_EXIT_CODES "\n");
     return EXIT_DONE;
 }
 
@@ -110,7 +109,7 @@ static exit_code dispatch(invocation *call, int count, char **values)
     if (!arguments_parse(&call->pool, count, values, &call->given, &call->found))
         return EXIT_USAGE;
     if (call->given.help)
-        return print_help(&call->out);
+        return print_help(&call->pool, &call->out);
     if (call->given.version) {
         output_line(&call->out, "batchrun " VERSION);
         return EXIT_DONE;
@@ -134,7 +133,8 @@ int main(int count, char **values)
     signals_ignore_write_faults();
     /* Otherwise every allocation in SQLite takes one lock that all workers share. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-    invocation call = {.found.pool = &call.pool};
+    invocation call = {
+        .found.pool = &call.pool, .commands = commands, .command_count = COUNT_OF(commands)};
     exit_code code = dispatch(&call, count, values);
     command_print_diagnostics(&call);
     if (!output_close(&call.out)) {

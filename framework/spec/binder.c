@@ -172,6 +172,8 @@ static const char *look_up(binder *bind, source_place place, const char *name)
 {
     if (strncmp(name, ENVIRONMENT_PREFIX, strlen(ENVIRONMENT_PREFIX)) == 0)
         return look_up_environment(bind, place, name + strlen(ENVIRONMENT_PREFIX));
+    if (strcmp(name, "file.folder") == 0)
+        return bind->file->own_folder;
     if (bind->in_step && strncmp(name, RESULT_PREFIX, strlen(RESULT_PREFIX)) == 0)
         return look_up_result(bind, place, name);
     const bool is_instance = bind->has_instance && strcmp(name, "instance") == 0;

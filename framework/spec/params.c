@@ -4,9 +4,9 @@
 #include "base/memory.h"
 #include "base/url.h"
 #include "spec/date.h"
+#include "spec/grammar.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
-#include "spec/options.h"
 #include "spec/secret_file.h"
 #include "spec/secrets.h"
 #include "spec/value.h"
@@ -28,7 +28,7 @@ typedef struct {
     batchrun_list choices;
 } param_keys;
 
-static const batchrun_option param_options[] = {
+const batchrun_option param_options[] = {
     {"type", BATCHRUN_CHOICE, offsetof(param_keys, type), .fallback = "text",
      .choices = type_names},
     {"default", OPTION_LITERAL, offsetof(param_keys, fallback), .required = false},

@@ -1,11 +1,11 @@
 #include "spec/schedule.h"
 
 #include "base/clock.h"
-#include "spec/options.h"
+#include "spec/grammar.h"
 
 const char *const catch_up_names[] = {"none", "latest", "all", NULL};
 
-static const batchrun_option schedule_options[] = {
+const batchrun_option schedule_options[] = {
     {"cron", OPTION_LITERAL, offsetof(schedule_spec, cron), .required = false},
     {"every", OPTION_LITERAL, offsetof(schedule_spec, every), .required = false},
     {"timezone", OPTION_LITERAL, offsetof(schedule_spec, timezone), .required = false},

@@ -2,11 +2,12 @@
 
 #include "base/path.h"
 #include "spec/each.h"
+#include "spec/grammar.h"
 #include "spec/nearest.h"
-#include "spec/options.h"
 #include "spec/outline.h"
 #include "spec/params.h"
 #include "spec/plugins.h"
+#include "spec/scalar.h"
 #include "spec/schedule.h"
 #include "spec/source.h"
 
@@ -18,12 +19,15 @@ typedef struct {
     const node *jobs;
     log_settings log;
     batchrun_list plugins;
+    bool installed;
 } file_keys;
 
-static const batchrun_option file_options[] = {
+const batchrun_option file_options[] = {
     {"state", BATCHRUN_PATH, offsetof(file_keys, state), .fallback = ".batchrun/state.db"},
     {"log", BATCHRUN_GROUP, offsetof(file_keys, log), .members = log_options},
     {"plugins", BATCHRUN_PATHS, offsetof(file_keys, plugins), .required = false},
+    {"installed", BATCHRUN_BOOL, offsetof(file_keys, installed),
+     .help = "Count relative paths from the current folder, and keep the state in the user's own"},
     {"jobs", OPTION_NODE, offsetof(file_keys, jobs), .required = true,
      .help = "The jobs, each under its name"},
     {0},
@@ -49,7 +53,7 @@ static const batchrun_option each_options[] = {
     {0},
 };
 
-static const batchrun_option job_options[] = {
+const batchrun_option job_options[] = {
     {"description", OPTION_LITERAL, offsetof(job_keys, description), .required = false},
     {"params", OPTION_NODE, offsetof(job_keys, params), .required = false},
     {"schedule", OPTION_NODE, offsetof(job_keys, schedule), .required = false},
@@ -138,31 +142,54 @@ static void check_state(binder *bind, const node *state)
                         "state must be the path of a SQLite file");
 }
 
-static void load_root(arena *pool, spec_file *file, const node *root, diagnostics *found)
+/* Paths are part of an instance's identity, so they must not depend on the way to the file. */
+static const char *real_folder(arena *pool, const char *folder)
 {
+    char *real = realpath(folder, NULL);
+    if (real)
+        folder = arena_text(pool, real);
+    free(real);
+    return folder;
+}
+
+/* By the XDG base directory rules, which ignore a relative path. A user without a home, as in a
+ * container, keeps `otherwise`. */
+static const char *user_state(arena *pool, const char *otherwise)
+{
+    const char *const states = getenv("XDG_STATE_HOME"), *const home = getenv("HOME");
+    if (states && *states == '/')
+        return path_absolute(pool, states, "batchrun/state.db");
+    return home && *home == '/' ? path_absolute(pool, home, ".local/state/batchrun/state.db")
+                                : otherwise;
+}
+
+/* It decides what the file's other keys mean, so it is read before them. */
+static bool is_installed(const node *root)
+{
+    const node *const key = node_get(root, "installed");
+    bool installed = false;
+    return key && scalar_parse_bool(key->text, &installed) && installed;
+}
+
+static void load_root(arena *pool, spec_file *file, const node *root, const char *here,
+                      diagnostics *found)
+{
+    const bool installed = is_installed(root);
+    if (installed)
+        file->folder = real_folder(pool, here);
     binder bind = {.pool = pool, .found = found, .file = file};
     file_keys keys = {0};
     options_bind(&bind, (option_table){"the job file", file_options, is_extension_key}, root,
                  &keys);
     check_state(&bind, node_get(root, "state"));
-    file->state = keys.state;
+    file->state = installed && node_is_null(node_get(root, "state")) ? user_state(pool, keys.state)
+                                                                     : keys.state;
     file->log = keys.log;
     if (keys.plugins.count)
         file->registry =
             plugins_load(pool, file->registry, keys.plugins, node_get(root, "plugins"), found);
     if (keys.jobs && file->registry)
         load_jobs(pool, file, keys.jobs, found);
-}
-
-/* Paths are part of an instance's identity, so they must not depend on the way to the file. */
-static const char *real_folder(arena *pool, const char *path)
-{
-    const char *folder = path_folder(pool, path);
-    char *real = realpath(folder, NULL);
-    if (real)
-        folder = arena_text(pool, real);
-    free(real);
-    return folder;
 }
 
 bool spec_load(arena *pool, const char *path, const char *here, const component_registry *registry,
@@ -176,10 +203,12 @@ bool spec_load_from(arena *pool, const char *path, const char *source, const cha
 {
     const size_t mistakes = found->count;
     const char *absolute = path_absolute(pool, here, path);
+    const char *const folder = real_folder(pool, path_folder(pool, absolute));
     spec_file *loaded = ARENA_NEW(pool, spec_file, 1);
     *loaded = (spec_file){.shown = arena_text(pool, path),
                           .name = path_name(absolute),
-                          .folder = real_folder(pool, absolute),
+                          .folder = folder,
+                          .own_folder = folder,
                           .adjuster = ARENA_NEW(pool, step_adjuster, 1),
                           .registry = registry};
 
@@ -188,7 +217,7 @@ bool spec_load_from(arena *pool, const char *path, const char *source, const cha
                            ? node_parse(pool, text, loaded->shown, found)
                            : NULL;
     if (root)
-        load_root(pool, loaded, root, found);
+        load_root(pool, loaded, root, here, found);
     diagnostics_sort(found);
     *file = found->count == mistakes ? loaded : NULL;
     return *file != NULL;

@@ -99,10 +99,11 @@ typedef struct {
 extern const batchrun_option log_options[];
 
 typedef struct spec_file {
-    const char *shown;  /* its path as the user gave it */
-    const char *name;   /* without its folder; part of each job's identity */
-    const char *folder; /* absolute, with symbolic links resolved */
-    const char *state;  /* absolute path of the state file */
+    const char *shown;      /* its path as the user gave it */
+    const char *name;       /* without its folder; part of each job's identity */
+    const char *folder;     /* from which its paths count; absolute, with symbolic links resolved */
+    const char *own_folder; /* where it lies, which is the same unless it is `installed` */
+    const char *state;      /* absolute path of the state file */
     log_settings log;
     const component_registry *registry; /* with what its plugins add */
     struct step_adjuster *adjuster;     /* zeros, unless the caller fills it in */

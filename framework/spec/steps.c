@@ -1,9 +1,9 @@
 #include "spec/steps.h"
 
 #include "base/memory.h"
+#include "spec/grammar.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
-#include "spec/options.h"
 #include "spec/plugins.h"
 
 #include <string.h>
@@ -45,7 +45,7 @@ static const batchrun_option partition_options[] = {
     {0},
 };
 
-static const batchrun_option step_options[] = {
+const batchrun_option step_options[] = {
     {"name", OPTION_LITERAL, offsetof(step_keys, name), .required = true,
      .help = "What status and a resume know the step by"},
     {"reader", OPTION_NODE, offsetof(step_keys, reader), .required = false},

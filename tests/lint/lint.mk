@@ -1,7 +1,7 @@
 # `make lint`. A file is checked again only if it, a header that it uses or the rules have changed.
 
 C_FILES := $(sort $(shell find include framework jobs tests -name '*.[ch]' ! -path 'tests/frozen/*'))
-SCRIPTS = .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' tests)
+SCRIPTS = .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' packaging tests)
 LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 
 .PHONY: lint lint-format lint-scripts lint-layers format

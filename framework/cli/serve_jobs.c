@@ -13,13 +13,7 @@ static void append_report(void *list, const execution_report *report)
 
 static void append_outline(void *list, const execution_report *report)
 {
-    static const char *const kept[] = {"execution", "status", "killed", "started", "ended", NULL};
-    json_t *const whole = report_json(report);
-    json_t *const outline = json_object();
-    for (const char *const *key = kept; *key; key++)
-        json_object_set(outline, *key, json_object_get(whole, *key));
-    json_array_append_new(list, outline);
-    json_decref(whole);
+    json_array_append_new(list, report_outline_json(report));
 }
 
 static bool add_list(serve_request *request, json_t *view, const char *key, execution_filter filter,

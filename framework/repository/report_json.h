@@ -5,3 +5,5 @@
 #include "repository/repository.h"
 
 json_t *report_json(const execution_report *report);
+/* Only its number, status and times. */
+json_t *report_outline_json(const execution_report *report);

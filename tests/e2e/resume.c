@@ -113,7 +113,7 @@ TEST(a_merge_goes_on_from_its_checkpoint)
     const fault after_a_checkpoint = {FAULT_KILL, .at = 2, .call = "sync", .path = STAGED};
     int64_t written = 0;
     for (int round = 0; round < 2; round++) {
-        interrupt(after_a_checkpoint, LIST(SORT, "chunk=100000"));
+        interrupt(after_a_checkpoint, LIST(SORT, "chunk=100000", "--threads", "1"));
         const json_t *const merge = report_step(report_status("test.yaml", "sort"), "merge");
         assert_true(report_number(merge, "written") > written);
         written = report_number(merge, "written");

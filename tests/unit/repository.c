@@ -180,9 +180,9 @@ static void add_failures(size_t count)
                                "INSERT INTO executions (instance, file, job, params, status,"
                                " started) SELECT id, file, job, x'', 'FAILED', 1 FROM instances"
                                " WHERE status = 'ABANDONED';"
-                               "INSERT INTO steps (execution, name, part, status, read, filtered,"
+                               "INSERT INTO steps (execution, name, status, read, filtered,"
                                " skipped, written, starts)"
-                               " SELECT id, 'one', 0, 'FAILED', 0, 0, 0, 0, 1"
+                               " SELECT id, 'one', 'FAILED', 0, 0, 0, 0, 1"
                                " FROM executions WHERE started = 1",
                                count));
 }

@@ -38,11 +38,11 @@ typedef struct {
     uint64_t first_ticket;
     _Atomic uint64_t next_ticket, end_ticket;
     turnstile taking, writing;
-    bool ended;   /* the file or the fetching has; for the first turn */
-    bool barren;  /* a chunk could not be taken; likewise */
-    bool resting; /* the reader is; likewise */
-    atomic_bool halted;
+    bool ended;           /* the file or the fetching has; for the first turn */
+    bool barren;          /* a chunk could not be taken; likewise */
+    bool resting;         /* the reader is; likewise */
     pthread_mutex_t lock; /* in place of the second turn */
+    atomic_bool halted;   /* apart from the flags above, which a compiler may load as one word */
     uint64_t failed_ticket;
     error *err;
     int64_t snapshot_time; /* spent so far */

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/signals.h"
+#include "engine/partition_handover.h"
 #include "engine/partition_worker.h"
 #include "spec/name_table.h"
 
@@ -44,6 +45,11 @@ static exit_code perform(invocation *call)
                                  "only name=value for a parameter of a job may follow the file");
             return EXIT_USAGE;
         }
+    const partition_handover told = partition_handover_take(&call->pool);
+    if (told.state) {
+        call->given.state = told.state;
+        call->settings = told.settings;
+    }
     error err;
     repository *const store = command_open_state(call, REPOSITORY_WRITE, &err);
     if (!store)
@@ -54,6 +60,8 @@ static exit_code perform(invocation *call)
         .store = store,
         .settings = call->settings,
         .origin = command_origin(call),
+        .instance = told.instance,
+        .step = told.step,
         .threads = call->given.threads,
         .once = call->given.once,
         .stop = signals_catch_stop(),

@@ -13,5 +13,7 @@ typedef struct {
     void (*cancel)(void *handle);
 } partition_launcher;
 
+extern const partition_launcher slurm_launcher;
+
 /* NULL if the coordinator runs partitions itself. */
 const partition_launcher *partition_launcher_for(const step *owner);

@@ -185,6 +185,8 @@ static bool take_one(shift *self, bool *idle, error *err)
 {
     const worker_request *const request = self->request;
     const partition_request wanted = {.file = request->file->name,
+                                      .instance = request->instance,
+                                      .step = request->step,
                                       .passed_over = (const partition_set *)self->refused.data,
                                       .passed_over_count =
                                           self->refused.size / sizeof(partition_set)};

@@ -12,6 +12,8 @@ typedef struct {
     /* name=value for secret parameters, and for URLs that lend their credentials. */
     batchrun_list settings;
     param_origin origin;
+    int64_t instance; /* only this one's partitions, if not 0 */
+    const char *step; /* only this one's, if not NULL */
     unsigned threads; /* overrides every step's, unless 0 */
     bool once;        /* it ends when no partition is on offer or held by another */
     const atomic_int *stop;

@@ -211,6 +211,7 @@ typedef struct {
 struct repository {
     const repository_operations *operations;
     pthread_mutex_t lock;    /* held during each operation */
+    const char *location;    /* as it was given to repository_open, so it may hold a password */
     const char *folder;      /* where work files go by default */
     batchrun_list own_files; /* absolute paths that no step may open or replace; state first */
 };

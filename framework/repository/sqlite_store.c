@@ -120,7 +120,8 @@ repository *repository_open(const char *location, repository_access access, erro
     store->base.operations = &operations;
     pthread_mutex_init(&store->base.lock, NULL);
     store->base.folder = path_folder(&store->pool, location);
-    if (open_file(store, arena_text(&store->pool, location), access == REPOSITORY_WRITE, err))
+    store->base.location = arena_text(&store->pool, location);
+    if (open_file(store, store->base.location, access == REPOSITORY_WRITE, err))
         return &store->base;
     sqlite_store_refuse(store, err);
     close_store(&store->base);

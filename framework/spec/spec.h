@@ -197,12 +197,14 @@ typedef struct {
 } skip_policy;
 
 typedef enum { PARTITION_BY_RANGES, PARTITION_BY_FILES, PARTITION_BY_KEYS } partition_method;
-typedef enum { LAUNCH_LOCAL, LAUNCH_NONE } partition_launch;
+typedef enum { LAUNCH_LOCAL, LAUNCH_NONE, LAUNCH_SLURM } partition_launch;
 
 typedef struct {
-    int by;        /* a partition_method */
-    int64_t count; /* the step is partitioned if this is above 1 */
-    int launch;    /* a partition_launch */
+    int by;          /* a partition_method */
+    int64_t count;   /* the step is partitioned if this is above 1 */
+    int launch;      /* a partition_launch */
+    int64_t workers; /* the most that a launcher starts; 0: one for each partition */
+    batchrun_list sbatch;
 } partition_policy;
 
 /* A limit that is not set is negative. */

@@ -41,7 +41,11 @@ static const batchrun_option partition_options[] = {
      .choices = (const char *const[]){"ranges", "files", "keys", NULL}},
     {"count", BATCHRUN_INT, offsetof(partition_policy, count), .required = true, .least = 1},
     {"launch", BATCHRUN_CHOICE, offsetof(partition_policy, launch), .fallback = "local",
-     .choices = (const char *const[]){"local", "none", NULL}},
+     .choices = (const char *const[]){"local", "none", "slurm", NULL}},
+    {"workers", BATCHRUN_INT, offsetof(partition_policy, workers), .least = 1,
+     .help = "The most workers that Slurm is asked for; one for each partition if not set"},
+    {"sbatch", BATCHRUN_TEXTS, offsetof(partition_policy, sbatch),
+     .help = "Further options for sbatch, each as --name=value"},
     {0},
 };
 

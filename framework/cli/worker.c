@@ -20,10 +20,10 @@ static void print_alarm(void *context, const error *err)
     console_complain(err->message, err->hint);
 }
 
-static void print_completed(void *context, const char *job, const char *step, int64_t number)
+static void print_completed(void *context, const char *job, const char *name, int64_t number)
 {
     (void)context;
-    console_line("%s/%s: partition %" PRId64 " completed", job, step, number + 1);
+    console_line("%s/%s: partition %" PRId64 " completed", job, name, number + 1);
 }
 
 static bool is_parameter(invocation *call, const char *setting)

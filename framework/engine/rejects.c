@@ -123,6 +123,13 @@ static const char *whereabouts(worker *self, const bad_record *record)
     return self->chunk ? self->chunk->file : "a record";
 }
 
+static bool would_refuse_repair(const step *owner)
+{
+    return owner->role != ROLE_WHOLE && !owner->provisional &&
+           step_has_trait(owner, BATCHRUN_TRAIT_ADDS) &&
+           (owner->writes_inside || owner->counters.written);
+}
+
 static bool fail_on(worker *self, const bad_record *record)
 {
     const skip_policy *const skip = &self->step->plan.skip;
@@ -134,6 +141,9 @@ static bool fail_on(worker *self, const bad_record *record)
     else
         error_set(err, ERROR_BAD_RECORD, "%s", record->reason);
     error_wrap(err, "%s", whereabouts(self, record));
+    if (would_refuse_repair(self->step))
+        return error_hint(err, "raise skip.limit and run the same command to resume; a partitioned "
+                               "step that has added rows cannot go on with a repaired input");
     return error_hint(err, "%s%srepair the %s and run the same command to resume, or %s skip.limit",
                       record->hint ? record->hint : "", record->hint ? "; or " : "",
                       record->line ? "line" : "record",

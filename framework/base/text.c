@@ -28,6 +28,19 @@ size_t text_find(cpu_level level, batchrun_slice text, batchrun_slice wanted)
     return found ? (size_t)(found - text.data) : text.size;
 }
 
+size_t text_find_each(cpu_level level, batchrun_slice text, char byte, uint32_t *places)
+{
+#if CPU_X86
+    if (level >= CPU_AVX2)
+        return text_find_each_avx2(text, byte, places);
+#endif
+    size_t count = 0;
+    const char *const end = text.data + text.size;
+    for (const char *at = text.data; (at = memchr(at, byte, (size_t)(end - at))); at++)
+        places[count++] = (uint32_t)(at - text.data);
+    return count;
+}
+
 static bool starts_with_eight_ascii(const char *data)
 {
     uint64_t bytes = 0;

@@ -16,6 +16,10 @@ static inline size_t text_count_line_feeds(cpu_level level, batchrun_slice text)
 
 /* Where `wanted`, which is not empty, first starts in `text`; its size if nowhere. */
 size_t text_find(cpu_level level, batchrun_slice text, batchrun_slice wanted);
+#define TEXT_SPARE_PLACES 4
+/* Writes the offset of each such byte, and returns their number. `places` has room for `text.size`
+ * of them and TEXT_SPARE_PLACES more. */
+size_t text_find_each(cpu_level level, batchrun_slice text, char byte, uint32_t *places);
 /* The length of the longest start of `text` that is valid UTF-8. */
 size_t text_valid_utf8(cpu_level level, batchrun_slice text);
 /* `text` if it is valid UTF-8; otherwise a copy in `room` with U+FFFD for each byte that is not. */

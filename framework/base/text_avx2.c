@@ -32,6 +32,25 @@ TARGET_AVX2 size_t text_count_byte_avx2(batchrun_slice text, char byte)
     return count;
 }
 
+/* Places are written four at a time, needed or not, so that the branches are easy to predict. */
+TARGET_AVX2 size_t text_find_each_avx2(batchrun_slice text, char byte, uint32_t *places)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < text.size; at += 64) {
+        uint64_t mask = byte_mask(text.data + at, byte);
+        if (text.size - at < 64)
+            mask = _bzhi_u64(mask, (unsigned)(text.size - at));
+        uint32_t *next = places + count;
+        count += (size_t)_mm_popcnt_u64(mask);
+        do {
+#pragma GCC unroll 4
+            for (int i = 0; i < 4; i++, mask = _blsr_u64(mask))
+                *next++ = (uint32_t)(at + _tzcnt_u64(mask));
+        } while (mask);
+    }
+    return count;
+}
+
 /* The places among 32 at which the first, the middle and the last byte are right. */
 TARGET_AVX2 static inline __m256i likely_starts(const char *data, batchrun_slice wanted)
 {

@@ -1,22 +1,12 @@
 #include "cli/command.h"
 
-#include "base/clock.h"
-#include "base/memory.h"
-#include "base/path.h"
 #include "base/url.h"
 #include "cli/plugin_crash.h"
-#include "components/components.h"
-#include "engine/job.h"
-#include "modules/http/http.h"
-#include "spec/schedule.h"
+#include "library/boundary.h"
+#include "library/launch.h"
+#include "library/registry.h"
 
-#include "ranges/ranges.h"
-#include "wordsort/wordsort.h"
-
-static const batchrun_component *const built_in[] = {FRAMEWORK_COMPONENTS, HTTP_COMPONENTS,
-                                                     RANGES_COMPONENTS, WORDSORT_COMPONENTS};
-static const batchrun_source *const sources[] = {HTTP_SOURCES, NULL};
-const component_registry command_registry = {built_in, COUNT_OF(built_in), sources,
+const component_registry command_registry = {REGISTRY_BUILT_IN,
                                              .before_plugin = plugin_crash_watch};
 
 static const char *take_word(batchrun_list *words)
@@ -120,9 +110,7 @@ const job_spec *command_jobs(const invocation *call, size_t *count)
 
 param_origin command_origin(const invocation *call)
 {
-    return (param_origin){.here = call->here,
-                          .now = clock_calendar_now(),
-                          .timezone = call->job ? spec_timezone(call->job) : NULL};
+    return launch_origin(call->here, call->job);
 }
 
 bool command_resolve(invocation *call, param_origin origin, param_values *params)
@@ -134,8 +122,7 @@ bool command_resolve(invocation *call, param_origin origin, param_values *params
 
 const char *command_state_path(invocation *call)
 {
-    const char *const given = call->given.state;
-    return given ? path_absolute(&call->pool, call->here, given) : call->file->state;
+    return launch_state_path(&call->pool, call->file, call->here, call->given.state);
 }
 
 repository *command_open_state(invocation *call, repository_access access, error *err)
@@ -175,16 +162,7 @@ void command_print_diagnostics(invocation *call)
 
 exit_code command_exit_code(const error *err)
 {
-    switch (err->class) {
-    case ERROR_USAGE:
-        return EXIT_USAGE;
-    case ERROR_BUSY:
-        return EXIT_BUSY;
-    case ERROR_STOPPED:
-        return EXIT_STOPPED;
-    default:
-        return EXIT_FAILED;
-    }
+    return (exit_code)boundary_outcome(err->class);
 }
 
 exit_code command_fail(const error *err)

@@ -6,9 +6,9 @@
 #include "cli/log.h"
 #include "cli/schedule_process.h"
 #include "cli/signals.h"
+#include "library/launch.h"
 #include "spec/nearest.h"
 
-#include <errno.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -76,18 +76,6 @@ static const command *choose_command(invocation *call, batchrun_list *words)
     return NULL;
 }
 
-static bool find_current_folder(invocation *call, error *err)
-{
-    char *const folder = getcwd(NULL, 0);
-    if (!folder) {
-        error_system(err, errno, "cannot find the current folder");
-        return error_hint(err, "change to a folder that exists, then run the command again");
-    }
-    call->here = arena_text(&call->pool, folder);
-    free(folder);
-    return true;
-}
-
 static exit_code perform_with_log(const command *chosen, invocation *call)
 {
     run_log log;
@@ -114,7 +102,8 @@ static exit_code dispatch(invocation *call, int count, char **values)
         output_line(&call->out, "batchrun " VERSION);
         return EXIT_DONE;
     }
-    if (!find_current_folder(call, &err) || !clock_check_calendar(&err))
+    call->here = launch_here(&call->pool, &err);
+    if (!call->here || !clock_check_calendar(&err))
         return command_fail(&err);
     batchrun_list words = call->given.words;
     const command *const chosen = choose_command(call, &words);

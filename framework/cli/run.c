@@ -3,10 +3,9 @@
 #include "cli/command.h"
 #include "cli/display.h"
 #include "cli/log.h"
-#include "cli/report.h"
 #include "cli/schedule_process.h"
 #include "cli/signals.h"
-#include "engine/drop_folder.h"
+#include "library/launch.h"
 
 #include <unistd.h>
 
@@ -45,32 +44,16 @@ typedef struct {
     repository *store;
     display screen;
     bool many;      /* it takes a whole drop folder, so its JSON is an array */
-    bool shown;     /* the JSON of the instance that has just ended */
     bool attention; /* an instance has completed, but asks for it */
     exit_code code;
 } run_state;
 
-static void print_json(void *context, const execution_report *report)
-{
-    run_state *const run = context;
-    (run->many ? output_json_item : output_json)(&run->call->out, report_json(report));
-    run->shown = true;
-}
-
 static bool show_execution(run_state *run, int64_t execution, error *err)
 {
-    const job_spec *const job = run->call->job;
-    const execution_filter filter = {
-        .file = job->file->name, .job = job->name, .execution = execution};
-    run->shown = false;
-    if (!repository_executions(run->store, &filter, print_json, run, err))
-        return false;
-    if (!run->shown) /* It ran only once, and its history has been purged. */
-        print_json(run, &(execution_report){.job = job->name,
-                                            .execution = execution,
-                                            .status = STATUS_COMPLETED,
-                                            .instance_status = STATUS_COMPLETED});
-    return true;
+    json_t *const report = launch_report(run->store, run->call->job, execution, err);
+    if (report)
+        (run->many ? output_json_item : output_json)(&run->call->out, report);
+    return report != NULL;
 }
 
 static void conclude(void *context, int64_t execution, const error *failure)
@@ -93,18 +76,6 @@ static void conclude(void *context, int64_t execution, const error *failure)
         run->code = run->many && code == EXIT_USAGE ? EXIT_FAILED : code;
 }
 
-static void run_folder(run_state *run, const job_request *request)
-{
-    error err;
-    run->many = !request->params[request->job->each - request->job->params];
-    if (!drop_folder_run(request, conclude, run, &err))
-        conclude(run, 0, &err);
-    if (*request->stop && run->code == EXIT_FAILED)
-        run->code = EXIT_STOPPED;
-    if (run->many && run->call->given.json)
-        output_json_end(&run->call->out);
-}
-
 static exit_code run_job(invocation *call, param_values params, int64_t now,
                          const schedule_firing *firing, repository *store)
 {
@@ -117,11 +88,6 @@ static exit_code run_job(invocation *call, param_values params, int64_t now,
         .job = call->job,
         .params = params,
         .now = now,
-        /* A backfill keeps its own order, and neither waits for the coming days nor holds them up.
-         */
-        .series = firing && *firing->track
-                      ? firing->track
-                      : spec_series(&call->pool, call->job, call->settings, params),
         .firing = firing,
         .store = store,
         .attention = &run.attention,
@@ -131,29 +97,13 @@ static exit_code run_job(invocation *call, param_values params, int64_t now,
         .stop = signals_catch_stop(),
         .listener = log_listener(call->log, display_listener(&run.screen)),
     };
-    if (call->job->each) {
-        run_folder(&run, &request);
-        return run.code;
-    }
-    error err;
-    int64_t execution = 0;
-    const bool completed = job_run(&request, &execution, &err);
-    conclude(&run, execution, completed ? NULL : &err);
+    run.many = launch_takes_folder(&request);
+    launch_run(&call->pool, request, call->settings, conclude, &run);
+    if (call->job->each && *request.stop && run.code == EXIT_FAILED)
+        run.code = EXIT_STOPPED;
+    if (run.many && call->given.json)
+        output_json_end(&call->out);
     return run.code;
-}
-
-static bool resolve(invocation *call, param_origin origin, param_values *params)
-{
-    const job_spec *const job = call->job;
-    if (!job->each)
-        return command_resolve(call, origin, params);
-    if (!spec_resolve_folder_params(&call->pool, job, call->settings, origin, params, &call->found))
-        return false;
-    if (call->given.fresh && !(*params)[job->each - job->params])
-        diagnostics_add(&call->found, (source_place){0},
-                        arena_format(&call->pool, "name one file, with %s=PATH", job->each->name),
-                        "--fresh would run every file of the drop folder again");
-    return job_check(job, *params, &call->found) && !call->found.count;
 }
 
 static exit_code perform(invocation *call)
@@ -162,7 +112,8 @@ static exit_code perform(invocation *call)
     param_origin origin = command_origin(call);
     schedule_firing firing;
     if ((call->given.firing && !schedule_process_begin(call, &firing, &origin)) ||
-        !resolve(call, origin, &params))
+        !launch_resolve(call->job, call->settings, origin, call->given.fresh, &params,
+                        &call->found))
         return EXIT_USAGE;
     error err;
     repository *const store = command_open_state(call, REPOSITORY_WRITE, &err);

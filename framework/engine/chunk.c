@@ -1,6 +1,7 @@
 #include "engine/chunk.h"
 
 #include "engine/commit.h"
+#include "engine/progress.h"
 #include "engine/rejects.h"
 #include "engine/retry.h"
 #include "engine/spool.h"
@@ -86,6 +87,8 @@ bool chunk_write(worker *self)
     if (written && settled)
         step_counters_add(owner->catching_up ? &owner->behind.counters : &owner->counters,
                           &self->counters);
+    if (written && settled && !owner->catching_up)
+        progress_chunk(self);
     return written && settled;
 }
 

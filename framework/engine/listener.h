@@ -14,6 +14,13 @@ typedef struct {
     int64_t elapsed;       /* in this execution */
 } step_progress;
 
+typedef struct {
+    const char *file; /* or NULL */
+    uint64_t line;    /* or 0 */
+    const char *reason;
+    batchrun_slice raw;
+} skipped_record;
+
 /* Any function may be NULL. They are called one at a time, but from any thread. */
 typedef struct {
     void *context;
@@ -28,4 +35,9 @@ typedef struct {
     void (*step_ended)(void *context, const step_progress *progress);
     /* The next bytes that a tasklet's program has printed. */
     void (*program_printed)(void *context, batchrun_slice text);
+    /* With the chunk's own counters. A checkpoint may not cover it, or its skips, yet. */
+    void (*chunk_written)(void *context, const char *step, step_counters counters);
+    void (*record_skipped)(void *context, const char *step, const skipped_record *record);
+    /* The wait is over, and the call that failed is about to be made again. */
+    void (*retrying)(void *context, const char *step, const error *cause, int64_t failures);
 } job_listener;

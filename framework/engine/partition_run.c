@@ -192,7 +192,9 @@ partition_outcome partition_run(const partition_origin *origin, const partition_
     self.run.folder.token = taken->held.token;
     self.run.stop = &self.stop;
     self.run.children = &self.children;
-    self.run.listener = (job_listener){outer->context, .notice = outer->notice};
+    self.run.listener = (job_listener){
+        outer->context, .notice = outer->notice, .chunk_written = outer->chunk_written,
+        .record_skipped = outer->record_skipped, .retrying = outer->retrying};
     self.lent = ledger_for((ledger_settings){.folder = &self.run.folder});
     const partition_outcome outcome =
         prepare(&self, err) ? run_watched(&self, err) : PARTITION_REFUSED;

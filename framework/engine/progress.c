@@ -50,6 +50,38 @@ void progress_end(const step *self)
     report(self, self->run->listener.step_ended);
 }
 
+void progress_chunk(const worker *self)
+{
+    const execution *const run = self->step->run;
+    const job_listener *const listener = &run->listener;
+    if (!listener->chunk_written && !listener->record_skipped)
+        return;
+    const char *const name = self->step->plan.name;
+    const bad_record *const records = (const bad_record *)self->bad_records.data;
+    pthread_mutex_lock(run->listening);
+    for (size_t i = 0; listener->record_skipped && i < self->counters.skipped; i++)
+        listener->record_skipped(
+            listener->context, name,
+            &(skipped_record){self->chunk ? self->chunk->file : NULL,
+                              records[i].line,
+                              records[i].reason,
+                              {records[i].origin.text, records[i].origin.size}});
+    if (listener->chunk_written)
+        listener->chunk_written(listener->context, name, self->counters);
+    pthread_mutex_unlock(run->listening);
+}
+
+void progress_retry(const step *self, error *cause, int64_t failures)
+{
+    const execution *const run = self->run;
+    if (!run->listener.retrying)
+        return;
+    progress_hide_secrets(run, cause);
+    pthread_mutex_lock(run->listening);
+    run->listener.retrying(run->listener.context, self->plan.name, cause, failures);
+    pthread_mutex_unlock(run->listening);
+}
+
 void progress_notice(const execution *run, const char *format, ...)
 {
     if (!run->listener.notice)

@@ -6,6 +6,9 @@
 void progress_begin(step *self);
 void progress_move(step *self, uint64_t bytes_done, uint64_t bytes_total);
 void progress_end(const step *self);
+/* In turn, once the worker's chunk is kept: tells of its bad records, and then of the chunk. */
+void progress_chunk(const worker *self);
+void progress_retry(const step *self, error *cause, int64_t failures);
 void progress_notice(const execution *run, const char *format, ...) PRINTF_LIKE(2, 3);
 void progress_alarm(const execution *run, error *err);
 

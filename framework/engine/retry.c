@@ -1,15 +1,55 @@
 #include "engine/retry.h"
 
+#include "engine/progress.h"
 #include "engine/worker.h"
+
+#include <sys/stat.h>
 
 bool retry_again(worker *self, tries *count)
 {
-    return backoff_again(&self->step->plan.retry, count, 0, self->step->run->stop, &self->err);
+    error cause = self->err;
+    if (!backoff_again(&self->step->plan.retry, count, 0, self->step->run->stop, &self->err))
+        return false;
+    progress_retry(self->step, &cause, count->failures);
+    return true;
+}
+
+bool retry_can_reread(const step *self)
+{
+    const batchrun_list paths = self->in.settings.request.paths;
+    for (size_t i = 0; i < paths.count; i++) {
+        struct stat file;
+        if (strcmp(paths.items[i], "-") == 0 ||
+            (stat(paths.items[i], &file) == 0 && !S_ISREG(file.st_mode)))
+            return false;
+    }
+    return true;
+}
+
+bool retry_from_checkpoint(step *self, error *err)
+{
+    const execution *const run = self->run;
+    const error cause = *err;
+    tries count = run->setbacks ? *run->setbacks : (tries){.failures = NO_SETBACKS};
+    err->class = ERROR_TRANSIENT;
+    if (count.failures != NO_SETBACKS && !run->transient && retry_can_reread(self) &&
+        !ledger_wrote_directly(&self->files) &&
+        backoff_again(&self->plan.retry, &count, 0, run->stop, err)) {
+        *err = cause;
+        return true;
+    }
+    if (err->class == ERROR_TRANSIENT)
+        err->class = ERROR_FATAL;
+    return false;
 }
 
 bool retry_request(batchrun_context *context, tries *count, int64_t least)
 {
     const step *const self = step_of(context);
-    return backoff_again_or_fail(&self->plan.network_retry, count, least, self->run->stop,
-                                 error_of(context));
+    error cause = *error_of(context);
+    if (!backoff_again_or_fail(&self->plan.network_retry, count, least, self->run->stop,
+                               error_of(context)))
+        return false;
+    progress_retry(self, &cause, count->failures);
+    return true;
 }

@@ -163,9 +163,13 @@ bool input_open_file(input *in, error *err)
 
 void input_consume(input *in, batchrun_slice bytes, uint64_t line_feeds)
 {
+    in->position.line_feeds += line_feeds;
+    if (in->borrowed) {
+        in->position.read.size += bytes.size;
+        return;
+    }
     fingerprint_add(&in->print, bytes.data, bytes.size);
     in->position.read = fingerprint_now(&in->print);
-    in->position.line_feeds += line_feeds;
     in->position.compressed = compressed_offset(in);
     in->position.line_end = in->line_end;
 }
@@ -239,6 +243,8 @@ static bool check_unchanged(input *in, error *err)
 
 bool input_end_file(input *in, error *err)
 {
+    if (in->borrowed)
+        return true;
     if (!check_unchanged(in, err))
         return false;
     pass_file(in);

@@ -48,9 +48,17 @@ typedef struct {
     source_version opened;
     fingerprint print;
     remote_pool connections;
+    bool borrowed;
 } input;
 
 typedef enum { INPUT_SAME, INPUT_CHANGED, INPUT_MISSING } input_verdict;
+
+/* For a splitter alone: one open source, whose position is never stored and so has no hashes. It
+ * needs no `input_close`. */
+static inline input input_borrow(byte_source *source)
+{
+    return (input){.source = source, .line_end = '\n', .borrowed = true};
+}
 
 /* The bytes, as stored, that lie before a position. */
 static inline uint64_t input_bytes_before(const input_position *position)

@@ -56,11 +56,22 @@ static void grow(queue_batch *batch)
     }
 }
 
-void queue_batch_add(queue_batch *batch, batchrun_slice key, batchrun_slice payload)
+uint32_t queue_batch_hash(batchrun_slice key)
+{
+    return (uint32_t)XXH3_64bits(key.data, key.size);
+}
+
+size_t queue_batch_find(const queue_batch *batch, batchrun_slice key, uint32_t hash)
+{
+    const uint32_t found = batch->count ? *slot_for(batch, key, hash) : 0;
+    return found ? found - 1 : batch->count;
+}
+
+size_t queue_batch_add_hashed(queue_batch *batch, batchrun_slice key, uint32_t hash,
+                              batchrun_slice payload)
 {
     if (2 * batch->count >= batch->slot_count)
         grow(batch);
-    const uint32_t hash = (uint32_t)XXH3_64bits(key.data, key.size);
     uint32_t *const slot = slot_for(batch, key, hash);
     if (!*slot) {
         const entry added = {.key = batch->text.size, .key_size = (uint32_t)key.size, .hash = hash};
@@ -78,6 +89,12 @@ void queue_batch_add(queue_batch *batch, batchrun_slice key, batchrun_slice payl
         memcpy(batch->text.data + stored->payload, payload.data, payload.size);
     }
     batch->adds++;
+    return *slot - 1;
+}
+
+void queue_batch_add(queue_batch *batch, batchrun_slice key, batchrun_slice payload)
+{
+    queue_batch_add_hashed(batch, key, queue_batch_hash(key), payload);
 }
 
 bool queue_batch_is_full(const queue_batch *batch)

@@ -30,6 +30,11 @@ typedef struct {
 const char *queue_batch_objection(batchrun_slice key, batchrun_slice payload);
 /* Copies both. */
 void queue_batch_add(queue_batch *batch, batchrun_slice key, batchrun_slice payload);
+uint32_t queue_batch_hash(batchrun_slice key);
+/* For one who has the key's hash. Both return its arrival, or `count` if it is not there. */
+size_t queue_batch_add_hashed(queue_batch *batch, batchrun_slice key, uint32_t hash,
+                              batchrun_slice payload);
+size_t queue_batch_find(const queue_batch *batch, batchrun_slice key, uint32_t hash);
 bool queue_batch_is_full(const queue_batch *batch);
 /* A key with its last payload, until the batch changes. */
 queue_add_entry queue_batch_entry(const queue_batch *batch, size_t arrival);

@@ -141,17 +141,24 @@ static bool add_some(queue *self, const queue_add_entry *entries, size_t count, 
     return STORED(self, put, all, err);
 }
 
+bool queue_add_entries(queue *self, const queue_add_entry *entries, size_t count, size_t replaced,
+                       error *err)
+{
+    bool ok = true;
+    for (size_t done = 0; ok && done < count; done += ADDED_TOGETHER)
+        ok = add_some(self, entries + done, size_min(ADDED_TOGETHER, count - done), err);
+    self->line.serial += (int64_t)count;
+    self->line.counts.coalesced += (int64_t)replaced;
+    self->changed |= count || replaced;
+    return ok;
+}
+
 /* In the order of the keys, so that each page of their index is visited once. */
 bool queue_add(queue *self, const queue_batch *batch, error *err)
 {
     queue_add_entry *const entries = queue_batch_sorted(batch);
-    bool ok = true;
-    for (size_t done = 0; ok && done < batch->count; done += ADDED_TOGETHER)
-        ok = add_some(self, entries + done, size_min(ADDED_TOGETHER, batch->count - done), err);
+    const bool ok = queue_add_entries(self, entries, batch->count, batch->adds - batch->count, err);
     free(entries);
-    self->line.serial += (int64_t)batch->count;
-    self->line.counts.coalesced += (int64_t)(batch->adds - batch->count);
-    self->changed |= batch->count != 0;
     return ok;
 }
 

@@ -62,6 +62,10 @@ bool queue_begin_reading(queue *self, error *err);
 bool queue_end(queue *self, bool succeeded, error *err);
 
 bool queue_add(queue *self, const queue_batch *batch, error *err);
+/* Their keys differ, and their arrivals are the numbers below `count`. `replaced` adds came before
+ * them and have been coalesced already. */
+bool queue_add_entries(queue *self, const queue_add_entry *entries, size_t count, size_t replaced,
+                       error *err);
 
 /* Leases the first items that are due: at most `most`, of about `most_bytes`. There may be none. */
 bool queue_take(queue *self, queue_holder *holder, size_t most, size_t most_bytes, arena *pool,

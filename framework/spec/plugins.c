@@ -183,9 +183,9 @@ static bool add_all(const plugin_review *review, gathered *all, const batchrun_p
                                  "it has no components, sources or functions");
 }
 
-static bool load_plugin(const plugin_review *review, plugin_file *plugin, gathered *all)
+static bool add_plugin(const plugin_review *review, const batchrun_plugin *given,
+                       plugin_file *plugin, gathered *all)
 {
-    const batchrun_plugin *const given = enter(review);
     const batchrun_plugin *const whole =
         given ? plugin_take(review, "its descriptor", given, offsetof(batchrun_plugin, sources),
                             sizeof *given)
@@ -209,12 +209,48 @@ static gathered gather_known(const component_registry *known)
     return all;
 }
 
+/* A copy of a registry, with room for more plugins after its own. */
+static component_registry *widen(arena *pool, const component_registry *known, size_t more,
+                                 plugin_file **added)
+{
+    component_registry *const wider = ARENA_NEW(pool, component_registry, 1);
+    plugin_file *const plugins = ARENA_NEW(pool, plugin_file, known->plugin_count + more);
+    for (size_t i = 0; i < known->plugin_count; i++)
+        plugins[i] = known->plugins[i];
+    *wider = *known;
+    wider->plugins = plugins;
+    wider->plugin_count += more;
+    *added = plugins + known->plugin_count;
+    return wider;
+}
+
+static void keep_gathered(arena *pool, gathered *all, component_registry *wider)
+{
+    wider->count = ITEM_COUNT(all->components);
+    wider->items = keep_list(pool, &all->components);
+    wider->sources = keep_list(pool, &all->sources);
+    wider->functions = keep_list(pool, &all->functions);
+}
+
+const component_registry *plugins_add_own(arena *pool, const component_registry *known,
+                                          const batchrun_plugin *own, diagnostics *found)
+{
+    gathered all = gather_known(known);
+    plugin_file *plugin = NULL;
+    component_registry *const wider = widen(pool, known, 1, &plugin);
+    plugin->path = "in this program";
+    const bool ok = add_plugin(&(plugin_review){pool, plugin, {0}, found}, own, plugin, &all);
+    keep_gathered(pool, &all, wider);
+    return ok ? wider : NULL;
+}
+
 const component_registry *plugins_load(arena *pool, const component_registry *known,
                                        batchrun_list paths, const node *declared,
                                        diagnostics *found)
 {
     gathered all = gather_known(known);
-    plugin_file *const plugins = ARENA_NEW(pool, plugin_file, paths.count);
+    plugin_file *plugins = NULL;
+    component_registry *const wider = widen(pool, known, paths.count, &plugins);
     bool ok = true;
     for (size_t i = 0; i < paths.count; i++) {
         const node *const item =
@@ -224,16 +260,9 @@ const component_registry *plugins_load(arena *pool, const component_registry *kn
         const bool present = check_file(&review);
         if (present && known->before_plugin)
             known->before_plugin(paths.items[i]);
-        ok = present && load_plugin(&review, &plugins[i], &all) && ok;
+        ok = present && add_plugin(&review, enter(&review), &plugins[i], &all) && ok;
     }
-    component_registry *const wider = ARENA_NEW(pool, component_registry, 1);
-    *wider = *known;
-    wider->count = ITEM_COUNT(all.components);
-    wider->items = keep_list(pool, &all.components);
-    wider->sources = keep_list(pool, &all.sources);
-    wider->functions = keep_list(pool, &all.functions);
-    wider->plugins = plugins;
-    wider->plugin_count = paths.count;
+    keep_gathered(pool, &all, wider);
     return ok ? wider : NULL;
 }
 

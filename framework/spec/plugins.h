@@ -10,6 +10,9 @@
 const component_registry *plugins_load(arena *pool, const component_registry *known,
                                        batchrun_list paths, const node *declared,
                                        diagnostics *found);
+/* The same for descriptors that are part of the program that embeds the library. */
+const component_registry *plugins_add_own(arena *pool, const component_registry *known,
+                                          const batchrun_plugin *own, diagnostics *found);
 /* The plugin that a component came from, or NULL. */
 const plugin_file *plugins_find(const component_registry *registry,
                                 const batchrun_component *component);

@@ -13,6 +13,7 @@ typedef enum {
     ERROR_USAGE,      /* wrong usage or job file, or a refusal; nothing ran */
     ERROR_BUSY,       /* the instance is running in another process */
     ERROR_STOPPED,    /* a stop was asked for */
+    ERROR_UNDONE,     /* fatal unless a retry from the last checkpoint passes */
 } error_class;
 
 typedef struct {
@@ -20,6 +21,12 @@ typedef struct {
     char message[1536];
     char hint[512]; /* empty if there is none */
 } error;
+
+/* Whether the work was only cut short, so that no failure is to be routed or announced. */
+static inline bool error_interrupts(const error *err)
+{
+    return err->class == ERROR_STOPPED || err->class == ERROR_UNDONE;
+}
 
 /* All of these return false, so that `return error_set(...)` ends a function that failed. */
 

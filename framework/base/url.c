@@ -6,6 +6,8 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#define BLANKS " \t\r\n"
+
 static const char *const secret_names[] = {
     "*signature",     "*token",       "*key",   "*keyid",  "*secret", "*password", "*passwd",
     "*credential",    "*credentials", "*auth",  "*hmac",   "*jwt",    "x-amz-*",   "x-goog-*",
@@ -111,8 +113,62 @@ static const char *with_secrets(arena *pool, url_parts url, batchrun_slice user,
     return text;
 }
 
+/* Moves `*cursor` past one key=value pair of a connection string. False if none stands there. */
+static bool next_setting(const char **cursor, batchrun_slice *name, batchrun_slice *value)
+{
+    const char *at = *cursor + strspn(*cursor, BLANKS);
+    *name = (batchrun_slice){at, strspn(at, "abcdefghijklmnopqrstuvwxyz_")};
+    at += name->size + strspn(at + name->size, BLANKS);
+    if (!name->size || *at != '=')
+        return false;
+    const char *const start = at + 1 + strspn(at + 1, BLANKS);
+    const bool quoted = *start == '\'';
+    for (at = start + quoted; *at && !strchr(quoted ? "'" : BLANKS, *at); at++)
+        at += *at == '\\' && at[1];
+    *cursor = at + (quoted && *at);
+    *value = between(start, *cursor);
+    return true;
+}
+
+static bool is_among(batchrun_slice name, const char *const *names)
+{
+    for (; *names; names++)
+        if (same(name, (batchrun_slice){*names, strlen(*names)}))
+            return true;
+    return false;
+}
+
+static bool is_connection_string(const char *text)
+{
+    static const char *const telling[] = {"host", "hostaddr", "dbname", "service", NULL};
+    for (batchrun_slice name, value; next_setting(&text, &name, &value);)
+        if (is_among(name, telling))
+            return true;
+    return false;
+}
+
+static const char *without_passwords(arena *pool, const char *text)
+{
+    static const char *const hidden[] = {"password", "sslpassword", NULL};
+    const char *shown = "", *rest = text;
+    for (batchrun_slice name, value; next_setting(&text, &name, &value);)
+        if (is_among(name, hidden)) {
+            shown = arena_format(pool, "%s%.*s" URL_MASK, shown, (int)(value.data - rest), rest);
+            rest = text;
+        }
+    return arena_format(pool, "%s%s", shown, rest);
+}
+
+bool url_is_postgres(const char *text)
+{
+    return strncmp(text, "postgresql://", strlen("postgresql://")) == 0 ||
+           strncmp(text, "postgres://", strlen("postgres://")) == 0 || is_connection_string(text);
+}
+
 const char *url_shown(arena *pool, const char *text)
 {
+    if (text && is_connection_string(text))
+        return without_passwords(pool, text);
     if (!text || !url_is(text))
         return text;
     return with_secrets(pool, split(text), (batchrun_slice){URL_MASK "@", strlen(URL_MASK "@")},
@@ -121,6 +177,8 @@ const char *url_shown(arena *pool, const char *text)
 
 const char *url_restored(arena *pool, const char *shown, const char *donor)
 {
+    if (shown && donor && is_connection_string(donor))
+        return strcmp(without_passwords(pool, donor), shown) == 0 ? donor : shown;
     if (!shown || !donor || !url_is(shown) || !url_is(donor))
         return shown;
     const url_parts url = split(shown);

@@ -32,7 +32,6 @@ extern const batchrun_component handler_writer;
 extern const batchrun_component discard_writer;
 
 extern const batchrun_component command_tasklet;
-extern const batchrun_component sql_tasklet;
 extern const batchrun_component files_tasklet;
 
 /* For the initializer of a registry, in the order of the reference. */
@@ -64,6 +63,5 @@ extern const batchrun_component files_tasklet;
     &handler_writer, \
     &discard_writer, \
     &command_tasklet, \
-    &sql_tasklet, \
     &files_tasklet
 /* clang-format on */

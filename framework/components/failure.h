@@ -10,6 +10,7 @@ static inline bool component_fail(batchrun_context *context, const error *err)
 {
     const batchrun_error_class class = err->class == ERROR_TRANSIENT ? BATCHRUN_TRANSIENT
                                        : err->class == ERROR_USAGE   ? BATCHRUN_BAD_OPTION
+                                       : err->class == ERROR_UNDONE  ? BATCHRUN_UNDONE
                                        : err->class == ERROR_STOPPED ? BATCHRUN_STOPPED
                                                                      : BATCHRUN_FATAL;
     return context->host->fail(context, class, err->hint[0] ? err->hint : NULL, "%s", err->message);

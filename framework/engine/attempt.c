@@ -8,6 +8,7 @@
 #include "engine/progress.h"
 #include "engine/results.h"
 #include "engine/resume.h"
+#include "engine/retry.h"
 #include "engine/rewind.h"
 #include "engine/sweep.h"
 #include "engine/transactions.h"
@@ -21,6 +22,7 @@ typedef struct {
     supervisor children;
     execution run;
     saved_steps saved;
+    batchrun_tries setbacks;
     flow *steps; /* NULL if it could not be made */
     bool begun;  /* all that earlier executions left has been accounted for */
 } attempt;
@@ -28,6 +30,7 @@ typedef struct {
 static bool begin(attempt *self, const claim *held, param_values params, error *err)
 {
     const job_request *const request = self->request;
+    self->setbacks = request->setbacks;
     self->children = supervisor_for(held->lock);
     self->run = (execution){
         .job = request->job,
@@ -44,6 +47,7 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .children = &self->children,
         .store = request->store,
         .held = *held,
+        .setbacks = &self->setbacks,
         .today = calendar_same_day_here(held->created, spec_timezone(request->job)),
         .folder = work_folder_at(&self->pool, held->workdir, held->id, held->token),
     };
@@ -71,6 +75,12 @@ static bool check_values(attempt *self, error *err)
            flow_fail_with(&found, err);
 }
 
+static bool can_reread(step *each, void *unused)
+{
+    (void)unused;
+    return retry_can_reread(each);
+}
+
 static bool run_steps(attempt *self, error *err)
 {
     const job_request *const request = self->request;
@@ -82,6 +92,8 @@ static bool run_steps(attempt *self, error *err)
         hooks_run_for_killed(self->steps, held->killed);
     self->begun =
         check_values(self, err) && (!held->resumed || resume_flow(self->steps, mode, err));
+    if (self->begun && !flow_each_body(self->steps, can_reread, NULL))
+        self->setbacks.failures = NO_SETBACKS;
     return self->begun && flow_run(self->steps, err);
 }
 
@@ -144,7 +156,7 @@ static bool is_not_worth_keeping(const attempt *self, const error *cause)
 {
     error unswept;
     const bool backfills = self->request->firing && *self->request->firing->track;
-    return cause->class != ERROR_STOPPED && !self->run.job->dated && !self->request->content &&
+    return !error_interrupts(cause) && !self->run.job->dated && !self->request->content &&
            !backfills && self->begun && flow_each_body(self->steps, did_nothing, NULL) &&
            clean_up(self, &unswept);
 }
@@ -154,7 +166,7 @@ static void record_interruption(const attempt *self, error *cause)
     const bool stopped = cause->class == ERROR_STOPPED;
     buffer amendments = {0};
     if (self->begun)
-        rewind_flow(self->steps, stopped, &amendments);
+        rewind_flow(self->steps, error_interrupts(cause), &amendments);
     progress_hide_secrets(&self->run, cause);
     const completion outcome = {
         .status = stopped ? STATUS_STOPPED : STATUS_FAILED,
@@ -190,7 +202,8 @@ bool attempt_run(const job_request *request, const claim *held, param_values par
     bool completed = begin(&self, held, params, err);
     if (completed) {
         completed = run_steps(&self, err);
-        hooks_run_at_end(self.steps, completed ? NULL : err);
+        if (completed || err->class != ERROR_UNDONE)
+            hooks_run_at_end(self.steps, completed ? NULL : err);
     }
     completed = completed && clean_up(&self, err) && record_completion(&self, err);
     if (completed)

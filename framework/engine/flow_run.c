@@ -49,7 +49,7 @@ static bool settle(flow_step *current, error *err)
         mention_failure(current, err);
         return true;
     }
-    if (err->class == ERROR_STOPPED || flow_cause_of_failure(owner) == current)
+    if (error_interrupts(err) || flow_cause_of_failure(owner) == current)
         return false;
     /* A failure on the way to `fail` does not hide the one that led there. */
     progress_notice(&owner->run, "%s", err->message);

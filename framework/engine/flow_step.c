@@ -44,7 +44,8 @@ static bool record_failure(flow_step *self, const error *cause)
 static bool run_nested(flow_step *self, error *err)
 {
     const bool completed = flow_run(self->nested, err);
-    hooks_run_at_end(self->nested, completed ? NULL : err);
+    if (completed || err->class != ERROR_UNDONE)
+        hooks_run_at_end(self->nested, completed ? NULL : err);
     return completed;
 }
 
@@ -53,7 +54,7 @@ static bool run_container(flow_step *self, error *err)
 {
     if ((self->nested ? run_nested : group_run_members)(self, err))
         return record_outcome(self, STATUS_COMPLETED, (step_results){0}, err);
-    return err->class != ERROR_STOPPED && record_failure(self, err);
+    return !error_interrupts(err) && record_failure(self, err);
 }
 
 static bool count_start(flow_step *self, error *err)

@@ -21,10 +21,9 @@ static bool fail(batchrun_context *context, batchrun_error_class class, const ch
                  const char *format, ...)
 {
     static const error_class classes[] = {
-        [BATCHRUN_FATAL] = ERROR_FATAL,
-        [BATCHRUN_TRANSIENT] = ERROR_TRANSIENT,
-        [BATCHRUN_STOPPED] = ERROR_STOPPED,
-        [BATCHRUN_BAD_OPTION] = ERROR_USAGE,
+        [BATCHRUN_FATAL] = ERROR_FATAL,     [BATCHRUN_TRANSIENT] = ERROR_TRANSIENT,
+        [BATCHRUN_STOPPED] = ERROR_STOPPED, [BATCHRUN_BAD_OPTION] = ERROR_USAGE,
+        [BATCHRUN_UNDONE] = ERROR_UNDONE,
     };
     va_list arguments;
     va_start(arguments, format);

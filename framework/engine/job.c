@@ -1,6 +1,7 @@
 /* Which instances a command runs, and in what order. */
 #include "engine/job.h"
 
+#include "base/clock.h"
 #include "base/url.h"
 #include "engine/attempt.h"
 #include "engine/condition.h"
@@ -139,6 +140,28 @@ static void mention_unfinished(void *context, const execution_report *report)
                report->job, identity_text(given->pool, report->params, report->param_count));
 }
 
+/* A step that has lost its transaction is taken up by a new execution, as after a kill. */
+static bool run_instance(job_request request, claim held, arena *pool, int64_t *number, error *err)
+{
+    const param_values params = params_of(&request, &held, pool);
+    const claim_request again = {
+        .file = request.job->file->name, .job = request.job->name, .instance = held.instance};
+    for (; held.token; request.fresh = false) {
+        *number = held.token;
+        if (attempt_run(&request, &held, params, err))
+            return true;
+        if (err->class != ERROR_UNDONE)
+            return false;
+        err->class = ERROR_FATAL;
+        if (!request.setbacks.failures++)
+            request.setbacks.first_failure = clock_steady();
+        notify(&request, pool, "%s; going back to the last checkpoint", err->message);
+        if (!repository_claim(request.store, &again, pool, &held, err))
+            return false;
+    }
+    return false;
+}
+
 static bool run_in_order(job_request request, claim_request wanted, arena *pool, int64_t *number,
                          error *err)
 {
@@ -148,8 +171,7 @@ static bool run_in_order(job_request request, claim_request wanted, arena *pool,
         if (!repository_claim(request.store, &wanted, pool, &held, err))
             return wanted.only_pending && err->class == ERROR_BUSY;
         if (held.token) {
-            *number = held.token;
-            if (!attempt_run(&request, &held, params_of(&request, &held, pool), err))
+            if (!run_instance(request, held, pool, number, err))
                 return explain_blockage(&request, &held, pool, err);
             request.fresh = false;
             wanted.only_pending |= held.own || wanted.firing;

@@ -29,6 +29,7 @@ typedef struct {
     job_listener listener;
     bool *attention;   /* set if a completed instance has a result that asks for it; may be NULL */
     const char *state; /* in place of `store`, for a preview of a queue */
+    batchrun_tries setbacks; /* start with zeros: executions that a lost transaction has ended */
 } job_request;
 
 /* Records the instance, and runs the unfinished ones of its series and then it, oldest first, until

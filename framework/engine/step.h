@@ -37,6 +37,8 @@ typedef struct execution {
     supervisor *children;           /* NULL if no instance is claimed, as in a preview */
     bool input_archived;            /* so a file that now has its name is another instance's */
     bool in_partition;              /* its step is run for one partition, whose claim `held` is */
+    /* How often this command has gone back to a checkpoint; NULL if it cannot. */
+    const batchrun_tries *setbacks;
 } execution;
 
 /* One component of a step. */

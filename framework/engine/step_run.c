@@ -140,9 +140,20 @@ static void record_interruption(step *self, error *err)
         self->results = results_with_failure(self->run, &self->pool, self->results, err);
     if (!commit_now(self, &later) && err->class == ERROR_STOPPED && self->run->store)
         *err = later;
+    if (err->class == ERROR_UNDONE)
+        err->class = ERROR_FATAL;
     self->counters = self->commits.latest.counters;
     if (self->status == STATUS_FAILED && !rejects_publish_so_far(self, &later))
         progress_notice(self->run, "%s", later.message);
+}
+
+/* Then it ends as if it had been killed, with nothing more committed and no route taken. */
+static bool goes_back(step *self, error *err)
+{
+    if (err->class != ERROR_UNDONE || !retry_from_checkpoint(self, err))
+        return false;
+    self->commits.broken = true;
+    return true;
 }
 
 static void mention_skips(const step *self)
@@ -166,7 +177,7 @@ bool step_run(step *self, error *err)
     self->meter = resources_start();
     progress_begin(self);
     const bool completed = run_to_completion(self, err);
-    if (!completed)
+    if (!completed && !goes_back(self, err))
         record_interruption(self, err);
     close_components(self);
     free(self->workers);

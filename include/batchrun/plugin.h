@@ -232,7 +232,8 @@ typedef enum batchrun_error_class {
     BATCHRUN_FATAL,      /* fails the step */
     BATCHRUN_TRANSIENT,  /* may pass if tried again */
     BATCHRUN_BAD_OPTION, /* the job file or a parameter is at fault */
-    BATCHRUN_STOPPED     /* it gave up because the run was asked to stop */
+    BATCHRUN_STOPPED,    /* it gave up because the run was asked to stop */
+    BATCHRUN_UNDONE      /* its open transaction is lost; a retry starts at the last checkpoint */
 } batchrun_error_class;
 
 /* A file that the host keeps in step with the checkpoints. It only grows. The host syncs it before

@@ -89,7 +89,7 @@ static bool mentions(const char *message, const char *name)
 {
     const size_t size = strlen(name);
     for (const char *at = message; size && (at = strcasestr(at, name)); at++)
-        if ((at == message || !sql_text_is_name_byte(at[-1])) && !sql_text_is_name_byte(at[size]) &&
+        if ((at == message || !sql_is_name_byte(at[-1])) && !sql_is_name_byte(at[size]) &&
             at[size] != '.')
             return true;
     return false;

@@ -1,76 +1,32 @@
 #include "components/sqlite/sql_text.h"
 
 #include "base/arena.h"
-#include "components/expression/sql_parameters.h"
 
 #include <string.h>
 
-bool sql_text_is_name_byte(char byte)
-{
-    const char lower = (char)(byte | 0x20);
-    return (lower >= 'a' && lower <= 'z') || (byte >= '0' && byte <= '9') || byte == '_' ||
-           byte == '$' || (byte & 0x80);
-}
-
-static const char *skip_past(const char *at, const char *closer)
-{
-    const char *const found = strstr(at, closer);
-    return found ? found + strlen(closer) : at + strlen(at);
-}
-
-static const char *skip_blanks(const char *at)
-{
-    for (;;) {
-        at += strspn(at, " \t\r\n\f");
-        if (strncmp(at, "--", 2) == 0)
-            at = skip_past(at, "\n");
-        else if (strncmp(at, "/*", 2) == 0)
-            at = skip_past(at + 2, "*/");
-        else
-            return at;
-    }
-}
-
-/* Empty at the end. A doubled quote makes two tokens of one text, which harms nothing here. */
 static batchrun_slice next_token(const char **cursor)
 {
-    const char *const start = skip_blanks(*cursor);
-    const char *end = start + (*start != '\0');
-    if (*start && strchr("'\"`[", *start))
-        end = skip_past(end, (const char[]){*start == '[' ? (char)']' : *start, '\0'});
-    else if (*start && (sql_text_is_name_byte(*start) || strchr(":@?", *start)))
-        while (sql_text_is_name_byte(*end))
-            end++;
-    *cursor = end;
-    return (batchrun_slice){start, (size_t)(end - start)};
-}
-
-static bool is(batchrun_slice token, const char *word)
-{
-    return token.size == strlen(word) && sqlite3_strnicmp(token.data, word, (int)token.size) == 0;
+    return sql_next_token(DIALECT_SQLITE, cursor);
 }
 
 static statement_kind classify(const char *at)
 {
+    const statement_kind kind = sql_classify(DIALECT_SQLITE, at);
+    if (kind != STATEMENT_PLAIN)
+        return kind;
     const batchrun_slice first = next_token(&at);
     batchrun_slice second = next_token(&at);
     batchrun_slice third = next_token(&at);
-    if (is(first, "BEGIN") || is(first, "COMMIT") || is(first, "END"))
-        return STATEMENT_BRACKET;
-    if (is(first, "ROLLBACK"))
-        return is(second, "TO") || is(third, "TO") ? STATEMENT_SAVEPOINT : STATEMENT_ROLLBACK;
-    if (is(first, "SAVEPOINT") || is(first, "RELEASE"))
-        return STATEMENT_SAVEPOINT;
-    if (is(third, ".")) {
+    if (sql_token_is(third, ".")) {
         second = next_token(&at);
         third = next_token(&at);
     }
-    const bool sets = is(third, "=") || is(third, "(");
-    const bool outside = is(second, "wal_checkpoint") ||
-                         (sets && (is(second, "journal_mode") || is(second, "foreign_keys") ||
-                                   is(second, "page_size") || is(second, "auto_vacuum")));
-    return is(first, "VACUUM") || (is(first, "PRAGMA") && outside) ? STATEMENT_OUTSIDE
-                                                                   : STATEMENT_PLAIN;
+    const bool sets = sql_token_is(third, "=") || sql_token_is(third, "(");
+    const bool outside =
+        sql_token_is(second, "wal_checkpoint") ||
+        (sets && (sql_token_is(second, "journal_mode") || sql_token_is(second, "foreign_keys") ||
+                  sql_token_is(second, "page_size") || sql_token_is(second, "auto_vacuum")));
+    return sql_token_is(first, "PRAGMA") && outside ? STATEMENT_OUTSIDE : STATEMENT_PLAIN;
 }
 
 /* A semicolon in the body of a trigger does not end its statement. */
@@ -85,31 +41,15 @@ static bool is_complete(const char *start, const char *end)
 bool sql_text_next_statement(const char **cursor, sql_statement *found)
 {
     batchrun_slice token = next_token(cursor);
-    while (is(token, ";"))
+    while (sql_token_is(token, ";"))
         token = next_token(cursor);
     const char *const start = token.data;
     const char *end = start;
-    for (; token.size && !(is(token, ";") && is_complete(start, *cursor));
+    for (; token.size && !(sql_token_is(token, ";") && is_complete(start, *cursor));
          token = next_token(cursor))
         end = *cursor;
     *found = (sql_statement){{start, (size_t)(end - start)}, classify(start)};
     return end > start;
-}
-
-bool sql_text_next_parameter(const char **cursor, batchrun_slice *found)
-{
-    while ((*found = next_token(cursor)).size)
-        if (strchr(":@?$", *found->data))
-            return true;
-    return false;
-}
-
-unsigned sql_text_line(const char *script, const char *at)
-{
-    unsigned line = 1;
-    for (; script < at; script++)
-        line += *script == '\n';
-    return line;
 }
 
 /* Preparing some pragmas is enough to change the whole process. */
@@ -146,20 +86,9 @@ bool sql_text_check_syntax(batchrun_context *context, const char *script)
     if (!sound)
         context->host->fail(context, BATCHRUN_BAD_OPTION, NULL,
                             "the statement at line %u of the SQL: %s",
-                            sql_text_line(script, next.text.data), sqlite3_errmsg(empty));
+                            sql_line(script, next.text.data), sqlite3_errmsg(empty));
     sqlite3_close(empty);
     return sound;
-}
-
-bool sql_text_check_parameters(batchrun_context *context, const char *script)
-{
-    arena pool = {0};
-    bool known = true;
-    for (batchrun_slice name; known && sql_text_next_parameter(&script, &name);)
-        known = sql_parameters_get(context, arena_copy(&pool, name.data, name.size),
-                                   &(batchrun_value){0});
-    arena_free(&pool);
-    return known;
 }
 
 void sql_text_add_names(sqlite3_str *sql, batchrun_list names)

@@ -2,55 +2,20 @@
  *
  * The script's own BEGIN and COMMIT are passed over. Statements that cannot be in a transaction may
  * stand at its start, and are then run before it; all of them are safe to repeat. */
+#include "components/sqlite/tasklet.h"
+
 #include "base/pack.h"
-#include "components/components.h"
 #include "components/expression/sql_parameters.h"
 #include "components/records/value.h"
 #include "components/sqlite/positions.h"
 #include "components/sqlite/sql_text.h"
 
-typedef struct {
-    database_options database;
-    const char *sql;
-    /* Empty until the script has run. Then a number, and a packed name and value for each result.
-     */
-    buffer outcome;
-} sql_script;
-
-static const batchrun_option options[] = {
-    DATABASE_OPTIONS,
-    {"sql", BATCHRUN_TEXT, offsetof(sql_script, sql), .required = true, .references = BATCHRUN_SQL,
-     .help = "The statements, with the job's parameters as :name"},
-    {0},
-};
-
-static bool check_statements(batchrun_context *context, const char *script)
-{
-    bool inside = false;
-    sql_statement next;
-    for (const char *cursor = script; sql_text_next_statement(&cursor, &next);) {
-        if (next.kind == STATEMENT_ROLLBACK)
-            return context->host->fail(context, BATCHRUN_BAD_OPTION,
-                                       "to undo a part, use SAVEPOINT and ROLLBACK TO",
-                                       "ROLLBACK at line %u of the SQL would undo the whole step",
-                                       sql_text_line(script, next.text.data));
-        if (next.kind == STATEMENT_OUTSIDE && inside)
-            return context->host->fail(
-                context, BATCHRUN_BAD_OPTION,
-                "move it to the start of the script, or to a step of its own",
-                "the statement at line %u of the SQL cannot run inside a transaction",
-                sql_text_line(script, next.text.data));
-        inside = next.kind != STATEMENT_OUTSIDE;
-    }
-    return true;
-}
-
 static bool check(batchrun_context *context)
 {
     const sql_script *const self = context->state;
-    context->host->declare_traits(context, BATCHRUN_TRAIT_ADDS);
     return connection_check(context) && sql_text_check_syntax(context, self->sql) &&
-           check_statements(context, self->sql) && sql_text_check_parameters(context, self->sql);
+           script_check_statements(context, sql_text_next_statement, self->sql) &&
+           script_check_parameters(context, DIALECT_SQLITE, self->sql);
 }
 
 static bool open_script(batchrun_context *context, batchrun_slice saved)
@@ -58,13 +23,6 @@ static bool open_script(batchrun_context *context, batchrun_slice saved)
     sql_script *const self = context->state;
     connection_retain(context);
     buffer_add(&self->outcome, saved.data, saved.size);
-    return true;
-}
-
-static bool save(batchrun_context *context)
-{
-    const sql_script *const self = context->state;
-    context->host->save(context, self->outcome.data, self->outcome.size);
     return true;
 }
 
@@ -119,7 +77,7 @@ static bool run_script(connection *link, sql_script *self)
     unsigned line = 1;
     const char *counted = self->sql;
     for (const char *cursor = self->sql; ran && sql_text_next_statement(&cursor, &next);) {
-        line += sql_text_line(counted, next.text.data) - 1;
+        line += sql_line(counted, next.text.data) - 1;
         counted = next.text.data;
         ran = next.kind == STATEMENT_BRACKET ||
               ((next.kind == STATEMENT_OUTSIDE || connection_begin(link)) &&
@@ -133,16 +91,6 @@ static bool run_script(connection *link, sql_script *self)
     return ran;
 }
 
-static void publish_results(batchrun_context *context, batchrun_slice outcome)
-{
-    unpacker in = {.rest = outcome};
-    unpack_number(&in);
-    while (in.rest.size && !in.damaged) {
-        const char *const name = unpack_text(&in);
-        context->host->set_result(context, name, unpack_text(&in), NULL);
-    }
-}
-
 static bool call(batchrun_context *context, bool *finished)
 {
     sql_script *const self = context->state;
@@ -152,7 +100,7 @@ static bool call(batchrun_context *context, bool *finished)
     if (!*finished)
         connection_close(link);
     else
-        publish_results(context, buffer_slice(&self->outcome));
+        script_publish_results(context, buffer_slice(&self->outcome));
     return connection_leave(link, *finished);
 }
 
@@ -163,17 +111,9 @@ static void close_script(batchrun_context *context)
     connection_release(context);
 }
 
-const batchrun_component sql_tasklet = {
-    .size = sizeof(batchrun_component),
-    .kind = BATCHRUN_TASKLET,
-    .type = "sql",
-    .help = "Run a script on a SQLite database, exactly once",
-    .version = 1,
-    .options = options,
-    .state_size = sizeof(sql_script),
+const batchrun_component sqlite_script = {
     .check = check,
     .open = open_script,
-    .save = save,
     .close = close_script,
     .prepare = positions_prepare,
     .commit = positions_commit,

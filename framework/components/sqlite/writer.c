@@ -83,7 +83,7 @@ static bool process(batchrun_context *context, batchrun_batch *batch)
 {
     sqlite_load *const self = context->state;
     load_worker *const own = context->worker;
-    if (self->load.sql && !record_sql_accept(context, self, batch))
+    if (self->load.sql && !record_script_accept(context, &self->script, batch))
         return false;
     /* SQL that uses no field still runs for each record. */
     if (self->load.sql && !self->names.count) {

@@ -1,9 +1,10 @@
 /* The state of the sqlite writer, which its files share. */
 #pragma once
 
+#include "components/database/load_options.h"
+#include "components/database/record_script.h"
 #include "components/sqlite/affinity.h"
 #include "components/sqlite/connection.h"
-#include "components/sqlite/load_options.h"
 #include "components/sqlite/rows.h"
 
 /* A statement that takes a row's values. */
@@ -27,8 +28,8 @@ typedef struct {
 typedef struct {
     database_options database;
     load_options load;
-    batchrun_list names;      /* of a row's values, once `planned` */
-    batchrun_list parameters; /* of the job, that `sql` uses */
+    batchrun_list names;  /* of a row's values, once `planned` */
+    record_script script; /* the names that `sql` uses */
     atomic_bool planned;
     affinity *affinities; /* for each name */
     const char **types;   /* for each name, should the table be missing */
@@ -52,9 +53,6 @@ bool staging_swap(connection *link, sqlite_load *self);
 
 /* record_sql.c. Checking settles the names. */
 bool record_sql_check(batchrun_context *context, sqlite_load *self);
-/* Fails if the batch has a field with the name of a parameter that is in use. */
-bool record_sql_accept(batchrun_context *context, const sqlite_load *self,
-                       const batchrun_batch *batch);
 bool record_sql_prepare_program(connection *link, sqlite_load *self);
 
 /* row_program.c. Rejects the rows that the database refuses, and stores the others. */

@@ -1,4 +1,4 @@
-#include "components/sqlite/load_options.h"
+#include "components/database/load_options.h"
 
 const char *const load_modes[] = {"insert", "upsert", "replace", NULL};
 

@@ -1,0 +1,53 @@
+/* What readers that page by key share: their options, their range of keys and their mark. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "components/database/script.h"
+
+#include <stddef.h>
+
+typedef struct {
+    const char *query, *table;
+    batchrun_list key;
+    bool incremental;
+} source_options;
+
+/* clang-format off */
+#define SOURCE_OPTIONS(at, usual_key)                                                              \
+    {"query", BATCHRUN_TEXT, (at) + offsetof(source_options, query), .references = BATCHRUN_SQL,   \
+     .help = "A SELECT, with the job's parameters as :name"},                                      \
+    {"table", BATCHRUN_TEXT, (at) + offsetof(source_options, table),                               \
+     .help = "In place of a query: a table or view to read whole"},                                \
+    {"key", BATCHRUN_TEXTS, (at) + offsetof(source_options, key),                                  \
+     .help = "The columns by which rows are ordered and paged; " usual_key " if not set"},         \
+    {"incremental", BATCHRUN_BOOL, (at) + offsetof(source_options, incremental),                   \
+     .fallback = "false",                                                                          \
+     .help = "Read only the keys beyond the greatest that the last completed instance read"}
+/* clang-format on */
+
+/* Also declares the reader's schema, traits and memory. */
+bool source_check(batchrun_context *context, sql_dialect dialect, sql_splitter *next_statement,
+                  const source_options *source);
+/* What starts each origin, as in "day, id = ". */
+const char *source_key_label(arena *pool, batchrun_list key);
+/* What a mark is about: the texts of `facts`, which end with NULL, and the query's parameters. */
+const char *source_scope(batchrun_context *context, arena *pool, sql_dialect dialect,
+                         const source_options *source, const char *const *facts);
+
+/* A key is spelled as text and ends with a NUL; an empty buffer is no key. */
+void source_save_range(batchrun_context *context, const buffer *after, const buffer *last);
+/* Takes both keys from `saved`. If that is empty, `after` gets the mark, if there is one. */
+bool source_open_range(batchrun_context *context, const source_options *source, const char *scope,
+                       batchrun_slice saved, buffer *after, buffer *last);
+/* For finish. */
+void source_leave_mark(batchrun_context *context, const source_options *source, const char *scope,
+                       const buffer *after);
+
+/* Sets the values and origins of a batch from the worker's page, starting at row `first`. */
+typedef void source_filler(batchrun_context *context, batchrun_batch *batch, size_t first);
+/* For parse: emits a page of this many rows, in at least one batch. */
+bool source_emit(batchrun_context *context, batchrun_list names, size_t rows, source_filler *fill);
+/* Points origins that have their sizes at a lasting copy of `texts`, and frees that. */
+void source_keep_origins(batchrun_context *context, batchrun_origin *origins, size_t count,
+                         buffer *texts);

@@ -4,13 +4,15 @@
 #include "base/memory.h"
 #include "components/components.h"
 #include "modules/http/http.h"
+#include "modules/postgres/components/components.h"
 #include "spec/spec.h"
 
 #include "ranges/ranges.h"
 #include "wordsort/wordsort.h"
 
 #define REGISTRY_COMPONENTS                                                                        \
-    FRAMEWORK_COMPONENTS, HTTP_COMPONENTS, RANGES_COMPONENTS, WORDSORT_COMPONENTS
+    FRAMEWORK_COMPONENTS, HTTP_COMPONENTS, POSTGRES_COMPONENTS, RANGES_COMPONENTS,                 \
+        WORDSORT_COMPONENTS
 #define REGISTRY_COUNT COUNT_OF(((const batchrun_component *const[]){REGISTRY_COMPONENTS}))
 #define REGISTRY_BUILT_IN                                                                          \
     .items = registry_components, .count = REGISTRY_COUNT, .sources = registry_sources

@@ -49,8 +49,12 @@ int scratch_enter(void **state)
 int scratch_leave(void **state)
 {
     (void)state;
-    for (; current.actions; current.actions = current.actions->next)
-        current.actions->action(current.actions->argument);
+    /* Each leaves the list before it is called, since it may defer another. */
+    while (current.actions) {
+        const deferred *const latest = current.actions;
+        current.actions = latest->next;
+        latest->action(latest->argument);
+    }
     MUST(chdir(PROJECT_FOLDER) == 0);
     if (getenv("KEEP_SCRATCH"))
         print_message("kept %s\n", current.folder);

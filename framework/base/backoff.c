@@ -43,14 +43,19 @@ int64_t backoff_delay(const backoff *policy, int64_t failures, int64_t elapsed)
     return failures >= policy->attempts || late ? -1 : delay;
 }
 
+void backoff_count_failure(batchrun_tries *count)
+{
+    if (!count->failures++)
+        count->first_failure = clock_steady();
+}
+
 bool backoff_again(const backoff *policy, batchrun_tries *count, int64_t least,
                    const atomic_int *stop, error *err)
 {
-    const int64_t now = clock_steady();
     if (err->class != ERROR_TRANSIENT)
         return false;
-    if (!count->failures++)
-        count->first_failure = now;
+    backoff_count_failure(count);
+    const int64_t now = clock_steady();
     const int64_t elapsed = now - count->first_failure;
     const int64_t planned = backoff_delay(policy, count->failures, elapsed);
     if (planned < 0 || (policy->max_elapsed && least > policy->max_elapsed - elapsed))

@@ -22,6 +22,7 @@ extern const backoff backoff_for_networks;
 /* The wait after the given number of failures, from 1, the first of which was `elapsed` ago.
  * Negative if there is to be no other try. */
 int64_t backoff_delay(const backoff *policy, int64_t failures, int64_t elapsed);
+void backoff_count_failure(batchrun_tries *count);
 /* After a failure: if it is transient and the policy allows another try, waits for that, at least
  * `least`, and returns true. Otherwise `err` is the error to report. `stop` may be NULL. */
 bool backoff_again(const backoff *policy, batchrun_tries *count, int64_t least,

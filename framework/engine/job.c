@@ -1,7 +1,6 @@
 /* Which instances a command runs, and in what order. */
 #include "engine/job.h"
 
-#include "base/clock.h"
 #include "base/url.h"
 #include "engine/attempt.h"
 #include "engine/condition.h"
@@ -153,8 +152,7 @@ static bool run_instance(job_request request, claim held, arena *pool, int64_t *
         if (err->class != ERROR_UNDONE)
             return false;
         err->class = ERROR_FATAL;
-        if (!request.setbacks.failures++)
-            request.setbacks.first_failure = clock_steady();
+        backoff_count_failure(&request.setbacks);
         notify(&request, pool, "%s; going back to the last checkpoint", err->message);
         if (!repository_claim(request.store, &again, pool, &held, err))
             return false;

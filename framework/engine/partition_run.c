@@ -154,7 +154,7 @@ static partition_outcome conclude_failure(partition *self, const error *cause)
 {
     step *const body = &self->body;
     const bool committed = body->started && !body->commits.broken;
-    if (cause->class == ERROR_STOPPED || (!committed && cause->class == ERROR_TRANSIENT &&
+    if (error_interrupts(cause) || (!committed && cause->class == ERROR_TRANSIENT &&
                                           body->commits.broken && !body->transactional))
         return PARTITION_LEFT;
     if (committed)

@@ -51,6 +51,13 @@ static void give_up_lane(waiting *self, const error *cause)
     self->ending = true;
 }
 
+/* After a lost transaction the whole step goes back, so that its `retry` counts the tries. */
+static bool lane_goes_on(partition_outcome outcome, const error *cause)
+{
+    return outcome != PARTITION_REFUSED &&
+           !(outcome == PARTITION_LEFT && cause->class == ERROR_UNDONE);
+}
+
 /* It stays while others hold partitions, since they may die. */
 static void run_lane(waiting *self)
 {
@@ -63,7 +70,7 @@ static void run_lane(waiting *self)
         error err;
         const unsigned seen = self->lane_ends;
         if (!repository_take_partition(run->store, &request, &pool, &taken, &err) ||
-            (taken.held.token && partition_run(&self->origin, &taken, &err) == PARTITION_REFUSED))
+            (taken.held.token && !lane_goes_on(partition_run(&self->origin, &taken, &err), &err)))
             give_up_lane(self, &err);
         else if (taken.held.token)
             self->lane_ends++;

@@ -17,6 +17,7 @@ typedef struct {
     pthread_mutex_t listening;
     saved_steps saved;
     flow *steps;
+    const batchrun_tries *setbacks;
 } errand;
 
 static batchrun_list settings_for(errand *self, const job_spec *job)
@@ -130,6 +131,7 @@ static partition_outcome run_taken(errand *self, error *err)
     if (target && target->record.checkpoint.size) {
         execution run = target->owner->run;
         run.share = 1;
+        run.setbacks = self->setbacks;
         run.stop = self->request->stop;
         const partition_origin origin = {&run, flow_step_index(target), target->record.checkpoint};
         return partition_run(&origin, &self->taken, err);
@@ -162,13 +164,17 @@ typedef struct {
     arena pool;
     buffer refused; /* of partition_set */
     size_t faults;
+    batchrun_tries setbacks;
 } shift;
 
 /* Returns whether the next may be taken at once. */
 static bool do_errand(shift *self, errand *job)
 {
-    error err;
+    error err = {0};
+    job->setbacks = &self->setbacks;
     const partition_outcome outcome = run_taken(job, &err);
+    if (outcome == PARTITION_LEFT && err.class == ERROR_UNDONE)
+        backoff_count_failure(&self->setbacks);
     report(job, outcome, &err);
     self->faults += outcome == PARTITION_FAILED || outcome == PARTITION_REFUSED;
     if (outcome == PARTITION_REFUSED) {

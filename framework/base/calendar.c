@@ -22,9 +22,7 @@ static struct tm normal_parts(calendar_day day)
 
 bool calendar_has(calendar_day day)
 {
-    const calendar_day normal = calendar_add_days(day, 0);
-    return day.year >= 1000 && day.year <= 9999 && normal.year == day.year &&
-           normal.month == day.month && normal.day == day.day;
+    return day.year >= 1000 && day.year <= 9999 && calendar_is_day(day.year, day.month, day.day);
 }
 
 static void use_zone(const char *timezone)

@@ -10,6 +10,14 @@ typedef struct {
     int year, month, day; /* each from 1 */
 } calendar_day;
 
+static inline bool calendar_is_day(int year, int month, int day)
+{
+    static const uint8_t lengths[] = {31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    if (year < 1 || month < 1 || month > 12 || day < 1 || day > lengths[month - 1])
+        return false;
+    return month != 2 || day < 29 || (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
+}
+
 /* Whether there is such a day, in a year of four digits. */
 bool calendar_has(calendar_day day);
 /* What to go back to. */

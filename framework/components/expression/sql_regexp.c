@@ -1,64 +1,42 @@
 #include "components/expression/sql_regexp.h"
 
 #include "base/memory.h"
+#include "components/records/matcher.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-typedef struct {
-    pcre2_code *code;
-    pcre2_match_data *match;
-} pattern;
-
-static void free_pattern(void *memory)
+static void free_pattern(void *compiled)
 {
-    pattern *const compiled = memory;
-    pcre2_match_data_free(compiled->match);
-    pcre2_code_free(compiled->code);
+    matcher_free(compiled);
     free(compiled);
 }
 
-static void fail(sqlite3_context *call, const char *what, int code)
+static batchrun_slice text_of(sqlite3_value *value)
 {
-    PCRE2_UCHAR reason[128];
-    char message[192];
-    pcre2_get_error_message(code, reason, sizeof reason);
-    snprintf(message, sizeof message, "%s: %s", what, (const char *)reason);
-    sqlite3_result_error(call, message, -1);
+    const char *const text = (const char *)sqlite3_value_text(value);
+    return (batchrun_slice){text ? text : "", (size_t)sqlite3_value_bytes(value)};
 }
 
-static pattern *compile(sqlite3_context *call, sqlite3_value *source)
+static matcher *compile(sqlite3_context *call, sqlite3_value *source)
 {
-    const PCRE2_SPTR text = sqlite3_value_text(source);
-    int code = 0;
-    PCRE2_SIZE offset = 0;
-    pcre2_code *const program =
-        pcre2_compile(text, (size_t)sqlite3_value_bytes(source), PCRE2_UTF | PCRE2_DOLLAR_ENDONLY,
-                      &code, &offset, NULL);
-    if (!program) {
-        fail(call, "the REGEXP pattern is not valid", code);
-        return NULL;
-    }
-    pcre2_jit_compile(program, PCRE2_JIT_COMPLETE);
-    pattern *const compiled = memory_zeroed(1, sizeof *compiled);
-    *compiled = (pattern){program, pcre2_match_data_create(1, NULL)};
-    return compiled;
+    matcher *const compiled = memory_zeroed(1, sizeof *compiled);
+    error err;
+    if (matcher_compile(compiled, text_of(source), MATCHER_DOUBTS_TEXT, &err))
+        return compiled;
+    error_wrap(&err, "the REGEXP pattern is not valid");
+    sqlite3_result_error(call, err.message, -1);
+    free_pattern(compiled);
+    return NULL;
 }
 
-static void search(sqlite3_context *call, const pattern *compiled, sqlite3_value *subject)
+static void search(sqlite3_context *call, const matcher *compiled, sqlite3_value *subject)
 {
-    const PCRE2_SPTR text = sqlite3_value_text(subject);
-    const size_t size = (size_t)sqlite3_value_bytes(subject);
-    int code = pcre2_match(compiled->code, text, size, 0, 0, compiled->match, NULL);
-    /* The JIT's stack is small; the interpreter's grows. */
-    if (code == PCRE2_ERROR_JIT_STACKLIMIT)
-        code = pcre2_match(compiled->code, text, size, 0, PCRE2_NO_JIT, compiled->match, NULL);
-    if (code >= 0 || code == PCRE2_ERROR_NOMATCH)
-        sqlite3_result_int(call, code >= 0);
+    const matcher_verdict verdict = matcher_search(compiled, text_of(subject));
+    if (verdict == MATCHER_GAVE_UP)
+        sqlite3_result_error(
+            call, "REGEXP gave up: the search is too long, or the text is not UTF-8", -1);
     else
-        fail(call, "REGEXP gave up", code);
+        sqlite3_result_int(call, verdict == MATCHER_FOUND);
 }
 
 static void regexp(sqlite3_context *call, int count, sqlite3_value **arguments)
@@ -67,8 +45,8 @@ static void regexp(sqlite3_context *call, int count, sqlite3_value **arguments)
     if (sqlite3_value_type(arguments[0]) == SQLITE_NULL ||
         sqlite3_value_type(arguments[1]) == SQLITE_NULL)
         return;
-    pattern *const kept = sqlite3_get_auxdata(call, 0);
-    pattern *const compiled = kept ? kept : compile(call, arguments[0]);
+    matcher *const kept = sqlite3_get_auxdata(call, 0);
+    matcher *const compiled = kept ? kept : compile(call, arguments[0]);
     if (!compiled)
         return;
     search(call, compiled, arguments[1]);

@@ -11,9 +11,8 @@
 
 bool matcher_compile(matcher *self, batchrun_slice pattern, unsigned options, error *err)
 {
-    const uint32_t flags = (options & MATCHER_BYTES ? 0 : PCRE2_UTF) |
-
-                           PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C |
+    const uint32_t flags = (options & MATCHER_BYTES ? 0 : PCRE2_UTF) | PCRE2_DOLLAR_ENDONLY |
+                           PCRE2_NEVER_BACKSLASH_C |
                            (options & MATCHER_IGNORE_CASE ? PCRE2_CASELESS : 0);
     int code = 0;
     PCRE2_SIZE offset = 0;
@@ -24,6 +23,7 @@ bool matcher_compile(matcher *self, batchrun_slice pattern, unsigned options, er
         pcre2_get_error_message(code, reason, sizeof reason);
         return error_set(err, ERROR_USAGE, "%s, at byte %zu", (const char *)reason, offset);
     }
+    self->doubts_text = options & MATCHER_DOUBTS_TEXT;
     self->found = pcre2_match_data_create(1, NULL);
     self->limits = pcre2_match_context_create(NULL);
     if (!self->found || !self->limits)
@@ -41,9 +41,9 @@ bool matcher_compile(matcher *self, batchrun_slice pattern, unsigned options, er
 
 matcher_verdict matcher_search(const matcher *self, batchrun_slice text)
 {
-    const int code = (self->stack ? pcre2_jit_match : pcre2_match)(
-        self->code, (PCRE2_SPTR)(text.size ? text.data : ""), text.size, 0, PCRE2_NO_UTF_CHECK,
-        self->found, self->limits);
+    const int code = (self->stack && !self->doubts_text ? pcre2_jit_match : pcre2_match)(
+        self->code, (PCRE2_SPTR)(text.size ? text.data : ""), text.size, 0,
+        self->doubts_text ? 0 : PCRE2_NO_UTF_CHECK, self->found, self->limits);
     if (code == PCRE2_ERROR_NOMATCH)
         return MATCHER_ABSENT;
     return code >= 0 ? MATCHER_FOUND : MATCHER_GAVE_UP;

@@ -14,13 +14,15 @@ typedef struct {
     struct pcre2_real_match_data_8 *found;
     struct pcre2_real_match_context_8 *limits;
     struct pcre2_real_jit_stack_8 *stack; /* NULL where there is no JIT */
+    bool doubts_text;
 } matcher;
 
 typedef enum { MATCHER_ABSENT, MATCHER_FOUND, MATCHER_GAVE_UP } matcher_verdict;
 
 enum {
     MATCHER_IGNORE_CASE = 1U << 0,
-    MATCHER_BYTES = 1U << 1 /* pattern and text are bytes, not UTF-8 */
+    MATCHER_BYTES = 1U << 1,      /* pattern and text are bytes, not UTF-8 */
+    MATCHER_DOUBTS_TEXT = 1U << 2 /* a text may be invalid, and the search then gives up */
 };
 
 /* The error says what is wrong with the pattern, and where. */

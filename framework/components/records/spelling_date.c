@@ -1,6 +1,7 @@
 /* Dates and timestamps. A declared format is tried first. Only a text in which it finds no year,
  * month and day is read by the spellings that need no format, so that a day which the format puts
  * out of the calendar is never taken for another. */
+#include "base/calendar.h"
 #include "components/records/cursor.h"
 #include "components/records/spelling.h"
 
@@ -215,14 +216,6 @@ static bool read_formatted(cursor in, const char *format, moment *when)
     return (fits && cursor_done(&in)) || (after_date.at && read_time(after_date, &when->time));
 }
 
-static bool in_calendar(int year, int month, int day)
-{
-    static const uint8_t lengths[] = {31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    if (year < 1 || month < 1 || month > 12 || day < 1 || day > lengths[month - 1])
-        return false;
-    return month != 2 || day < 29 || (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
-}
-
 /* Moves the hour to the 24-hour clock. False if there is no such time. */
 static bool settle_time(time_of_day *time)
 {
@@ -247,7 +240,7 @@ static spelling read_moment(batchrun_slice text, const char *format, const char 
     if (!(format && read_formatted(in, format, when)) &&
         (has_date(when) || !take_evident_date(&in, when) || !read_time(in, &when->time)))
         return (spelling){.problem = problem, .hint = hint};
-    if (!in_calendar(when->year, when->month, when->day))
+    if (!calendar_is_day(when->year, when->month, when->day))
         return (spelling){.problem = "is not a day of the calendar",
                           .hint = format || when->month > 12 ? hint : NULL};
     if (!settle_time(&when->time))
@@ -323,8 +316,8 @@ bool spelling_is_plain_date(batchrun_slice text)
         if (digits[i] < 0 || digits[i] > 9)
             return false;
     }
-    return in_calendar(digits[0] * 1000 + digits[1] * 100 + digits[2] * 10 + digits[3],
-                       digits[4] * 10 + digits[5], digits[6] * 10 + digits[7]);
+    return calendar_is_day(digits[0] * 1000 + digits[1] * 100 + digits[2] * 10 + digits[3],
+                           digits[4] * 10 + digits[5], digits[6] * 10 + digits[7]);
 }
 
 static bool is_pair_below(const char *text, char before, unsigned limit)

@@ -14,8 +14,7 @@ input_keys() {
 # ---- Servers: each listens on the loopback address, and syncs every change ----
 
 free_port() {
-    node -e "const s = net.createServer().listen(0, '127.0.0.1', () => {
-        console.log(String(s.address().port)); s.close() })"
+    python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
 }
 
 limited() {
@@ -40,7 +39,7 @@ start_bullmq() {
     return 1
 }
 
-start_graphile() {
+start_postgres() {
     export BENCH_PORT
     BENCH_PORT=$(free_port)
     postgres=$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1)
@@ -48,6 +47,10 @@ start_graphile() {
     (cd / && unprivileged "$postgres/initdb" -A trust -U bench "$server/data" &&
         unprivileged "$postgres/pg_ctl" -D "$server/data" -l "$server/log" -w start \
             -o "-h 127.0.0.1 -p $BENCH_PORT -k $server") >/dev/null
+}
+
+start_graphile() {
+    start_postgres
 }
 
 stop_server() {

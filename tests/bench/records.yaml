@@ -35,6 +35,12 @@ jobs:
       - name: load
         reader: *orders
         writer: {type: sqlite, database: "${output}", table: orders, key: id}
+  postgres-load:
+    params: {input: {type: path}}
+    steps:
+      - name: load
+        reader: *orders
+        writer: {type: postgres, database: dbname=postgres, table: orders, key: id}
   csv-copy:
     params: *params
     steps:

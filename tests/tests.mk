@@ -14,6 +14,7 @@ SERVICE_TESTS := $(call programs,services)
 SUPPORT_OBJECTS := $(addsuffix .o,$(call programs,support))
 FAULT_SHIM := $(BUILD)/tests/crash/shim/faults.so
 GENERATOR := $(BUILD)/tests/bench/gen
+LIBRARY_BENCH := $(BUILD)/tests/bench/library
 
 .PHONY: test test-services sanitize sanitize-address sanitize-thread conformance test-large bench
 
@@ -24,6 +25,11 @@ $(TESTS) $(SERVICE_TESTS) $(GENERATOR): %: %.o $(BUILD)/support.a $(BUILD)/core.
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LIBRARIES)
 
 $(PROCESS_TESTS) $(SERVICE_TESTS): | $(BUILD)/batchrun $(FAULT_SHIM)
+
+$(BUILD)/tests/e2e/library $(BUILD)/tests/e2e/docs: | $(LIBRARY_FILES)
+
+$(LIBRARY_BENCH): %: %.o $(BUILD)/libbatchrun.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 # Built without CFLAGS: it is loaded before a sanitizer's runtime is ready.
 $(FAULT_SHIM): tests/crash/shim/faults.c $(filter clean,$(FIRST)) | $(FIRST)
@@ -61,7 +67,7 @@ conformance: $(BUILD)/batchrun
 test-large: $(BUILD)/batchrun $(GENERATOR)
 	@tests/conformance/large $(BUILD)
 
-bench: $(BUILD)/batchrun $(GENERATOR)
+bench: $(BUILD)/batchrun $(GENERATOR) $(LIBRARY_BENCH)
 	@DATA='$(DATA)' tests/bench/bench $(BUILD)
 
--include $(TESTS:=.d) $(SERVICE_TESTS:=.d) $(SUPPORT_OBJECTS:.o=.d) $(GENERATOR).d
+-include $(TESTS:=.d) $(SERVICE_TESTS:=.d) $(SUPPORT_OBJECTS:.o=.d) $(GENERATOR).d $(LIBRARY_BENCH).d

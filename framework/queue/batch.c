@@ -67,6 +67,23 @@ size_t queue_batch_find(const queue_batch *batch, batchrun_slice key, uint32_t h
     return found ? found - 1 : batch->count;
 }
 
+void queue_batch_prefetch(const queue_batch *batch, const uint32_t *hashes, size_t count)
+{
+    if (!batch->count)
+        return;
+    const size_t mask = batch->slot_count - 1;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&batch->slots[hashes[i] & mask]);
+    for (size_t i = 0; i < count; i++)
+        for (size_t at = hashes[i]; at < (size_t)hashes[i] + 2; at++)
+            __builtin_prefetch(&entries_of(batch)[size_max(batch->slots[at & mask], 1) - 1]);
+    for (size_t i = 0; i < count; i++) {
+        const entry *const first =
+            &entries_of(batch)[size_max(batch->slots[hashes[i] & mask], 1) - 1];
+        __builtin_prefetch(batch->text.data + first->key, 1);
+    }
+}
+
 size_t queue_batch_add_hashed(queue_batch *batch, batchrun_slice key, uint32_t hash,
                               batchrun_slice payload)
 {
@@ -80,7 +97,9 @@ size_t queue_batch_add_hashed(queue_batch *batch, batchrun_slice key, uint32_t h
         *slot = (uint32_t)++batch->count;
     }
     entry *const stored = &entries_of(batch)[*slot - 1];
-    stored->payload_size = (uint32_t)payload.size;
+    /* A write would take the entry out of the caches of other cores that add. */
+    if (stored->payload_size != payload.size)
+        stored->payload_size = (uint32_t)payload.size;
     if (payload.size > stored->room) {
         stored->payload = batch->text.size;
         stored->room = stored->payload_size;

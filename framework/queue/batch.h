@@ -35,6 +35,8 @@ uint32_t queue_batch_hash(batchrun_slice key);
 size_t queue_batch_add_hashed(queue_batch *batch, batchrun_slice key, uint32_t hash,
                               batchrun_slice payload);
 size_t queue_batch_find(const queue_batch *batch, batchrun_slice key, uint32_t hash);
+/* Starts to load what adds of these hashes will touch, so that their cache misses overlap. */
+void queue_batch_prefetch(const queue_batch *batch, const uint32_t *hashes, size_t count);
 bool queue_batch_is_full(const queue_batch *batch);
 /* A key with its last payload, until the batch changes. */
 queue_add_entry queue_batch_entry(const queue_batch *batch, size_t arrival);

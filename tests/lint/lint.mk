@@ -2,7 +2,8 @@
 
 C_FILES := $(sort $(shell find include framework jobs tests -name '*.[ch]' ! -path 'tests/frozen/*'))
 SCRIPTS = .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' packaging tests)
-LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
+# GLib is needed only for a benchmark, so its peer is not compiled here.
+LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter-out %/peer_glib.c,$(filter %.c,$(C_FILES))))
 
 .PHONY: lint lint-format lint-scripts lint-layers format
 

@@ -35,7 +35,7 @@ TEST(mistakes_are_wrong_usage)
 {
     assert_exit_saying(RUN("components", "discrad"), 2, "did you mean \"discard\"");
     assert_exit_saying(RUN("components", "lines", "csv"), 2, "unexpected argument \"csv\"");
-    assert_exit_saying(RUN("list", "jobs.yaml", "--markdown"), 2, "option of components");
+    assert_exit_saying(RUN("list", "jobs.yaml", "--markdown"), 2, "options of components");
 }
 
 int main(void)

@@ -1,4 +1,5 @@
 /* `launch: slurm` on a real Slurm of one node, which each test starts and ends. */
+#include "support/postgres_server.h"
 #include "support/services.h"
 #include "support/sqlite_file.h"
 #include "support/support.h"
@@ -8,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SECRET "open $(sesame) 'now'"
+#define TOKEN "token=open $(sesame) 'now'"
 
 static const char *queued(void)
 {
@@ -93,6 +94,14 @@ static void write_jobs(void)
                "        reader: {type: csv, path: in.csv}\n"
                "        processors: [*gate]\n"
                "        writer: {type: sqlite, database: '${output}', table: orders}\n"
+               "  copy:\n"
+               "    params: {<<: *params, url: {default: ''}}\n"
+               "    steps:\n"
+               "      - name: import\n"
+               "        partition: *partition\n"
+               "        reader: {type: csv, path: in.csv, columns: {id: int}}\n"
+               "        processors: [*gate]\n"
+               "        writer: {type: postgres, database: '${url}', table: '${output:name}'}\n"
                "  sort:\n"
                "    params: *params\n"
                "    steps:\n"
@@ -114,11 +123,12 @@ static void run_alone(const char *job)
     MUST(unlink("go") == 0);
 }
 
-static process *start_until_workers_wait(const char *job)
+static process *start_until_workers_wait(const char *const *words)
 {
     remove_tree("at.0");
     remove_tree("at.1");
-    process *const running = START("jobs.yaml", job, "token=" SECRET);
+    process *const running =
+        start_batchrun((launch){0}, list_join(LIST("jobs.yaml"), list_join(words, LIST(TOKEN))));
     WAIT_UNTIL((file_exists("at.0") && file_exists("at.1")) || process_ends_within(running, 0));
     if (process_ends_within(running, 0))
         FAIL("the run has ended: %s", process_wait(running).err);
@@ -130,6 +140,13 @@ static pid_t worker_at(const char *gate)
     const long id = strtol(read_text(gate), NULL, 10);
     assert_true(id > 1);
     return (pid_t)id;
+}
+
+/* What other users can see. */
+static const char *shown_of(pid_t worker)
+{
+    return assert_exit(run_shell("scontrol show job; tr '\\0' ' ' </proc/%d/cmdline", worker), 0)
+        .out;
 }
 
 static void assert_same_rows(void)
@@ -164,13 +181,9 @@ TEST(a_load_and_a_sort_outlive_a_killed_worker_and_keep_their_secret)
     for (const char *const *job = LIST("load", "sort"); *job; job++) {
         assert_exit(run_shell("rm -f go alone shared"), 0);
         run_alone(*job);
-        process *const running = start_until_workers_wait(*job);
-        assert_string_equal(read_text("token"), SECRET);
-        const char *const shown =
-            assert_exit(run_shell("scontrol show job; cat /proc/%d/cmdline | tr '\\0' ' '",
-                                  worker_at("at.0")),
-                        0)
-                .out;
+        process *const running = start_until_workers_wait(LIST(*job));
+        assert_string_equal(read_text("token"), strchr(TOKEN, '=') + 1);
+        const char *const shown = shown_of(worker_at("at.0"));
         assert_contains(shown, "jobs.yaml --once");
         assert_contains(shown, "TimeLimit=00:05:00");
         assert_null(strstr(shown, "sesame"));
@@ -185,22 +198,40 @@ TEST(a_load_and_a_sort_outlive_a_killed_worker_and_keep_their_secret)
     }
 }
 
+TEST(a_load_into_postgresql_outlives_a_killed_worker)
+{
+    start_slurm();
+    write_jobs();
+    const postgres_server *const server = postgres_server_start();
+    const char *const url = text_format("url=%s", postgres_server_url(server));
+    postgres_server_run(server, "create table shared (id bigint, item text)");
+    process *const running = start_until_workers_wait(LIST("copy", url));
+    assert_null(strstr(shown_of(worker_at("at.1")), POSTGRES_PASSWORD));
+    MUST(kill(worker_at("at.1"), SIGKILL) == 0);
+    write_text("go", "");
+    assert_exit(process_wait(running), 0);
+    assert_postgres_rows(server,
+                         "select count(*), count(distinct id), sum(id) from shared "
+                         "where item = 'item ' || id || ', boxed'",
+                         "40000|40000|800020000\n");
+}
+
 TEST(a_dead_array_and_a_stop_both_leave_a_run_that_resumes)
 {
     start_slurm();
     write_jobs();
     run_alone("load");
-    process *running = start_until_workers_wait("load");
+    process *running = start_until_workers_wait(LIST("load"));
     MUST(kill(worker_at("at.0"), SIGKILL) == 0 && kill(worker_at("at.1"), SIGKILL) == 0);
     assert_exit_saying(process_wait(running), 1, "Slurm array", "unfinished", "same command");
 
-    running = start_until_workers_wait("load");
+    running = start_until_workers_wait(LIST("load"));
     assert_exit(RUN("stop", "jobs.yaml", "load"), 0);
     assert_exit(process_wait(running), 4);
     WAIT_UNTIL(!*queued());
 
     write_text("go", "");
-    assert_exit(RUN("jobs.yaml", "load", "token=" SECRET), 0);
+    assert_exit(RUN("jobs.yaml", "load", TOKEN), 0);
     assert_same_rows();
 }
 
@@ -243,6 +274,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_built_in_jobs_give_the_results_of_one_process),
         SCRATCH_TEST(a_load_and_a_sort_outlive_a_killed_worker_and_keep_their_secret),
+        SCRATCH_TEST(a_load_into_postgresql_outlives_a_killed_worker),
         SCRATCH_TEST(a_dead_array_and_a_stop_both_leave_a_run_that_resumes),
         SCRATCH_TEST(a_held_array_is_cancelled_by_a_resume_and_by_a_signal),
         SCRATCH_TEST(a_machine_without_slurm_is_told_so),

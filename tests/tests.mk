@@ -19,6 +19,8 @@ LIBRARY_BENCH := $(BUILD)/tests/bench/library
 .PHONY: test test-services sanitize sanitize-address sanitize-thread conformance test-large bench
 
 $(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
+# For tests that link programs with the library, which may have been built with a sanitizer.
+TEST_FLAGS += -DBUILD_FLAGS='"$(filter -fsanitize=%,$(CFLAGS))"' -DBUILD_LIBRARIES='"$(LIBRARIES)"'
 $(BUILD)/support.a: $(SUPPORT_OBJECTS)
 
 $(TESTS) $(SERVICE_TESTS) $(GENERATOR): %: %.o $(BUILD)/support.a $(BUILD)/core.a

@@ -113,7 +113,10 @@ static void save_source(block example)
 static void prepare_project(void)
 {
     jobs_copy_built_in();
-    assert_exit(run_shell("mkdir build && ln -s '%s' build/", build_path("batchrun")), 0);
+    assert_exit(run_shell("mkdir build && ln -s '%s' '%s'* build/ && ln -s '%s' .",
+                          build_path("batchrun"), build_path("libbatchrun.so"),
+                          project_path("include")),
+                0);
     if (file_exists(project_path("examples")))
         assert_exit(run_shell("cp -r '%s' .", project_path("examples")), 0);
 }
@@ -121,6 +124,7 @@ static void prepare_project(void)
 static void check_page(void **state)
 {
     prepare_project();
+    MUST(setenv("LDFLAGS", strcmp(*state, "docs/library.md") ? "" : BUILD_FLAGS, true) == 0);
     block example = {.page = *state};
     char *rest = arena_text(test_pool(), read_text(project_path(example.page)));
     size_t number = 1, indent = 0;

@@ -135,9 +135,9 @@ static void take_older_than(const char *text, arguments *parsed, diagnostics *fo
 static void take_state(const char *text, arguments *parsed, diagnostics *found)
 {
     /* A URL is not repeated, since it may hold a password. */
-    if (!text[0] || text[0] == '-' || strstr(text, "://"))
+    if (!text[0] || text[0] == '-' || (strstr(text, "://") && !spec_state_is_url(text)))
         diagnostics_add(found, COMMAND_LINE, "name a SQLite file, such as .batchrun/state.db",
-                        "--state needs the path of a file");
+                        "--state needs the path of a file, or a postgresql:// URL");
     parsed->state = text;
 }
 
@@ -145,7 +145,7 @@ static void take_log(const char *text, arguments *parsed, diagnostics *found)
 {
     if (!text[0] || (text[0] == '-' && text[1]))
         diagnostics_add(found, COMMAND_LINE, "name a file, or - for standard error",
-                        "--log needs the path of a file");
+                        "--log needs the path of a file, or a postgresql:// URL");
     parsed->log = text;
 }
 

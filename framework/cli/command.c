@@ -127,8 +127,11 @@ const char *command_state_path(invocation *call)
 
 repository *command_open_state(invocation *call, repository_access access, error *err)
 {
-    repository *const store = repository_open(command_state_path(call), access, err);
-    if (!store && !call->given.state && access == REPOSITORY_WRITE && err->class == ERROR_FATAL)
+    const char *const state = command_state_path(call);
+    repository *const store = repository_open_at(call->file->registry->server, state,
+                                                 call->file->work_folder, access, err);
+    if (!store && !call->given.state && !spec_state_is_url(state) && access == REPOSITORY_WRITE &&
+        err->class == ERROR_FATAL)
         error_hint(err, "%s; or keep the state elsewhere, with --state",
                    arena_text(&call->pool, err->hint));
     return store;

@@ -33,10 +33,12 @@ typedef struct {
 
 static bool store(intake *self, error *err)
 {
-    if (self->batch.count &&
-        !(queue_begin(&self->target, err) &&
-          queue_end(&self->target, queue_add(&self->target, &self->batch, err), err)))
-        return false;
+    for (batchrun_tries tries = {0};
+         self->batch.count &&
+         !(queue_begin(&self->target, err) &&
+           queue_end(&self->target, queue_add(&self->target, &self->batch, err), err));)
+        if (!queue_recover(&self->target, &tries, err))
+            return false;
     self->added += self->batch.adds;
     queue_batch_clear(&self->batch);
     return true;
@@ -185,7 +187,8 @@ static bool add_all(invocation *call, intake *self, error *err)
     const bool sound = state != NULL;
     repository_close(state);
     return sound &&
-           queue_storage_open(command_state_path(call), true, &self->target.storage, err) &&
+           queue_storage_open_at(call->file->registry->server, command_state_path(call), true,
+                                 &self->target.storage, err) &&
            (!self->field || add_input(self, err)) && store(self, err);
 }
 

@@ -78,7 +78,8 @@ bool queues_count(invocation *call, const char *name, queue_counts *counts, erro
 {
     queue_storage *storage = NULL;
     *counts = (queue_counts){0};
-    if (!queue_storage_open(command_state_path(call), false, &storage, err))
+    if (!queue_storage_open_at(call->file->registry->server, command_state_path(call), false,
+                               &storage, err))
         return false;
     queue counted = queue_named(storage, name);
     const bool ok = !storage || (queue_begin_reading(&counted, err) &&

@@ -56,6 +56,7 @@ static bool choose_backfill(invocation *reading, roster *list)
 static bool choose_state(invocation *reading, const schedule_launcher *launcher, roster *list)
 {
     list->state = arena_text(&list->pool, command_state_path(reading));
+    list->server = reading->file->registry->server;
     return !launcher->state || !strcmp(launcher->state, list->state) ||
            refuse(reading, "the job file names another state file",
                   "start the scheduler again to change it");

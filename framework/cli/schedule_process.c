@@ -24,7 +24,9 @@ static batchrun_list make_arguments(arena *pool, const schedule_launcher *launch
     words[count++] = OWN_PROGRAM;
     words[count++] = arena_format(pool, "--firing=%" PRId64 ",%" PRId64 ",%s", firing->time,
                                   firing->resumes, firing->track);
-    words[count++] = arena_format(pool, "--state=%s", launcher->state);
+    /* Anyone can see a command line, so a URL that comes from the job file stays there. */
+    if (given->state || !spec_state_is_url(launcher->state))
+        words[count++] = arena_format(pool, "--state=%s", launcher->state);
     if (given->threads)
         words[count++] = arena_format(pool, "--threads=%u", given->threads);
     if (given->verbosity != VERBOSITY_NORMAL)

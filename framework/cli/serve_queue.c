@@ -26,7 +26,8 @@ static bool list_dead(serve_request *request, const char *name, queue_items *dea
 {
     error *const err = &request->err;
     queue_storage *storage = NULL;
-    if (!queue_storage_open(command_state_path(request->call), false, &storage, err))
+    if (!queue_storage_open_at(request->call->file->registry->server,
+                               command_state_path(request->call), false, &storage, err))
         return false;
     queue source = queue_named(storage, name);
     queue_range range = QUEUE_ALL_DEAD;

@@ -26,8 +26,7 @@ typedef struct {
 } tally;
 
 typedef struct {
-    repository_operations operations; /* first, so that it can be found from the repository */
-    const repository_operations *real;
+    bool (*real)(repository *, const claim *, const step_record *, size_t, error *);
     kill_rule rule;
     tally *shared;
     uint64_t checkpoints[SLOTS]; /* in this process */
@@ -46,13 +45,12 @@ static void kill_if_due(const killer *self, kill_rule moment, size_t slot, uint6
 static bool checkpoint_or_die(repository *store, const claim *held, const step_record *steps,
                               size_t count, error *err)
 {
-    killer *self = NULL;
-    memcpy((void *)&self, (const void *)&store->operations, sizeof store->operations);
+    killer *const self = store->checkpoint_context;
     if (!count || !steps->checkpoint.size)
-        return self->real->checkpoint(store, held, steps, count, err);
+        return self->real(store, held, steps, count, err);
     const size_t slot = digest_text(0, steps->name) % SLOTS;
     kill_if_due(self, KILL_BEFORE_CHECKPOINTS, slot, self->checkpoints[slot]);
-    if (!self->real->checkpoint(store, held, steps, count, err))
+    if (!self->real(store, held, steps, count, err))
         return false;
     kill_if_due(self, KILL_AFTER_CHECKPOINTS, slot, ++self->checkpoints[slot]);
     return true;
@@ -65,10 +63,9 @@ static _Noreturn void be_child(job_request request, const char *state, kill_rule
     request.store = repository_open(state, REPOSITORY_WRITE, &shared->err);
     shared->failed = !request.store;
     if (request.store) {
-        const repository_operations *const real = request.store->operations;
-        killer armed = {*real, real, rule, .shared = shared};
-        armed.operations.checkpoint = checkpoint_or_die;
-        request.store->operations = &armed.operations;
+        killer armed = {request.store->checkpoint, rule, .shared = shared};
+        request.store->checkpoint = checkpoint_or_die;
+        request.store->checkpoint_context = &armed;
         int64_t execution = 0;
         shared->failed = !job_run(&request, &execution, &shared->err);
         repository_close(request.store);

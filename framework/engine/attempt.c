@@ -27,6 +27,12 @@ typedef struct {
     bool begun;  /* all that earlier executions left has been accounted for */
 } attempt;
 
+static bool confirm_claim(const void *argument, error *err)
+{
+    const execution *const run = argument;
+    return repository_checkpoint(run->store, &run->held, NULL, 0, err);
+}
+
 static bool begin(attempt *self, const claim *held, param_values params, error *err)
 {
     const job_request *const request = self->request;
@@ -51,6 +57,8 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .today = calendar_same_day_here(held->created, spec_timezone(request->job)),
         .folder = work_folder_at(&self->pool, held->workdir, held->id, held->token),
     };
+    self->run.folder.confirm = request->store->shared ? confirm_claim : NULL;
+    self->run.folder.confirm_argument = &self->run;
     if (!watcher_start(&self->watching, request->store, &self->run.held, request->stop, err) ||
         (held->resumed && !saved_steps_load(&self->saved, request->store, held, &self->pool, err)))
         return false;

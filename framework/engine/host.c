@@ -12,7 +12,6 @@
 #include "engine/worker.h"
 #include "io/child.h"
 #include "io/paths.h"
-#include "repository/liveness.h"
 
 #include <inttypes.h>
 
@@ -188,8 +187,8 @@ static void rest(batchrun_context *context)
 
 static bool hold_lock(batchrun_context *context, const char *digits)
 {
-    const int lock = step_of(context)->run->held.lock;
-    return liveness_add(lock, digits, LIVENESS_PROGRAMS, error_of(context));
+    const execution *const run = step_of(context)->run;
+    return repository_hold_name(run->store, &run->held, digits, error_of(context));
 }
 
 static bool end_output(batchrun_context *context, batchrun_file *file)

@@ -7,8 +7,6 @@
 #include "engine/partition_run.h"
 #include "spec/schedule.h"
 
-#define POLL_INTERVAL (200 * MILLISECOND)
-
 /* What is needed for one partition. */
 typedef struct {
     const worker_request *request;
@@ -201,7 +199,7 @@ static bool take_one(shift *self, bool *idle, error *err)
     const bool took = ok && job.taken.held.token;
     *idle = ok && !took && !job.taken.others_busy;
     if (!(took && do_errand(self, &job)) && !(*idle && request->once) && !*request->stop)
-        clock_sleep(POLL_INTERVAL);
+        repository_await_partitions(request->store, request->stop);
     flow_free(job.steps);
     arena_free(&job.pool);
     return ok || (err->class == ERROR_TRANSIENT && !request->once);

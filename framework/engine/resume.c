@@ -219,6 +219,16 @@ static bool forget_marked(flow *outermost, const trail *past, error *err)
            repository_checkpoint(outermost->run.store, &outermost->run.held, dropped, count, err);
 }
 
+/* The last checkpoint still names what a file was called before it moved. */
+static void keep_inherited(buffer *names, step *self, const batchrun_file *file)
+{
+    if (!file->inherited)
+        return;
+    const char *const both[] = {file->inherited,
+                                compressor_entry_for(&self->pool, file->inherited)};
+    buffer_add(names, (const void *)both, sizeof both);
+}
+
 static bool remove_strays(const flow *outermost, const trail *past, error *err)
 {
     buffer names = {0};
@@ -230,6 +240,7 @@ static bool remove_strays(const flow *outermost, const trail *past, error *err)
         if (self && !self->catching_up)
             input_keep(&self->in);
         for (size_t j = 0; self && j < self->files.count; j++) {
+            keep_inherited(&names, self, self->files.files[j]);
             const char *const tail = compressor_entry(self->files.files[j]);
             buffer_add(&names, (const void *)&tail, *tail ? sizeof tail : 0);
             if (self->files.files[j]->role != FILE_WORK || !review_files_were_taken(past, i))

@@ -47,7 +47,8 @@ static void enlist_members(step *self)
         .instance = run->held.instance,
         .status = run->status_json,
         .functions = run->job->file->registry->functions,
-        .state = run->store ? run->store->own_files.items[0] : run->state,
+        .state = run->store ? run->store->location : run->state,
+        .state_server = run->job->file->registry->server,
     };
     self->members = ARENA_NEW(&self->pool, member, count);
     self->first_branch = count;

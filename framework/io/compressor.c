@@ -49,6 +49,17 @@ typedef struct {
     error *err;
 } batch_work;
 
+const char *compressor_entry_for(arena *pool, const char *entry)
+{
+    return arena_format(pool, "%s-tail", entry);
+}
+
+static void name_tail(compressor *self, arena *pool, const char *entry)
+{
+    self->tail.entry = compressor_entry_for(pool, entry);
+    self->tail.path = path_absolute(pool, self->folder->path, self->tail.entry);
+}
+
 void compressor_attach(batchrun_file *file, arena *pool, const work_folder *folder,
                        const compressor_crew *crew)
 {
@@ -57,8 +68,7 @@ void compressor_attach(batchrun_file *file, arena *pool, const work_folder *fold
         return;
     compressor *const self = file->compressor = ARENA_NEW(pool, compressor, 1);
     *self = (compressor){format, crew, folder, .lock = PTHREAD_MUTEX_INITIALIZER, .tail.fd = -1};
-    self->tail.entry = arena_format(pool, "%s-tail", file->entry);
-    self->tail.path = path_absolute(pool, folder->path, self->tail.entry);
+    name_tail(self, pool, file->entry);
     for (size_t i = 0; i < MOST_THREADS; i++)
         self->hands[i].encoder.format = format;
 }
@@ -249,20 +259,34 @@ static bool resume_tail(compressor *self, error *err)
     return tracked_file_cut_back(tail, err) && tracked_file_reopen(tail, err);
 }
 
-bool compressor_recover(batchrun_file *file, bool *same, error *err)
+static bool load_from_file(batchrun_file *file, bool *same, error *err)
 {
     compressor *const self = file->compressor;
-    if (!self || !self->mark.size)
-        return true;
-    error absent;
-    tracked_file_close(&self->tail);
-    if (load_pending(self, source_open_file(self->tail.path, NULL, &absent)))
-        return resume_tail(self, err) && tracked_file_sync(&self->tail, err);
     byte_source *const raw = source_open_file(file->path, NULL, err);
     if (!raw)
         return false;
     const frame_decoder frames = {self->format, .largest_window = BLOCK_SIZE};
     *same = load_pending(self, decompressor_open_at(raw, file->mark.size, frames));
     source_close(raw);
-    return !*same || (save_tail(self, err) && tracked_file_sync(&self->tail, err));
+    return true;
+}
+
+bool compressor_recover(batchrun_file *file, arena *pool, const char *new_entry, bool *same,
+                        error *err)
+{
+    compressor *const self = file->compressor;
+    if (!self)
+        return true;
+    const char *const old_tail = self->tail.path;
+    if (new_entry)
+        name_tail(self, pool, new_entry);
+    if (!self->mark.size)
+        return true;
+    error absent;
+    tracked_file_close(&self->tail);
+    const bool in_tail = load_pending(self, source_open_file(old_tail, NULL, &absent));
+    if (!in_tail && !load_from_file(file, same, err))
+        return false;
+    return !*same || ((in_tail && !new_entry ? resume_tail(self, err) : save_tail(self, err)) &&
+                      tracked_file_sync(&self->tail, err));
 }

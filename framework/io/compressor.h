@@ -36,6 +36,10 @@ void compressor_pack(const batchrun_file *file, buffer *out);
 void compressor_unpack(batchrun_file *file, unpacker *in);
 /* The name in the work folder of what a resume needs, or "". */
 const char *compressor_entry(const batchrun_file *file);
+/* The same for a file of this name, whether or not there is any. */
+const char *compressor_entry_for(arena *pool, const char *entry);
 /* After a comparison that found the file the same, and before it is cut back: gets back what was
- * pending at the snapshot, or clears `*same`. */
-bool compressor_recover(batchrun_file *file, bool *same, error *err);
+ * pending at the snapshot, or clears `*same`. Unless `new_entry` is NULL, the file is about to get
+ * that name, and what it has under its old one is only read. */
+bool compressor_recover(batchrun_file *file, arena *pool, const char *new_entry, bool *same,
+                        error *err);

@@ -26,6 +26,12 @@ static batchrun_file *enter(ledger *files, batchrun_file *file)
     return file;
 }
 
+static const char *output_entry(ledger *files, const batchrun_file *file)
+{
+    return arena_format(&files->pool, "%" PRIx64 "-%" PRIu64 "-%" PRId64, files->settings.step_key,
+                        file->id, files->settings.folder->token);
+}
+
 static batchrun_file *find_or_begin_output(ledger *files, const char *path, error *err)
 {
     for (size_t i = 0; i < files->count; i++) {
@@ -35,8 +41,7 @@ static batchrun_file *find_or_begin_output(ledger *files, const char *path, erro
     }
     batchrun_file *const file = new_file(files, files->next_id++);
     file->wanted = arena_text(&files->pool, path);
-    file->entry =
-        arena_format(&files->pool, "%" PRIx64 "-%" PRIu64, files->settings.step_key, file->id);
+    file->entry = output_entry(files, file);
     compressor_attach(file, &files->pool, files->settings.folder, &files->settings.crew);
     return output_begin(file, &files->pool, files->settings.folder, files->settings.protected,
                         &files->settings.remote, err)
@@ -267,6 +272,19 @@ bool ledger_delete_released(ledger *files, uint64_t committed_snapshot, error *e
     return ok;
 }
 
+/* An execution that has been replaced may wake, and still has its outputs open. So its successor
+ * leaves them alone and goes on in copies. Nothing is ever appended to an inherited work file. */
+static bool take_up(ledger *files, batchrun_file *file, bool *same, error *err)
+{
+    const work_folder *const folder = files->settings.folder;
+    const char *const entry = output_entry(files, file);
+    if (!folder->confirm || file->role != FILE_STAGED || !strcmp(file->entry, entry))
+        return compressor_recover(file, NULL, NULL, same, err) &&
+               (!*same || tracked_file_cut_back(file, err));
+    return compressor_recover(file, &files->pool, entry, same, err) &&
+           (!*same || output_move(file, &files->pool, folder, entry, err));
+}
+
 bool ledger_recover(ledger *files, file_role role, const char **damaged, error *err)
 {
     *damaged = NULL;
@@ -275,8 +293,7 @@ bool ledger_recover(ledger *files, file_role role, const char **damaged, error *
         bool same = true;
         if (file->role == role &&
             !(tracked_file_compare(file, file->path, false, files->settings.stop, &same, err) &&
-              (!same || compressor_recover(file, &same, err)) &&
-              (!same || tracked_file_cut_back(file, err))))
+              (!same || take_up(files, file, &same, err))))
             return false;
         *damaged = same ? NULL : file->path;
     }

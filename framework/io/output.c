@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,6 +88,37 @@ bool output_begin(batchrun_file *file, arena *pool, const work_folder *folder,
     if (names_descriptor(file->target) || (exists && !S_ISREG(found.st_mode)))
         return open_direct(file, false, err);
     return open_staged(file, pool, folder, exists, err);
+}
+
+static bool copy_start(const batchrun_file *from, int to, error *err)
+{
+    const int source = open(from->path, O_RDONLY | O_CLOEXEC);
+    uint64_t left = from->mark.size;
+    ssize_t count = source < 0 ? -1 : 1;
+    while (left && count > 0 &&
+           (count = sendfile(to, source, NULL, left < INT_MAX ? left : INT_MAX)) > 0)
+        left -= (uint64_t)count;
+    const bool ok = !left || error_system(err, count ? errno : EIO, "cannot copy %s", from->path);
+    if (source >= 0)
+        close(source);
+    return ok;
+}
+
+bool output_move(batchrun_file *file, arena *pool, const work_folder *folder, const char *entry,
+                 error *err)
+{
+    batchrun_file copy = {.entry = entry, .wanted = file->wanted, .target = file->target, .fd = -1};
+    bool ok = url_is(copy.target)
+                  ? open_upload(&copy, pool, folder, err)
+                  : open_staged(&copy, pool, folder, access(copy.target, F_OK) == 0, err);
+    ok = ok && copy_start(file, copy.fd, err) && tracked_file_sync(&copy, err);
+    tracked_file_close(&copy);
+    if (ok) {
+        file->inherited = file->inherited ?: file->entry;
+        file->entry = entry;
+        file->path = copy.path;
+    }
+    return ok;
 }
 
 bool output_inherit_mode(batchrun_file *file, error *err)

@@ -15,3 +15,6 @@ bool output_inherit_mode(batchrun_file *file, error *err);
  * folder is left to be synced. */
 bool output_publish(const batchrun_file *file, const work_folder *folder,
                     const remote_settings *remote, error *err);
+/* For a staged file that was found as it should be: goes on in a copy of it, called `entry`. */
+bool output_move(batchrun_file *file, arena *pool, const work_folder *folder, const char *entry,
+                 error *err);

@@ -14,10 +14,11 @@ typedef enum {
 struct batchrun_file {
     uint64_t id;
     file_role role;
-    const char *entry;  /* its name in the work folder */
-    const char *path;   /* where its bytes are */
-    const char *wanted; /* of an output: the path that was asked for */
-    const char *target; /* and the same with symbolic links followed */
+    const char *entry;     /* its name in the work folder */
+    const char *inherited; /* that name in the last checkpoint, if it has had to move; or NULL */
+    const char *path;      /* where its bytes are */
+    const char *wanted;    /* of an output: the path that was asked for */
+    const char *target;    /* and the same with symbolic links followed */
     fingerprint_mark mark;
     int fd; /* -1 unless it is open for appending */
     fingerprint print;

@@ -1,5 +1,6 @@
 #include "io/work_folder.h"
 
+#include "base/buffer.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/url.h"
@@ -13,7 +14,7 @@
 
 work_folder work_folder_at(arena *pool, const char *parent, const char *id, int64_t token)
 {
-    return (work_folder){arena_format(pool, "%s/work-%s", parent, id), id, token, NULL};
+    return (work_folder){arena_format(pool, "%s/work-%s", parent, id), id, token, .spared = NULL};
 }
 
 bool work_folder_make(const work_folder *folder, error *err)
@@ -48,21 +49,26 @@ static bool remove_entry(const work_folder *folder, const char *entry, error *er
     return ok;
 }
 
+/* Names that were listed before the execution was confirmed cannot be those of a successor. */
 static bool remove_others(const work_folder *folder, DIR *listing, batchrun_list kept, error *err)
 {
     arena pool = {0};
     void *const sorted =
         arena_copy(&pool, (const void *)kept.items, kept.count * sizeof *kept.items);
     qsort(sorted, kept.count, sizeof *kept.items, path_compare);
-    bool ok = true;
-    for (const struct dirent *entry = NULL; ok && (entry = readdir(listing));) {
+    buffer doomed = {0};
+    for (const struct dirent *entry = NULL; (entry = readdir(listing));) {
         const char *const name = entry->d_name;
         const bool spared =
             folder->spared && !strncmp(name, folder->spared, strlen(folder->spared));
         if (name[0] != '.' && !spared &&
             !bsearch((const void *)&name, sorted, kept.count, sizeof name, path_compare))
-            ok = remove_entry(folder, name, err);
+            buffer_add(&doomed, name, strlen(name) + 1);
     }
+    bool ok = !doomed.size || !folder->confirm || folder->confirm(folder->confirm_argument, err);
+    for (size_t at = 0; ok && at < doomed.size; at += strlen(doomed.data + at) + 1)
+        ok = remove_entry(folder, doomed.data + at, err);
+    buffer_free(&doomed);
     arena_free(&pool);
     return ok;
 }

@@ -14,6 +14,9 @@ typedef struct {
     const char *id;     /* the instance's */
     int64_t token;      /* the execution's */
     const char *spared; /* a sweep keeps the names that start so; or NULL */
+    /* If an execution can be replaced while it lives: fails once it has been. Otherwise NULL. */
+    bool (*confirm)(const void *argument, error *err);
+    const void *confirm_argument;
 } work_folder;
 
 work_folder work_folder_at(arena *pool, const char *parent, const char *id, int64_t token);

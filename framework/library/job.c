@@ -146,7 +146,8 @@ static bool run_now(run_state *run, arena *pool)
     };
     if (!launch_resolve(self->job, self->settings, origin, request.fresh, &request.params, &found))
         return refuse_with(&found, &run->first);
-    request.store = repository_open(self->state, REPOSITORY_WRITE, &run->first);
+    request.store = repository_open_at(self->job->file->registry->server, self->state,
+                                       self->job->file->work_folder, REPOSITORY_WRITE, &run->first);
     if (!request.store)
         return false;
     launch_run(pool, request, self->settings, conclude, run);
@@ -180,7 +181,9 @@ void batchrun_job_stop(batchrun_job *self)
 char *batchrun_job_status(batchrun_job *self, batchrun_error *told)
 {
     error err;
-    repository *const store = repository_open(self->state, REPOSITORY_READ, &err);
+    repository *const store =
+        repository_open_at(self->job->file->registry->server, self->state,
+                           self->job->file->work_folder, REPOSITORY_READ, &err);
     json_t *const report =
         store ? launch_report(store, self->job, self->events.execution, &err) : NULL;
     if (store)

@@ -44,7 +44,9 @@ bool launch_resolve(const job_spec *job, batchrun_list settings, param_origin or
 const char *launch_state_path(arena *pool, const spec_file *file, const char *here,
                               const char *given)
 {
-    return given ? path_absolute(pool, here, given) : file->state;
+    if (!given)
+        return file->state;
+    return spec_state_is_url(given) ? given : path_absolute(pool, here, given);
 }
 
 bool launch_takes_folder(const job_request *request)

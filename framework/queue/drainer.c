@@ -64,9 +64,10 @@ struct drainer {
 static bool record_parcel(drainer *self, parcel *done, error *err)
 {
     queue *const source = &self->settings.source;
+    queue_lease lease = done->lease; /* the exchange may have to be repeated */
     for (size_t i = 0; done->failures && i < done->taken.count; i++)
         if (done->failures[i].reason &&
-            !queue_fail(source, &self->holder, &done->lease, done->taken.items[i].place,
+            !queue_fail(source, &self->holder, &lease, done->taken.items[i].place,
                         done->failures[i].reason, done->failures[i].for_good, err))
             return false;
     bool more = false;
@@ -78,7 +79,7 @@ static bool record_parcel(drainer *self, parcel *done, error *err)
 static bool record_outcomes(drainer *self, exchange *deal, error *err)
 {
     queue *const source = &self->settings.source;
-    bool ok = true;
+    bool ok = queue_confirm(source, &self->holder, err);
     for (parcel *each = deal->reported.first; ok && each; each = each->next)
         ok = record_parcel(self, each, err);
     for (const parcel *each = deal->surplus.first; ok && each; each = each->next)
@@ -165,18 +166,32 @@ static void empty_descriptor(int descriptor)
         continue;
 }
 
-static void run_exchange(drainer *self)
+static bool transact(drainer *self, exchange *deal, error *err)
 {
     queue *const source = &self->settings.source;
+    const queue_holder holder = self->holder;
+    const int64_t deaths = source->deaths;
+    for (batchrun_tries tries = {0};;) {
+        if (queue_begin(source, err) &&
+            queue_end(source, record_outcomes(self, deal, err) && lease_parcels(self, deal, err),
+                      err))
+            return true;
+        self->holder = holder;
+        source->deaths = deaths;
+        parcels_free(&deal->leased);
+        if (!queue_recover(source, &tries, err))
+            return false;
+    }
+}
+
+static void run_exchange(drainer *self)
+{
     exchange deal = plan_exchange(self);
     const uint64_t news = ++self->news;
     error err;
     pthread_mutex_unlock(&self->lock);
     empty_descriptor(self->changes);
-    const bool ok =
-        queue_begin(source, &err) &&
-        queue_end(source, record_outcomes(self, &deal, &err) && lease_parcels(self, &deal, &err),
-                  &err);
+    const bool ok = transact(self, &deal, &err);
     parcels_free(&deal.reported);
     parcels_free(&deal.surplus);
     pthread_mutex_lock(&self->lock);

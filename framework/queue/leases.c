@@ -43,6 +43,20 @@ static void let_go(queue_holder *holder, int64_t count)
         holder->held = holder->company = 0;
 }
 
+/* An owner loses all of its leases or none. */
+bool queue_confirm(queue *self, const queue_holder *holder, error *err)
+{
+    queue_lease first = {.count = 1};
+    if (holder->held && !first_lease(self, holder->owner, &first, err))
+        return false;
+    if (first.count)
+        return true;
+    error_set(err, ERROR_FATAL, "another run has taken over this one's items of queue \"%s\"",
+              self->name);
+    return error_hint(err,
+                      "this one had been paused or cut off from the database; no item is lost");
+}
+
 /* ---- Taking ---- */
 
 /* How many more items the holder may have, if it also takes some of this company. */

@@ -21,15 +21,15 @@
 #define ADDED_TOGETHER 256
 #define LISTED_TOGETHER 4096
 
-static int64_t wall_clock(void *unused)
+static int64_t wall_clock(void *storage)
 {
-    (void)unused;
-    return clock_wall();
+    return ((const queue_storage *)storage)->now ?: clock_wall();
 }
 
 queue queue_named(queue_storage *storage, const char *name)
 {
-    return (queue){.storage = storage, .name = name, .clock = wall_clock};
+    return (queue){
+        .storage = storage, .name = name, .clock = wall_clock, .clock_argument = storage};
 }
 
 /* A clock that was set back must not hold up what is due, nor stretch a wait. */
@@ -61,6 +61,11 @@ static bool begin(queue *self, bool writing, error *err)
 bool queue_begin(queue *self, error *err)
 {
     return begin(self, true, err);
+}
+
+bool queue_recover(queue *self, batchrun_tries *tries, error *err)
+{
+    return self->storage->operations->recover(self->storage, tries, err);
 }
 
 bool queue_begin_reading(queue *self, error *err)

@@ -61,12 +61,17 @@ bool queue_begin_reading(queue *self, error *err);
 /* Commits if `succeeded`, and otherwise undoes all. Returns whether it committed. */
 bool queue_end(queue *self, bool succeeded, error *err);
 
+/* After a failed transaction: whether to try it again, with any holder as it was before. */
+bool queue_recover(queue *self, batchrun_tries *tries, error *err);
+
 bool queue_add(queue *self, const queue_batch *batch, error *err);
 /* Their keys differ, and their arrivals are the numbers below `count`. `replaced` adds came before
  * them and have been coalesced already. */
 bool queue_add_entries(queue *self, const queue_add_entry *entries, size_t count, size_t replaced,
                        error *err);
 
+/* Fails if the holder was taken for dead and has lost its items. It must then change nothing. */
+bool queue_confirm(queue *self, const queue_holder *holder, error *err);
 /* Leases the first items that are due: at most `most`, of about `most_bytes`. There may be none. */
 bool queue_take(queue *self, queue_holder *holder, size_t most, size_t most_bytes, arena *pool,
                 queue_lease *lease, queue_items *taken, error *err);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "queue/storage.h"
+#include "repository/repository.h"
 
 typedef struct {
     char text[16];
@@ -10,6 +11,9 @@ typedef struct {
 /* `state` is the state file's absolute path. Unless `create` is set, `*storage` is
  * NULL if nothing has ever been queued there. */
 bool queue_storage_open(const char *state, bool create, queue_storage **storage, error *err);
+/* The same, but a URL is opened by `server`. */
+bool queue_storage_open_at(const state_server *server, const char *state, bool create,
+                           queue_storage **storage, error *err);
 /* Accepts NULL. */
 void queue_storage_close(queue_storage *storage);
 

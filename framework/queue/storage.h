@@ -89,10 +89,13 @@ typedef struct queue_storage queue_storage;
 /* All but `close` come between `begin` and `end`. `line` is the id of a queue_line. Results live in
  * the arena passed. */
 typedef struct {
-    /* A transaction that writes excludes all others that do. */
+    /* A transaction that writes excludes all others that write to the same queue. */
     bool (*begin)(queue_storage *, bool writing, error *);
     /* Commits durably if `succeeded`, and otherwise undoes all. Returns whether it committed. */
     bool (*end)(queue_storage *, bool succeeded, error *);
+
+    /* After that has failed: whether the whole transaction should be tried again now. */
+    bool (*recover)(queue_storage *, batchrun_tries *, error *);
 
     /* Gives zeros for a queue that has never been saved. */
     bool (*load_line)(queue_storage *, const char *name, queue_line *, error *);
@@ -128,6 +131,7 @@ typedef struct {
 
 struct queue_storage {
     const queue_storage_operations *operations;
+    int64_t now; /* set by `load_line`, if there is a clock that all machines share; or 0 */
 };
 
 static inline bool queue_place_follows(queue_place a, queue_place b)

@@ -9,12 +9,12 @@ static bool refuse_foreign(const database *db, error *err)
     return error_hint(err, "name another file with --state, or with `state:` in the job file");
 }
 
-static bool refuse_newer(const database *db, int64_t version, size_t known, error *err)
+bool schema_refuse_newer(const char *place, int64_t version, size_t known, error *err)
 {
     error_set(err, ERROR_USAGE,
               "%s was written by a newer batchrun: its format is %" PRId64
               ", and this one knows formats up to %zu",
-              db->path, version, known);
+              place, version, known);
     return error_hint(err, "upgrade batchrun, or name another state file with --state");
 }
 
@@ -33,7 +33,7 @@ static bool read_version(database *db, const database_schema *schema, size_t *ve
     if (!empty && (application != schema->application_id || found < 1))
         return refuse_foreign(db, err);
     *version = (size_t)found;
-    return *version <= schema->count || refuse_newer(db, found, schema->count, err);
+    return *version <= schema->count || schema_refuse_newer(db->path, found, schema->count, err);
 }
 
 bool schema_version(database *db, const database_schema *schema, size_t *version, error *err)

@@ -65,5 +65,7 @@ bool repository_list_partitions(repository *store, int64_t instance, const char 
 /* Takes the partition on offer that was planned first, and records it as STARTED. */
 bool repository_take_partition(repository *store, const partition_request *request, arena *pool,
                                partition_claim *taken, error *err);
+/* Sleeps until it is worth trying to take one again, or `stop` is set. Other threads wait too. */
+void repository_await_partitions(repository *store, const _Atomic int *stop);
 /* Gives up a partition's claim. If it is still STARTED under this token, it is PENDING again. */
 bool repository_leave_partition(repository *store, const claim *held, error *err);

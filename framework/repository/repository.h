@@ -1,7 +1,8 @@
 /* The job repository: instances, their executions, and the checkpoints of their steps.
  *
  * It is a set of operations, each atomic and durable when it returns, so that any database can
- * serve them. Any thread may call them. Results live in the arena passed. */
+ * serve them. One whose connection drops is tried again. Any thread may call them. Results live in
+ * the arena passed. */
 #pragma once
 
 #include "base/arena.h"
@@ -172,60 +173,48 @@ typedef struct {
 } note_key;
 
 typedef struct repository repository;
-struct partition_record;
-struct partition_plan;
-struct partition_request;
-struct partition_claim;
 
 /* The report is valid during the call, which must not use the repository. */
 typedef void execution_visitor(void *context, const execution_report *report);
 
-typedef struct {
-    bool (*claim)(repository *, const claim_request *, arena *, claim *, error *);
-    bool (*load_steps)(repository *, const claim *, arena *, step_record **, size_t *, error *);
-    bool (*checkpoint)(repository *, const claim *, const step_record *, size_t, error *);
-    bool (*complete)(repository *, const claim *, const completion *, error *);
-    bool (*executions)(repository *, const execution_filter *, execution_visitor *, void *,
-                       error *);
-    bool (*carried)(repository *, const claim *, const char *, const char *, arena *, const char **,
-                    error *);
-    bool (*mark_running)(repository *, const claim *, const char *, int64_t, error *);
-    bool (*stop_requested)(repository *, const claim *, bool *, error *);
-    bool (*request_stop)(repository *, int64_t, error *);
-    bool (*purge)(repository *, const char *, const char *, int64_t, uint64_t *, error *);
-    bool (*load_note)(repository *, note_key, arena *, batchrun_slice *, error *);
-    bool (*save_note)(repository *, note_key, batchrun_slice, error *);
-    bool (*schedules)(repository *, const char *, const char *, const char *, arena *,
-                      schedule_record **, size_t *, error *);
-    bool (*change_schedules)(repository *, const char *, const schedule_change *, size_t, error *);
-    bool (*plan_partitions)(repository *, const claim *, const struct partition_plan *, error *);
-    bool (*open_partitions)(repository *, const claim *, const char *, bool, error *);
-    bool (*list_partitions)(repository *, int64_t, const char *, bool, arena *,
-                            struct partition_record **, size_t *, error *);
-    bool (*take_partition)(repository *, const struct partition_request *, arena *,
-                           struct partition_claim *, error *);
-    bool (*leave_partition)(repository *, const claim *, error *);
-    void (*close)(repository *);
-} repository_operations;
+typedef enum { REPOSITORY_READ, REPOSITORY_WRITE } repository_access;
+
+struct queue_storage;
+
+/* Opens the state on a database server, whose code lies above this folder. */
+typedef struct state_server {
+    /* As `repository_open`. `folder` is where work files go by default. */
+    repository *(*open)(const char *url, const char *folder, repository_access, error *);
+    /* As `queue_storage_open`. */
+    bool (*open_queues)(const char *url, bool create, struct queue_storage **, error *);
+} state_server;
 
 struct repository {
-    const repository_operations *operations;
-    pthread_mutex_t lock;    /* held during each operation */
-    const char *location;    /* as it was given to repository_open, so it may hold a password */
+    struct backend *db;
+    /* Does the work of `repository_checkpoint`. A test may put its own function around it. */
+    bool (*checkpoint)(repository *, const claim *, const step_record *, size_t, error *);
+    void *checkpoint_context;
+    pthread_mutex_t lock; /* held during each operation */
+    arena pool;
+    const char *location;    /* a path; or a URL, which may hold a password */
     const char *folder;      /* where work files go by default */
     batchrun_list own_files; /* absolute paths that no step may open or replace; state first */
+    /* It is on a server, so a claim is a lease, and a run that has lost one may still be going. */
+    bool shared;
 };
 
 /* What follows the state file's name in those of the files beside it. */
 #define STATE_LOCK_SUFFIX ".lock"
 #define STATE_QUEUES_SUFFIX ".queues"
 
-typedef enum { REPOSITORY_READ, REPOSITORY_WRITE } repository_access;
-
 /* `location` is the absolute path of a state file. For writing, it is made or migrated as needed.
  * For reading, a missing one is an empty repository and stays missing. A file of a newer version or
  * of another program is left untouched, with ERROR_USAGE. NULL on failure. */
 repository *repository_open(const char *location, repository_access access, error *err);
+
+/* The same, but a URL is opened by `server`, with `folder` for work files. */
+repository *repository_open_at(const state_server *server, const char *location, const char *folder,
+                               repository_access access, error *err);
 
 /* Starts an execution of the unfinished instance with these values, or of a new one, or of an older
  * one of its series. Fails with ERROR_BUSY while another live process holds the one that is due; a
@@ -249,7 +238,11 @@ bool repository_complete(repository *store, const claim *held, const completion 
 bool repository_carried(repository *store, const claim *held, const char *step, const char *scope,
                         arena *pool, const char **value, error *err);
 bool repository_request_stop(repository *store, int64_t execution, error *err);
+/* Also true once another run has taken over. This renews the process's leases, so whoever has a
+ * claim must ask a few times a second. */
 bool repository_stop_requested(repository *store, const claim *held, bool *requested, error *err);
+/* Keeps a new name of 15 random hex digits alive for as long as the claim. */
+bool repository_hold_name(repository *store, const claim *held, const char *name, error *err);
 /* Visits the matching executions, oldest first. */
 bool repository_executions(repository *store, const execution_filter *filter,
                            execution_visitor *visit, void *context, error *err);

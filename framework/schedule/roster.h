@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     arena pool;
     const char *file, *state;
-    roster_entry *entries; /* in the order of their jobs' names */
+    const struct state_server *server; /* opens the state if it is a URL */
+    roster_entry *entries;             /* in the order of their jobs' names */
     size_t count;
     bool whole; /* it has all of the file's schedules */
 } roster;

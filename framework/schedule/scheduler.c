@@ -136,7 +136,9 @@ static int64_t start_what_is_due(scheduler *self)
     for (roster_entry *entry = NULL;
          (entry = find_due(self, &later)) && self->running < self->settings->most_running;) {
         error err;
-        store = store ? store : repository_open(self->list->state, REPOSITORY_WRITE, &err);
+        store = store ? store
+                      : repository_open_at(self->list->server, self->list->state, "",
+                                           REPOSITORY_WRITE, &err);
         if (store && take_turn(self, entry, store, &err))
             continue;
         error_wrap(&err, "%s", entry->plan.job);

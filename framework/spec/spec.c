@@ -22,8 +22,10 @@ typedef struct {
     bool installed;
 } file_keys;
 
+#define USUAL_STATE ".batchrun/state.db"
+
 const batchrun_option file_options[] = {
-    {"state", BATCHRUN_PATH, offsetof(file_keys, state), .fallback = ".batchrun/state.db"},
+    {"state", BATCHRUN_PATH, offsetof(file_keys, state), .fallback = USUAL_STATE},
     {"log", BATCHRUN_GROUP, offsetof(file_keys, log), .members = log_options},
     {"plugins", BATCHRUN_PATHS, offsetof(file_keys, plugins), .required = false},
     {"installed", BATCHRUN_BOOL, offsetof(file_keys, installed),
@@ -133,13 +135,22 @@ static bool is_extension_key(const char *key)
     return strncmp(key, "x-", 2) == 0;
 }
 
+bool spec_state_is_url(const char *text)
+{
+    return !strncmp(text, "postgresql://", strlen("postgresql://")) ||
+           !strncmp(text, "postgres://", strlen("postgres://"));
+}
+
 /* Read as a path, a URL would quietly become a folder with a strange name. */
-static void check_state(binder *bind, const node *state)
+static const char *choose_state(binder *bind, const node *state, const char *as_path)
 {
     const char *text = state ? binder_text(bind, state, "state") : NULL;
+    if (text && spec_state_is_url(text))
+        return text;
     if (text && (strstr(text, "://") || strcmp(text, "-") == 0))
         diagnostics_add(bind->found, state->place, "name a file, such as .batchrun/state.db",
-                        "state must be the path of a SQLite file");
+                        "state must be the path of a SQLite file, or a postgresql:// URL");
+    return as_path;
 }
 
 /* Paths are part of an instance's identity, so they must not depend on the way to the file. */
@@ -181,9 +192,11 @@ static void load_root(arena *pool, spec_file *file, const node *root, const char
     file_keys keys = {0};
     options_bind(&bind, (option_table){"the job file", file_options, is_extension_key}, root,
                  &keys);
-    check_state(&bind, node_get(root, "state"));
-    file->state = installed && node_is_null(node_get(root, "state")) ? user_state(pool, keys.state)
-                                                                     : keys.state;
+    const char *const usual = path_absolute(pool, file->folder, USUAL_STATE);
+    file->work_folder = path_folder(pool, installed ? user_state(pool, usual) : usual);
+    file->state = installed && node_is_null(node_get(root, "state"))
+                      ? user_state(pool, keys.state)
+                      : choose_state(&bind, node_get(root, "state"), keys.state);
     file->log = keys.log;
     if (keys.plugins.count)
         file->registry =

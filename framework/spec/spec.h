@@ -28,6 +28,7 @@ typedef struct {
     const plugin_file *plugins;                /* those that have added to it */
     size_t plugin_count;
     void (*before_plugin)(const char *path); /* called before one is loaded; or NULL */
+    const struct state_server *server;       /* opens a state that is a URL; or NULL */
 } component_registry;
 
 /* "reader", and so on. */
@@ -104,6 +105,7 @@ typedef struct spec_file {
     const char *folder;     /* from which its paths count; absolute, with symbolic links resolved */
     const char *own_folder; /* where it lies, which is the same unless it is `installed` */
     const char *state;      /* absolute path of the state file */
+    const char *work_folder; /* where work files go by default if the state is on a server */
     log_settings log;
     const component_registry *registry; /* with what its plugins add */
     struct step_adjuster *adjuster;     /* zeros, unless the caller fills it in */
@@ -255,3 +257,6 @@ bool spec_bind_step(arena *pool, const job_spec *job, size_t index, const bind_s
 /* The parameters of the job that a step runs. `now` is as in param_origin. */
 bool spec_nested_params(arena *pool, const step_spec *step, const step_plan *plan, int64_t now,
                         param_values *values, diagnostics *found);
+
+/* Whether a state of this name is on a database server. Such a name may hold a password. */
+bool spec_state_is_url(const char *text);

@@ -267,10 +267,11 @@ typedef struct batchrun_run {
     const char *id;
     const char *status; /* for a hook, the execution as `status --json` shows it; otherwise NULL */
     const struct batchrun_function *const *functions; /* of plugins; ends with NULL, or is NULL */
-    const char *state; /* the state file's absolute path; may be NULL in check */
+    const char *state; /* the state's absolute path, or its secret URL; may be NULL in check */
     batchrun_acknowledgement acknowledgement; /* from open on */
     /* From open on, inside a partition: its number from 0, and how many there are. Otherwise 0. */
     size_t partition, partitions;
+    const void *state_server; /* the host's own */
 } batchrun_run;
 
 /* The first argument of every call, in both directions. Each worker has its own. */

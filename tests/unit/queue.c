@@ -1,8 +1,9 @@
 /* The state machine on its SQLite storage, under a simulated clock and simulated deaths. */
 #include "queue/queue.h"
 #include "base/clock.h"
+#include "queue/sql_storage.h"
 #include "queue/sqlite_storage.h"
-#include "queue/sqlite_tables.h"
+#include "repository/sqlite_backend.h"
 #include "support/support.h"
 
 #include <stdlib.h>
@@ -44,8 +45,8 @@ static world *open_world(const char *name, queue_policy policy)
     world *const self = ARENA_NEW(test_pool(), world, 1);
     queue_storage *storage = NULL;
     MUST_WORK(self, queue_storage_open(scratch_path(name), true, &storage, &self->err));
-    MUST_WORK(self, database_script(&sqlite_queues_of(storage)->db, "PRAGMA synchronous = OFF",
-                                    &self->err));
+    MUST_WORK(self, database_script(&sqlite_backend_of(((sql_queues *)storage)->db)->db,
+                                    "PRAGMA synchronous = OFF", &self->err));
     self->operations = *storage->operations;
     self->operations.is_alive = is_alive;
     storage->operations = &self->operations;

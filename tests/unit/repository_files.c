@@ -1,7 +1,8 @@
 /* State files that are missing, old, new, foreign, damaged, locked or full. */
 
+#include "queue/sqlite_storage.h"
 #include "repository/migration.h"
-#include "repository/sqlite_store.h"
+#include "repository/sqlite_backend.h"
 #include "repository_fixture.h"
 
 #include <sys/resource.h>
@@ -53,6 +54,10 @@ TEST(own_files_are_all_the_files_that_it_makes)
     repository *const store = open_state(REPOSITORY_WRITE);
     claim_day(store, "mon");
     assert_string_equal(store->folder, scratch_path("state"));
+    error err;
+    queue_storage *queues = NULL;
+    OK(queue_storage_open(scratch_path(STATE), true, &queues, &err));
+    queue_storage_close(queues);
     size_t count = 0;
     for (const char *const *name = list_files("state"); *name; name++)
         count++;
@@ -104,7 +109,7 @@ TEST(a_folder_is_no_state_file)
 TEST(a_lock_that_outlasts_patience_is_transient)
 {
     repository *const store = open_state(REPOSITORY_WRITE);
-    sqlite_store_of(store)->db.patience = 5 * MILLISECOND;
+    sqlite_backend_of(store->db)->db.patience = 5 * MILLISECOND;
     error err;
     claim held;
     database other;
@@ -155,8 +160,9 @@ static bool migrate_to(size_t version, error *err)
         "UPDATE missing SET b = 0",
     };
     database db;
-    const bool migrated = database_open(&db, scratch_path("m.db"), true, err) &&
-                          schema_migrate(&db, &(database_schema){77, migrations, version}, err);
+    const bool migrated =
+        database_open(&db, scratch_path("m.db"), true, err) &&
+        schema_migrate(&db, &(database_schema){77, migrations, version, "test"}, err);
     database_close(&db);
     return migrated;
 }

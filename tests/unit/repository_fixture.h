@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "modules/postgres/repository.h"
 #include "repository/database.h"
 #include "repository/repository.h"
 #include "support/support.h"
@@ -18,10 +19,18 @@ static inline void close_deferred(void *store)
     repository_close(store);
 }
 
+/* The URL of a database, if that is to stand in for the state file. */
+static const char *state_url;
+
+static inline repository *try_open(repository_access access, error *err)
+{
+    return repository_open_at(&postgres_state, state_url ?: scratch_path(STATE), "/w", access, err);
+}
+
 static inline repository *open_state(repository_access access)
 {
     error err;
-    repository *const store = repository_open(scratch_path(STATE), access, &err);
+    repository *const store = try_open(access, &err);
     OK(store);
     test_defer(close_deferred, store);
     return store;

@@ -23,11 +23,19 @@ static inline bool queue_link_fail(batchrun_context *context, const error *err)
                                err->hint, "%s", err->message);
 }
 
+/* As `queue_storage_open`, for the run's state. */
+static inline bool queue_link_storage(const batchrun_context *context, bool create,
+                                      queue_storage **storage, error *err)
+{
+    return queue_storage_open_at(context->run->state_server, context->run->state, create, storage,
+                                 err);
+}
+
 static inline bool queue_link_open(batchrun_context *context, bool create)
 {
     queue_link *const self = context->state;
     error err;
-    return self->storage || queue_storage_open(context->run->state, create, &self->storage, &err) ||
+    return self->storage || queue_link_storage(context, create, &self->storage, &err) ||
            queue_link_fail(context, &err);
 }
 

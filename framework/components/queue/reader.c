@@ -71,7 +71,7 @@ static queue source_of(const queue_reader_state *self, queue_storage *storage)
 static bool complete_for(const batchrun_context *context, int64_t owner, int64_t last, error *err)
 {
     queue_storage *storage = NULL;
-    bool ok = queue_storage_open(context->run->state, false, &storage, err);
+    bool ok = queue_link_storage(context, false, &storage, err);
     queue source = source_of(context->state, storage);
     queue_holder earlier = {.owner = owner};
     for (bool more = storage != NULL; ok && more;)
@@ -233,7 +233,7 @@ static bool finish(batchrun_context *context)
     queue_storage *storage = NULL;
     int64_t deaths = 0;
     error err;
-    bool ok = queue_storage_open(context->run->state, true, &storage, &err);
+    bool ok = queue_link_storage(context, true, &storage, &err);
     queue source = source_of(self, storage);
     ok = ok && queue_begin_reading(&source, &err) &&
          queue_end(&source, queue_count_witnessed(&source, &deaths, &err), &err);

@@ -146,22 +146,20 @@ static bool read_spilled(batchrun_context *context, uint64_t *offset, queue_batc
     return ok;
 }
 
-static bool add_all(batchrun_context *context, queue *target)
+/* Leaves `err` alone if a failure is the host's own. */
+static bool add_all(batchrun_context *context, queue *target, error *err)
 {
     const writer_state *const self = context->state;
     queue_storage *const storage = self->link.storage;
     const uint64_t size = self->spilled ? context->host->file_size(self->spilled) : 0;
     queue_batch earlier = {0};
-    error err;
     bool ok = true;
     for (uint64_t offset = 0; ok && offset < size;)
-        ok = read_spilled(context, &offset, &earlier) &&
-             (queue_add(target, &earlier, &err) || queue_link_fail(context, &err));
+        ok = read_spilled(context, &offset, &earlier) && queue_add(target, &earlier, err);
     queue_batch_free(&earlier);
-    return ok && ((queue_add(target, &self->batch, &err) &&
-                   storage->operations->save_mark(storage, context->run->id,
-                                                  buffer_slice(&self->position), &err)) ||
-                  queue_link_fail(context, &err));
+    return ok && queue_add(target, &self->batch, err) &&
+           storage->operations->save_mark(storage, context->run->id, buffer_slice(&self->position),
+                                          err);
 }
 
 static bool commit(batchrun_context *context)
@@ -170,12 +168,13 @@ static bool commit(batchrun_context *context)
     if (!queue_link_open(context, true))
         return false;
     queue target = queue_named(self->link.storage, self->link.name);
-    error err;
-    if (!queue_begin(&target, &err))
-        return queue_link_fail(context, &err);
-    const bool added = add_all(context, &target);
-    if (!queue_end(&target, added, &err))
-        return added && queue_link_fail(context, &err);
+    for (batchrun_tries tries = {0};;) {
+        error err = {0};
+        if (queue_begin(&target, &err) && queue_end(&target, add_all(context, &target, &err), &err))
+            break;
+        if (!queue_recover(&target, &tries, &err))
+            return *err.message && queue_link_fail(context, &err);
+    }
     queue_batch_clear(&self->batch);
     if (self->spilled)
         context->host->release(context, self->spilled);
@@ -188,7 +187,7 @@ static bool visit_mark(batchrun_context *context, bool removing)
 {
     queue_storage *storage = NULL;
     error err;
-    if (!queue_storage_open(context->run->state, false, &storage, &err))
+    if (!queue_link_storage(context, false, &storage, &err))
         return queue_link_fail(context, &err);
     if (!storage)
         return true;

@@ -11,15 +11,14 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "repository/encoding.h"
-#include "repository/liveness.h"
-#include "repository/sqlite_store.h"
+#include "repository/store.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include <xxhash.h>
 
 #define TIME_TO_DIE (500 * MILLISECOND)
 #define PROBE_INTERVAL (2 * MILLISECOND)
+#define LONGEST_IDENTITY KIB
 
 /* ?1 and ?2 are the file and the job. */
 #define UNFINISHED_OF_JOB                                                                          \
@@ -27,16 +26,16 @@
     " WHERE file = ?1 AND job = ?2 AND " SQL_UNFINISHED
 
 typedef struct {
-    sqlite_store *store;
+    repository *store;
     const claim_request *request;
     arena *pool;
     buffer identity, params;
-    claim found;             /* its token is that of the instance's last execution, or 0 */
-    run_status status;       /* of that instance */
-    int64_t rival;           /* an open execution whose lock was held when this claim began, or 0 */
-    claim other;             /* a live run that an exclusive claim must wait for, or zeros */
-    int64_t asked;           /* the instance that was asked for, which may not be the one found */
-    int lock, programs_lock; /* both or neither are held */
+    claim found;       /* its token is that of the instance's last execution, or 0 */
+    run_status status; /* of that instance */
+    int64_t rival;     /* an open execution whose lock was held when this claim began, or 0 */
+    claim other;       /* a live run that an exclusive claim must wait for, or zeros */
+    int64_t asked;     /* the instance that was asked for, which may not be the one found */
+    hold *lock;        /* or NULL */
 } claim_attempt;
 
 static sql_values values_of(const claim_attempt *attempt, sql_value values[8])
@@ -53,27 +52,27 @@ static sql_values values_of(const claim_attempt *attempt, sql_value values[8])
     return (sql_values){values, 8};
 }
 
-static bool take_instance(void *context, sqlite3_stmt *row)
+static bool take_instance(void *context, const table_row *row)
 {
     claim_attempt *const attempt = context;
     attempt->found = (claim){
-        .instance = sqlite3_column_int64(row, 0),
-        .token = sqlite3_column_int64(row, 1),
-        .id = sql_column_text(attempt->pool, row, 2),
-        .workdir = sql_column_text(attempt->pool, row, 3),
-        .created = sqlite3_column_int64(row, 5),
+        .instance = row_integer(row, 0),
+        .token = row_integer(row, 1),
+        .id = row_text(attempt->pool, row, 2),
+        .workdir = row_text(attempt->pool, row, 3),
+        .created = row_integer(row, 5),
     };
-    attempt->found.params = params_unpack(attempt->pool, sql_column_blob(attempt->pool, row, 6),
-                                          &attempt->found.param_count);
-    attempt->status = run_status_parse((const char *)sqlite3_column_text(row, 4));
+    attempt->found.params =
+        params_unpack(attempt->pool, row_blob(attempt->pool, row, 6), &attempt->found.param_count);
+    attempt->status = run_status_parse(row->text(row, 4));
     return false;
 }
 
-static bool take_finished(void *context, sqlite3_stmt *row)
+static bool take_finished(void *context, const table_row *row)
 {
     claim_attempt *const attempt = context;
-    attempt->found.finished_execution = sqlite3_column_int64(row, 0);
-    attempt->found.memo = sql_column_blob(attempt->pool, row, 1);
+    attempt->found.finished_execution = row_integer(row, 0);
+    attempt->found.memo = row_blob(attempt->pool, row, 1);
     return false;
 }
 
@@ -89,28 +88,26 @@ static bool find_or_add_own(claim_attempt *attempt, error *err)
         "INSERT INTO instances (file, job, identity, content, series, workdir, created, params,"
         " random_id, status) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, lower(hex(randomblob(16))),"
         " 'PENDING')";
-    database *const db = &attempt->store->db;
+    backend *const db = attempt->store->db;
     sql_value room[8];
     const sql_values values = values_of(attempt, room);
     const claim *const found = &attempt->found;
-    return database_query(db, find, values, take_instance, attempt, err) &&
+    return backend_query(db, find, values, take_instance, attempt, err) &&
            (found->instance || !attempt->request->once ||
-            database_query(db, find_finished, values, take_finished, attempt, err)) &&
+            backend_query(db, find_finished, values, take_finished, attempt, err)) &&
            (found->instance || found->finished_execution ||
             (attempt->request->content && !*attempt->request->content) ||
-            (database_run(db, add, values, err) &&
-             database_query(db, find, values, take_instance, attempt, err)));
+            (backend_run(db, add, values, err) &&
+             backend_query(db, find, values, take_instance, attempt, err)));
 }
 
-/* An instance that was first asked for by its date joins the first series that asks for it. */
 /* A lock that cannot be tested will fail the claim when it is taken. */
-static bool take_idle_instance(void *context, sqlite3_stmt *row)
+static bool take_idle_instance(void *context, const table_row *row)
 {
     claim_attempt *const attempt = context;
     bool alive = false;
     error untested;
-    liveness_probe(attempt->store->lock_path, (const char *)sqlite3_column_text(row, 2),
-                   LIVENESS_RUN, &alive, &untested);
+    backend_probe(attempt->store->db, row->text(row, 2), LIVENESS_RUN, &alive, &untested);
     return alive || take_instance(context, row);
 }
 
@@ -119,34 +116,38 @@ static bool find_or_add_overlapping(claim_attempt *attempt, error *err)
     static const char find[] = UNFINISHED_OF_JOB " AND identity = ?3";
     static const char make_room[] = "UPDATE instances AS i SET slot = id WHERE file = ?1"
                                     " AND job = ?2 AND identity = ?3 AND " SQL_UNFINISHED;
-    database *const db = &attempt->store->db;
+    backend *const db = attempt->store->db;
     sql_value room[8];
     const sql_values values = values_of(attempt, room);
-    return database_query(db, find, values, take_idle_instance, attempt, err) &&
+    return backend_query(db, find, values, take_idle_instance, attempt, err) &&
            (attempt->found.instance || attempt->request->only_pending ||
-            (database_run(db, make_room, values, err) && find_or_add_own(attempt, err)));
+            (backend_run(db, make_room, values, err) && find_or_add_own(attempt, err)));
 }
 
+/* An instance that was first asked for by its date joins the first series that asks for it. */
 static bool add_execution(const claim_attempt *attempt, const claim *of, run_status status,
                           int64_t *number, error *err)
 {
-    database *const db = &attempt->store->db;
-    const sql_values values = SQL_VALUES(
-        sql_integer(of->instance), sql_text(run_status_name(status)), sql_integer(clock_wall()),
-        of->own ? sql_blob(buffer_slice(&attempt->params)) : sql_text(NULL),
-        sql_text(of->own ? attempt->request->content : NULL), sql_text(attempt->request->series));
-    if (!database_run(
-            db,
-            "INSERT INTO executions (instance, file, job, params, started, status)"
-            " SELECT id, file, job, ifnull(?4, params), ?3, ?2 FROM instances WHERE id = ?1",
-            values, err))
-        return false;
-    *number = sqlite3_last_insert_rowid(db->handle);
-    return database_run(db,
-                        "UPDATE instances SET status = ?2, last_execution = last_insert_rowid(),"
-                        " content = ifnull(nullif(?5, ''), content), series = ifnull(series, ?6)"
-                        " WHERE id = ?1",
-                        values, err);
+    static const char add[] =
+        "INSERT INTO executions (instance, file, job, params, started, status)"
+        " SELECT id, file, job, " SQL_IF("?5 != 0", "?4",
+                                         "params") ", ?3, ?2"
+                                                   " FROM instances WHERE id = ?1 RETURNING id";
+    backend *const db = attempt->store->db;
+    const sql_value instance = sql_integer(of->instance), name = sql_text(run_status_name(status));
+    return backend_integer(db, add,
+                           SQL_VALUES(instance, name, sql_integer(clock_wall()),
+                                      sql_blob(buffer_slice(&attempt->params)),
+                                      sql_integer(of->own)),
+                           number, err) &&
+           backend_run(db,
+                       "UPDATE instances SET status = ?2, last_execution = ?3,"
+                       " content = coalesce(nullif(?4, ''), content), series = coalesce(series, ?5)"
+                       " WHERE id = ?1",
+                       SQL_VALUES(instance, name, sql_integer(*number),
+                                  sql_text(of->own ? attempt->request->content : NULL),
+                                  sql_text(attempt->request->series)),
+                       err);
 }
 
 /* An instance that has to wait gets an execution that is PENDING, so that `status` shows it. */
@@ -155,11 +156,11 @@ static bool prefer_older(claim_attempt *attempt, error *err)
     const claim_request *const request = attempt->request;
     const claim own = attempt->found;
     int64_t number = 0;
-    return database_query(&attempt->store->db,
-                          UNFINISHED_OF_JOB " AND series = ?3 AND (id < ?4 OR ?4 = 0) ORDER BY id",
-                          SQL_VALUES(sql_text(request->file), sql_text(request->job),
-                                     sql_text(request->series), sql_integer(own.instance)),
-                          take_instance, attempt, err) &&
+    return backend_query(attempt->store->db,
+                         UNFINISHED_OF_JOB " AND series = ?3 AND (id < ?4 OR ?4 = 0) ORDER BY id",
+                         SQL_VALUES(sql_text(request->file), sql_text(request->job),
+                                    sql_text(request->series), sql_integer(own.instance)),
+                         take_instance, attempt, err) &&
            (!own.instance || own.token || attempt->found.own ||
             add_execution(attempt, &own, STATUS_PENDING, &number, err));
 }
@@ -167,8 +168,8 @@ static bool prefer_older(claim_attempt *attempt, error *err)
 static bool find_by_number(claim_attempt *attempt, int64_t instance, error *err)
 {
     const claim_request *const request = attempt->request;
-    return database_query(
-        &attempt->store->db, UNFINISHED_OF_JOB " AND id = ?3",
+    return backend_query(
+        attempt->store->db, UNFINISHED_OF_JOB " AND id = ?3",
         SQL_VALUES(sql_text(request->file), sql_text(request->job), sql_integer(instance)),
         take_instance, attempt, err);
 }
@@ -206,21 +207,13 @@ static bool refuse_busy(const claim_attempt *attempt, error *err)
                                : "wait for that run to end; `batchrun status` shows how far it is");
 }
 
-/* Leaves `lock` negative if another process has the instance. */
+/* Leaves `lock` NULL if another process has the instance. */
 static bool lock_instance(claim_attempt *attempt, error *err)
 {
     const bool rival_ended = attempt->rival && (attempt->found.token != attempt->rival ||
                                                 attempt->status != STATUS_STARTED);
-    if (rival_ended)
-        return true;
-    const char *const path = attempt->store->lock_path;
-    const char *const id = attempt->found.id;
-    const bool ok = liveness_acquire(path, id, LIVENESS_PROGRAMS, &attempt->programs_lock, err) &&
-                    (attempt->programs_lock < 0 ||
-                     liveness_acquire(path, id, LIVENESS_RUN, &attempt->lock, err));
-    if (attempt->programs_lock >= 0 && attempt->lock < 0)
-        close(attempt->programs_lock);
-    return ok;
+    return rival_ended ||
+           backend_acquire(attempt->store->db, attempt->found.id, &attempt->lock, err);
 }
 
 static bool inherit_steps(const claim_attempt *attempt, int64_t execution, error *err)
@@ -229,34 +222,37 @@ static bool inherit_steps(const claim_attempt *attempt, int64_t execution, error
         "INSERT INTO steps (execution, name, status, read, filtered, skipped, written,"
         " checkpoint, results, starts, route, bytes_done, bytes_total, rejects)"
         " SELECT ?1, name, status, read, filtered, skipped, written, checkpoint, results,"
-        " starts, iif(amended, amended_route, route), bytes_done, bytes_total, rejects"
-        " FROM steps WHERE execution = ?2 AND NOT forgotten ORDER BY id";
-    sqlite_store *const store = attempt->store;
+        " starts, " SQL_IF(
+            "amended != 0", "amended_route",
+            "route") ","
+                     " bytes_done, bytes_total, rejects"
+                     " FROM steps WHERE execution = ?2 AND forgotten = 0 ORDER BY id";
+    repository *const store = attempt->store;
     const int64_t last = attempt->found.token;
     return (attempt->status != STATUS_STARTED ||
-            sqlite_store_end_execution(store, last, STATUS_FAILED, 0, NULL, err)) &&
-           database_run(&store->db, copy, SQL_VALUES(sql_integer(execution), sql_integer(last)),
-                        err) &&
-           database_run(&store->db,
-                        "DELETE FROM partitions WHERE instance = ?1"
-                        " AND step NOT IN (SELECT name FROM steps WHERE execution = ?2)",
-                        SQL_VALUES(sql_integer(attempt->found.instance), sql_integer(execution)),
-                        err) &&
-           sqlite_store_drop_checkpoints(store, last, err);
+            store_end_execution(store, last, STATUS_FAILED, 0, NULL, err)) &&
+           backend_run(store->db, copy, SQL_VALUES(sql_integer(execution), sql_integer(last)),
+                       err) &&
+           backend_run(store->db,
+                       "DELETE FROM partitions WHERE instance = ?1"
+                       " AND step NOT IN (SELECT name FROM steps WHERE execution = ?2)",
+                       SQL_VALUES(sql_integer(attempt->found.instance), sql_integer(execution)),
+                       err) &&
+           store_drop_checkpoints(store, last, err);
 }
 
 static bool start_execution(const claim_attempt *attempt, claim *held, error *err)
 {
     const int64_t last = attempt->found.token;
-    held->lock = attempt->programs_lock;
+    held->lock = attempt->lock->descriptor;
     held->resumed = attempt->status != STATUS_PENDING;
     held->killed = attempt->status == STATUS_STARTED ? last : 0;
     if (!add_execution(attempt, held, STATUS_STARTED, &held->token, err))
         return false;
     if (held->resumed)
         return inherit_steps(attempt, held->token, err);
-    return !last || database_run(&attempt->store->db, "DELETE FROM executions WHERE id = ?1",
-                                 SQL_VALUES(sql_integer(last)), err);
+    return !last || backend_run(attempt->store->db, "DELETE FROM executions WHERE id = ?1",
+                                SQL_VALUES(sql_integer(last)), err);
 }
 
 static bool refuse_overlap(const claim_attempt *attempt, error *err)
@@ -273,11 +269,12 @@ static bool may_choose(claim_attempt *attempt, bool *open, error *err)
     attempt->found = attempt->other = (claim){0};
     attempt->asked = 0;
     *open = true;
-    return (!request->firing ||
-            sqlite_store_check_firing(attempt->store, request, open, &attempt->asked, err)) &&
+    return store_lock_file(attempt->store, request->file, request->job, err) &&
+           (!request->firing ||
+            store_check_firing(attempt->store, request, open, &attempt->asked, err)) &&
            (!request->exclusive || !*open ||
-            sqlite_store_find_running(attempt->store, request->file, request->job, attempt->pool,
-                                      &attempt->other, err));
+            store_find_running(attempt->store, request->file, request->job, attempt->pool,
+                               &attempt->other, err));
 }
 
 /* A day that has to wait is kept, as it is behind an older one. Any other instance is not. */
@@ -289,28 +286,27 @@ static bool wait_for_other(claim_attempt *attempt, error *err)
     const bool ok =
         kept ? !own->own || own->token || add_execution(attempt, own, STATUS_PENDING, &number, err)
              : refuse_overlap(attempt, err);
-    return database_end(&attempt->store->db, ok, err) && refuse_overlap(attempt, err);
+    return backend_end(attempt->store->db, ok, err) && refuse_overlap(attempt, err);
 }
 
 static bool tell_schedule(const claim_attempt *attempt, const claim *held, error *err)
 {
     const claim_request *const request = attempt->request;
-    const bool started = attempt->lock >= 0;
+    const bool started = attempt->lock != NULL;
     if (started && request->exclusive &&
-        !sqlite_store_note_busy(attempt->store, held->instance, true, err))
+        !store_note_busy(attempt->store, held->instance, true, err))
         return false;
     if (!request->firing || (held->instance && !started))
         return true;
-    return sqlite_store_tie_firing(attempt->store, request,
-                                   attempt->asked ? attempt->asked : held->instance, held->token,
-                                   err);
+    return store_tie_firing(attempt->store, request,
+                            attempt->asked ? attempt->asked : held->instance, held->token, err);
 }
 
 /* What it recorded is committed even if the instance is busy. */
 static bool try_claim(claim_attempt *attempt, claim *held, error *err)
 {
-    database *const db = &attempt->store->db;
-    if (!database_begin_write(db, err))
+    backend *const db = attempt->store->db;
+    if (!backend_begin_write(db, err))
         return false;
     bool open = false;
     bool ok = may_choose(attempt, &open, err) && (!open || choose_instance(attempt, err));
@@ -320,10 +316,10 @@ static bool try_claim(claim_attempt *attempt, claim *held, error *err)
         return wait_for_other(attempt, err);
     ok = ok && (!chosen || lock_instance(attempt, err));
     *held = attempt->found;
-    ok = ok && (attempt->lock < 0 || start_execution(attempt, held, err)) &&
+    ok = ok && (!attempt->lock || start_execution(attempt, held, err)) &&
          (!open || tell_schedule(attempt, held, err));
-    const bool busy = attempt->lock < 0 && (attempt->found.instance || attempt->rival);
-    return database_end(db, ok, err) && (!busy || refuse_busy(attempt, err));
+    const bool busy = !attempt->lock && (attempt->found.instance || attempt->rival);
+    return backend_end(db, ok, err) && (!busy || refuse_busy(attempt, err));
 }
 
 /* Returns true once the lock is free. If it stays held, `err` is left as it was. */
@@ -334,9 +330,9 @@ static bool outlast_holder(claim_attempt *attempt, error *err)
     attempt->rival = same && attempt->status == STATUS_STARTED ? attempt->found.token : 0;
     const int64_t deadline = clock_steady() + TIME_TO_DIE;
     for (bool alive = true; clock_steady() < deadline; clock_sleep(PROBE_INTERVAL)) {
-        const char *const path = attempt->store->lock_path;
-        if (!liveness_probe(path, id, LIVENESS_PROGRAMS, &alive, err) ||
-            (!alive && !liveness_probe(path, id, LIVENESS_RUN, &alive, err)))
+        backend *const db = attempt->store->db;
+        if (!backend_probe(db, id, LIVENESS_PROGRAMS, &alive, err) ||
+            (!alive && !backend_probe(db, id, LIVENESS_RUN, &alive, err)))
             return false;
         if (!alive)
             return true;
@@ -344,47 +340,42 @@ static bool outlast_holder(claim_attempt *attempt, error *err)
     return false;
 }
 
-static void add_lease(sqlite_store *store, int64_t token, const claim_attempt *attempt)
+/* A server's index has no room for long values. */
+static void pack_identity(buffer *out, const claim_request *request)
 {
-    lease *const added = memory_zeroed(1, sizeof *added);
-    *added = (lease){store->leases, token, attempt->lock, attempt->programs_lock};
-    store->leases = added;
-}
-
-void sqlite_store_release(sqlite_store *store, int64_t token)
-{
-    lease **link = &store->leases;
-    while (*link && (*link)->token != token)
-        link = &(*link)->next;
-    lease *const ended = *link;
-    if (!ended)
+    params_pack_identity(out, request->params, request->param_count);
+    if (out->size <= LONGEST_IDENTITY)
         return;
-    *link = ended->next;
-    close(ended->lock);
-    close(ended->programs_lock);
-    free(ended);
+    XXH128_canonical_t digest;
+    XXH128_canonicalFromHash(&digest, XXH3_128bits(out->data, out->size));
+    out->size = LONGEST_IDENTITY;
+    buffer_add(out, &digest, sizeof digest);
 }
 
-bool sqlite_store_claim(repository *base, const claim_request *request, arena *pool, claim *held,
-                        error *err)
+bool store_lock_file(repository *store, const char *file, const char *job, error *err)
 {
-    sqlite_store *const store = sqlite_store_of(base);
-    claim_attempt attempt = {.store = store, .request = request, .pool = pool, .lock = -1};
-    params_pack_identity(&attempt.identity, request->params, request->param_count);
+    const sql_values values = SQL_VALUES(sql_text(file), sql_text(job));
+    return !store->shared ||
+           (backend_run(store->db, "SELECT take_turn('file', ?1)", values, err) &&
+            (!job || backend_run(store->db, UNFINISHED_OF_JOB " FOR NO KEY UPDATE", values, err)));
+}
+
+bool store_claim(repository *store, const claim_request *request, arena *pool, claim *held,
+                 error *err)
+{
+    claim_attempt attempt = {.store = store, .request = request, .pool = pool};
+    pack_identity(&attempt.identity, request);
     params_pack(&attempt.params, request->params, request->param_count);
     const bool claimed = try_claim(&attempt, held, err) ||
                          (err->class == ERROR_BUSY && outlast_holder(&attempt, err) &&
                           try_claim(&attempt, held, err));
     buffer_free(&attempt.identity);
     buffer_free(&attempt.params);
-    if (claimed && held->token)
-        add_lease(store, held->token, &attempt);
+    if (claimed && attempt.lock)
+        attempt.lock->token = held->token;
     if (claimed)
         return true;
-    if (attempt.lock >= 0) {
-        close(attempt.lock);
-        close(attempt.programs_lock);
-    }
+    backend_release(store->db, attempt.lock);
     *held = (claim){0};
-    return sqlite_store_refuse(store, err);
+    return store_refuse(store, err);
 }

@@ -220,9 +220,10 @@ static void refuse_unknown(arena *pool, const char *word, diagnostics *found)
     nearest search = {.typed = arena_copy(pool, word, strcspn(word, "="))};
     for (size_t i = 0; i < COUNT_OF(options); i++)
         nearest_offer(&search, options[i].name);
-    const char *const hint = search.best ? nearest_hint(pool, &search)
-                                         : "a job's parameters are written name=value, without "
-                                           "dashes; `batchrun --help` lists the options";
+    const char *const usual = "a job's parameters are written name=value, without dashes";
+    const char *const hint =
+        search.best ? arena_format(pool, "%s If not: %s", nearest_hint(pool, &search), usual)
+                    : arena_format(pool, "%s; `batchrun --help` lists the options", usual);
     diagnostics_add(found, COMMAND_LINE, hint, "unknown option \"%s\"", search.typed);
 }
 

@@ -158,8 +158,9 @@ static uint64_t count_rows_that_stay(const flow *outermost, const trail *past, b
         const uint64_t staying = upserted ? self->counters.written : rows;
         total += rows;
         if (tell && staying)
-            progress_notice(&outermost->run, "%s/%s: %" PRIu64 " committed rows stay",
-                            outermost->run.job->name, record->name, staying);
+            progress_notice(&outermost->run, "%s/%s: %" PRIu64 " committed rows stay%s",
+                            outermost->run.job->name, record->name, staying,
+                            rows ? ", and a new run of this input adds them again" : "");
     }
     return total;
 }

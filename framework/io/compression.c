@@ -43,6 +43,19 @@ compression compression_of_name(const char *path)
     return dot && !strcasecmp(dot, ".zst") ? COMPRESSION_ZSTD : COMPRESSION_NONE;
 }
 
+bool compression_check_name(const char *path, error *err)
+{
+    static const char *const endings[] = {".bz2", ".xz", ".lzma", ".lz4", ".zip", ".7z", ".xlsx"};
+    const char *const dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < COUNT_OF(endings); i++) {
+        if (strcasecmp(dot, endings[i]) != 0)
+            continue;
+        error_set(err, ERROR_FATAL, "%s: %s files are neither read nor written", path, endings[i]);
+        return error_hint(err, "use plain text, .gz or .zst; or give - as the path, and pipe it");
+    }
+    return true;
+}
+
 const char *compression_name(compression format)
 {
     return format == COMPRESSION_GZIP ? "gzip" : "zstd";

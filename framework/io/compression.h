@@ -16,6 +16,8 @@ typedef enum { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD } compressio
 compression compression_of_content(batchrun_slice start);
 /* By the ending .gz or .zst. */
 compression compression_of_name(const char *path);
+/* Fails if the name promises a format that would be taken for plain bytes, such as .xz. */
+bool compression_check_name(const char *path, error *err);
 const char *compression_name(compression format);
 
 /* Each pointer and size moves on as bytes are used. */

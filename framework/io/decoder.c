@@ -28,11 +28,13 @@ typedef struct {
 bool encoding_is_utf8(const char *encoding)
 {
     return !encoding || !*encoding || !strcasecmp(encoding, "UTF-8") ||
-           !strcasecmp(encoding, "UTF8");
+           !strcasecmp(encoding, "UTF8") || !strcasecmp(encoding, "UTF-8-sig");
 }
 
 static bool open_converter(const char *encoding, iconv_t *converter, error *err)
 {
+    if (!strcasecmp(encoding, "latin-1"))
+        encoding = "latin1";
     /* A suffix such as //IGNORE would drop bytes in silence. */
     *converter = strchr(encoding, '/') ? NO_CONVERTER : iconv_open("UTF-8", encoding);
     if (*converter != NO_CONVERTER)
@@ -66,6 +68,10 @@ static bool convert_more(decoder *self, error *err)
     self->at.offset += got.size;
     self->at.held += got.size;
     self->at.ended = got.ended;
+
+    if (self->at.offset == self->at.held && self->at.held >= 3 &&
+        !memcmp(self->raw_bytes, "\xEF\xBB\xBF", 3))
+        return fail_to_convert(self, "the byte order mark says UTF-8, but `encoding` says", err);
 
     char *from = self->raw_bytes;
     char *to = self->converted;

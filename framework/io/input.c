@@ -145,7 +145,7 @@ static bool open_file(input *in, const char *spool_folder, error *err)
         return false;
     in->open_index = index;
     in->line_end = '\n';
-    if (!open_layers(in, err))
+    if (!compression_check_name(in->raw[index]->name, err) || !open_layers(in, err))
         return false;
     if (in->source->jumps && in->files.count == 1)
         in->total_bytes = in->source->size;

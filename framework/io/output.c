@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/url.h"
+#include "io/compression.h"
 #include "io/paths.h"
 #include "io/upload.h"
 
@@ -72,6 +73,8 @@ static bool open_upload(batchrun_file *file, arena *pool, const work_folder *fol
 bool output_begin(batchrun_file *file, arena *pool, const work_folder *folder,
                   batchrun_list protected, const remote_settings *remote, error *err)
 {
+    if (!compression_check_name(url_shown(pool, file->wanted), err))
+        return false;
     if (url_is(file->wanted))
         return upload_check(remote, file->wanted, err) && open_upload(file, pool, folder, err);
     if (!strcmp(file->wanted, "-") || !strcmp(file->wanted, "/dev/stdout"))

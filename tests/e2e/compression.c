@@ -133,6 +133,16 @@ TEST(rolled_files_and_rejects_are_compressed)
     assert_string_equal(SHELL("gzip -dc out-00001.csv.gz out-00002.csv.gz").out, "a\n1\n2\na\n3\n");
 }
 
+TEST(other_formats_are_not_taken_for_plain_bytes)
+{
+    jobs_copy_built_in();
+    write_text("in.bz2", "BZh9");
+    write_text("in.txt", "a\n");
+    assert_exit_saying(RUN("jobs.yaml", "ranges", "input=in.bz2", "output=-"), 1, ".bz2 files");
+    assert_exit_saying(RUN("jobs.yaml", "ranges", "input=in.txt", "output=out.XZ"), 1, ".xz files");
+    assert_false(file_exists("out.XZ"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -143,6 +153,7 @@ int main(void)
         SCRATCH_TEST(a_window_that_does_not_fit_is_refused),
         SCRATCH_TEST(output_bytes_depend_on_the_records_alone),
         SCRATCH_TEST(bytes_that_do_not_shrink_are_stored),
+        SCRATCH_TEST(other_formats_are_not_taken_for_plain_bytes),
         SCRATCH_TEST(rolled_files_and_rejects_are_compressed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,6 +35,15 @@ TEST(files_go_into_a_folder_or_to_a_name)
     assert_only_files(LIST("job.yaml", "done/2027/a.csv"));
 }
 
+TEST(a_new_name_without_the_extension_is_a_folder)
+{
+    write_text("a.csv", "a");
+    write_text("b.tmp", "b");
+    assert_exit(run_files("move: a.csv, to: archive"), 0);
+    assert_exit(run_files("move: b.tmp, to: b, overwrite: true"), 0);
+    assert_only_files(LIST("job.yaml", "archive/a.csv", "b"));
+}
+
 TEST(a_different_file_is_overwritten_only_on_request)
 {
     static const char *const contents[] = {"one", "two", "one", "three", "two"};
@@ -210,6 +219,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(files_go_into_a_folder_or_to_a_name),
+        SCRATCH_TEST(a_new_name_without_the_extension_is_a_folder),
         SCRATCH_TEST(a_different_file_is_overwritten_only_on_request),
         SCRATCH_TEST(what_would_lose_data_is_refused),
         SCRATCH_TEST(nothing_to_move_is_a_failure_unless_it_is_optional),

@@ -165,9 +165,21 @@ TEST(paths_are_relative_to_where_they_were_written)
     assert_false(file_exists("elsewhere/.batchrun"));
 }
 
+TEST(a_byte_order_mark_that_contradicts_the_encoding_is_named)
+{
+    jobs_copy_built_in();
+    write_text("in.txt", "\xEF\xBB\xBFMüller");
+    assert_exit_saying(RUN("jobs.yaml", "wordsort", "input=in.txt", "output=-", "encoding=latin-1"),
+                       1, "byte order mark says UTF-8");
+    assert_string_equal(
+        RUN("jobs.yaml", "wordsort", "input=in.txt", "output=-", "encoding=utf-8-sig").out,
+        "müller\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(a_byte_order_mark_that_contradicts_the_encoding_is_named),
         SCRATCH_TEST(lines_keep_their_order_at_any_threads_and_chunk),
         SCRATCH_TEST(line_ends_and_the_byte_order_mark_are_not_data),
         SCRATCH_TEST(a_line_longer_than_a_range_stays_whole),

@@ -144,7 +144,8 @@ static bool refuse_name(compiler *work, const token *name, bool undeclared)
         if (!schema->columns[i].undeclared)
             nearest_offer(&search, schema->columns[i].name);
     const char *const near = nearest_hint(&work->pool, &search);
-    const char *const quotes = name->source.data[0] == '"' ? "; text goes in single quotes" : "";
+    const char *const quotes =
+        name->source.data[0] == '"' || !search.best ? "; text goes in single quotes" : "";
     if (!undeclared && schema->others == BATCHRUN_OTHERS_NONE)
         return refuse(work, arena_format(&work->pool, "%s%s", near ? near : "", quotes),
                       "there is no field \"%s\"", name->text);

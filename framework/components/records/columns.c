@@ -61,6 +61,10 @@ static bool check_columns(batchrun_context *context, batchrun_pairs declared,
         if (fields_find_column(schema, name))
             return context->host->fail(context, BATCHRUN_BAD_OPTION, "rename or remove one of them",
                                        "`columns` names \"%s\" twice", name);
+        if (strchr(name, ':') && !*declared.values[schema->count])
+            return context->host->fail(context, BATCHRUN_BAD_OPTION,
+                                       "write name: type, with a space after the colon",
+                                       "the column \"%s\" has no type", name);
         columns[schema->count].name = name;
         if (!check_type(context, declared.values[schema->count], &columns[schema->count]))
             return false;

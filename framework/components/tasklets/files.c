@@ -160,12 +160,22 @@ static bool check_distinct_names(batchrun_context *context)
     return ok;
 }
 
+/* Taking `to: archive` for a new name would turn each night's a.csv into archive-2, archive-3... */
+static bool means_folder(const files_state *self)
+{
+    struct stat found;
+    if (self->sources.count > 1 || !*path_name(self->to))
+        return true;
+    if (stat(self->to, &found) == 0)
+        return S_ISDIR(found.st_mode);
+    return !self->overwrite && strchr(path_name(self->sources.items[0]), '.') &&
+           !strchr(path_name(self->to), '.');
+}
+
 static bool make_list(batchrun_context *context)
 {
     files_state *const self = context->state;
-    struct stat found;
-    self->into_folder = self->to && (self->sources.count > 1 || !*path_name(self->to) ||
-                                     (stat(self->to, &found) == 0 && S_ISDIR(found.st_mode)));
+    self->into_folder = self->to && means_folder(self);
     for (size_t i = 0; i < self->sources.count; i++)
         if (!list_matches(context, self->sources.items[i]))
             return false;

@@ -150,6 +150,8 @@ TEST(the_listener_hears_of_job_step_chunk_skip_and_retry_in_order)
                                      "retry 0 0/0 not now@0 \n"
                                      "chunk 0 1/1 @0 \n"
                                      "step-end 0 2/3 @0 \n"
+                                     "notice 0 0/0 copy/s: skipped 1 bad record; "
+                                     "set skip.rejects to keep them@0 \n"
                                      "job-end 0 0/0 @0 \n");
     assert_file_text("out.txt", "one\nflaky\n");
     assert_contains(status_of(self), "\"skipped\": 1");

@@ -21,22 +21,23 @@
 #define ADDED_TOGETHER 256
 #define LISTED_TOGETHER 4096
 
-static int64_t wall_clock(void *storage)
+static int64_t read_clock(const queue *self)
 {
-    return ((const queue_storage *)storage)->now ?: clock_wall();
+    if (self->clock)
+        return self->clock(self->clock_argument);
+    return self->storage->now ?: clock_wall();
 }
 
 queue queue_named(queue_storage *storage, const char *name)
 {
-    return (queue){
-        .storage = storage, .name = name, .clock = wall_clock, .clock_argument = storage};
+    return (queue){.storage = storage, .name = name};
 }
 
 /* A clock that was set back must not hold up what is due, nor stretch a wait. */
 static void advance_time(queue *self)
 {
     queue_line *const line = &self->line;
-    const int64_t now = self->clock(self->clock_argument) + line->skew;
+    const int64_t now = read_clock(self) + line->skew;
     self->changed = now < line->time;
     if (self->changed)
         line->skew += line->time - now;

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     queue_storage *storage;
     const char *name;
-    int64_t (*clock)(void *argument); /* nanoseconds since 1970 */
+    int64_t (*clock)(void *argument); /* nanoseconds since 1970; or NULL */
     void *clock_argument;
     queue_policy policy; /* only for those who take items */
     int64_t deaths;      /* that came about through this value */
@@ -54,7 +54,7 @@ typedef struct {
     bool others_hold; /* a living owner other than this one has items */
 } queue_outlook;
 
-/* On the wall clock. The storage and the name are borrowed. */
+/* On the storage's clock, or else the wall clock. The storage and the name are borrowed. */
 queue queue_named(queue_storage *storage, const char *name);
 bool queue_begin(queue *self, error *err);
 bool queue_begin_reading(queue *self, error *err);

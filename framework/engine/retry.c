@@ -36,6 +36,7 @@ bool retry_from_checkpoint(step *self, error *err)
         !ledger_wrote_directly(&self->files) &&
         backoff_again(&self->plan.retry, &count, 0, run->stop, err)) {
         *err = cause;
+        progress_retry(self, err, count.failures);
         return true;
     }
     if (err->class == ERROR_TRANSIENT)

@@ -3,9 +3,11 @@
 #include "base/path.h"
 #include "base/url.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -53,6 +55,37 @@ bool folder_sync(const char *path, error *err)
     return synced;
 }
 
+/* Reads little, since a folder of any size may be asked once for each file that it gets. */
+static bool is_empty(int folder)
+{
+    struct dirent64 entries[2]; /* room for ".", ".." and any other name */
+    const ssize_t size = getdents64(folder, entries, sizeof entries);
+    for (ssize_t at = 0; at < size;) {
+        const struct dirent64 *const entry = (const void *)((const char *)entries + at);
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            return false;
+        at += entry->d_reclen;
+    }
+    return true;
+}
+
+/* A run may have been killed between making a folder and syncing its name. Such a folder is still
+ * empty, and is no mount point. */
+static bool sync_name_if_new(const char *path, dev_t device, error *err)
+{
+    const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return true;
+    struct stat parent;
+    const bool is_new =
+        is_empty(fd) && fstatat(fd, "..", &parent, 0) == 0 && parent.st_dev == device;
+    close(fd);
+    arena pool = {0};
+    const bool ok = !is_new || folder_sync(arena_format(&pool, "%s/..", path), err);
+    arena_free(&pool);
+    return ok;
+}
+
 bool folder_make(const char *path, mode_t mode, error *err)
 {
     struct stat found;
@@ -61,7 +94,8 @@ bool folder_make(const char *path, mode_t mode, error *err)
         return error_hint(err, "only readers and outputs take URLs");
     }
     if (stat(path, &found) == 0)
-        return S_ISDIR(found.st_mode) || error_system(err, ENOTDIR, "cannot use %s", path);
+        return S_ISDIR(found.st_mode) ? sync_name_if_new(path, found.st_dev, err)
+                                      : error_system(err, ENOTDIR, "cannot use %s", path);
     if (errno != ENOENT)
         return error_system(err, errno, "cannot use the folder %s", path);
     arena pool = {0};

@@ -16,6 +16,7 @@
 #include "engine/partition_handover.h"
 #include "engine/progress.h"
 #include "io/child.h"
+#include "repository/partitions.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -95,6 +96,25 @@ static bool find_array(job_array *self, bool *found, error *err)
                                  "--format=%i", self->by_name, self->by_user};
     return run_command(self, (batchrun_program){.arguments = {words, COUNT_OF(words)}},
                        self->owner->run->stop, found, err);
+}
+
+/* Slurm signals a worker's programs too, which can fail its partition. So the partitions are opened
+ * once more when an earlier run's array has gone. One that lingers on a dead node is left behind.
+ */
+static bool replace_earlier_array(job_array *self, error *err)
+{
+    const execution *const run = self->owner->run;
+    if (!cancel_array(self, err))
+        return false;
+    const int64_t deadline = clock_steady() + LONGEST_PAUSE;
+    for (bool found = true; found && clock_steady() < deadline;) {
+        found = false;
+        if (!find_array(self, &found, err))
+            return false;
+        if (found)
+            clock_sleep(SECOND);
+    }
+    return repository_open_partitions(run->store, &run->held, self->owner->plan.name, true, err);
 }
 
 /* ---- Submitting ---- */
@@ -204,7 +224,7 @@ static bool start(step *owner, size_t unfinished, void **handle, error *err)
         policy->workers ? size_min((size_t)policy->workers, unfinished) : unfinished;
     unlink(self->log);
     if (!check_arguments(policy->sbatch, err) || !work_folder_make(&owner->run->folder, err) ||
-        !cancel_array(self, err) || !submit(self, size, err)) {
+        !replace_earlier_array(self, err) || !submit(self, size, err)) {
         array_free(self);
         return false;
     }

@@ -1,4 +1,5 @@
-/* `launch: slurm` on a real Slurm of one node, which each test starts and ends. */
+/* `launch: slurm` on a real Slurm of one node, which each test starts and ends. Most keep the state
+ * in PostgreSQL, as a cluster would. */
 #include "support/postgres_server.h"
 #include "support/services.h"
 #include "support/sqlite_file.h"
@@ -116,6 +117,15 @@ static void write_jobs(void)
                 0);
 }
 
+static const postgres_server *start_cluster(void)
+{
+    const postgres_server *const server = postgres_server_start();
+    start_slurm();
+    write_jobs();
+    append_text("jobs.yaml", text_format("state: %s\n", postgres_server_url(server)));
+    return server;
+}
+
 static void run_alone(const char *job)
 {
     write_text("go", "");
@@ -158,15 +168,15 @@ static void assert_same_rows(void)
 
 TEST(the_built_in_jobs_give_the_results_of_one_process)
 {
-    start_slurm();
-    write_jobs();
+    const char *const shared = text_format("--state=%s", postgres_server_url(start_cluster()));
     const char *const folder = "it's 100%j $(here)";
     const char *const file = text_format("%s/jobs.yaml", folder);
     copy_file(project_path("jobs.yaml"), file);
     for (const char *const *job = LIST("wordsort", "ranges"); *job; job++) {
         assert_exit(RUN(file, *job, "input=in.csv", "output=alone"), 0);
-        assert_exit(
-            RUN(file, *job, "input=in.csv", "output=shared", "partitions=3", "launch=slurm"), 0);
+        assert_exit(RUN(file, *job, "input=in.csv", "output=shared", "partitions=3", "launch=slurm",
+                        shared),
+                    0);
         assert_same_files("shared", "alone");
     }
     WAIT_UNTIL(!*queued());
@@ -176,8 +186,7 @@ TEST(the_built_in_jobs_give_the_results_of_one_process)
 
 TEST(a_load_and_a_sort_outlive_a_killed_worker_and_keep_their_secret)
 {
-    start_slurm();
-    write_jobs();
+    start_cluster();
     for (const char *const *job = LIST("load", "sort"); *job; job++) {
         assert_exit(run_shell("rm -f go alone shared"), 0);
         run_alone(*job);
@@ -200,9 +209,7 @@ TEST(a_load_and_a_sort_outlive_a_killed_worker_and_keep_their_secret)
 
 TEST(a_load_into_postgresql_outlives_a_killed_worker)
 {
-    start_slurm();
-    write_jobs();
-    const postgres_server *const server = postgres_server_start();
+    const postgres_server *const server = start_cluster();
     const char *const url = text_format("url=%s", postgres_server_url(server));
     postgres_server_run(server, "create table shared (id bigint, item text)");
     process *const running = start_until_workers_wait(LIST("copy", url));
@@ -218,8 +225,7 @@ TEST(a_load_into_postgresql_outlives_a_killed_worker)
 
 TEST(a_dead_array_and_a_stop_both_leave_a_run_that_resumes)
 {
-    start_slurm();
-    write_jobs();
+    start_cluster();
     run_alone("load");
     process *running = start_until_workers_wait(LIST("load"));
     MUST(kill(worker_at("at.0"), SIGKILL) == 0 && kill(worker_at("at.1"), SIGKILL) == 0);
@@ -233,6 +239,20 @@ TEST(a_dead_array_and_a_stop_both_leave_a_run_that_resumes)
     write_text("go", "");
     assert_exit(RUN("jobs.yaml", "load", TOKEN), 0);
     assert_same_rows();
+}
+
+TEST(a_killed_run_resumes_while_its_workers_live)
+{
+    start_cluster();
+    run_alone("sort");
+    process_kill(start_until_workers_wait(LIST("sort")), SIGKILL);
+    const pid_t orphan = worker_at("at.0");
+    process *const running = start_until_workers_wait(LIST("sort"));
+    WAIT_UNTIL(kill(orphan, 0) != 0);
+    write_text("go", "");
+    assert_exit(process_wait(running), 0);
+    assert_same_files("shared", "alone");
+    WAIT_UNTIL(!*queued());
 }
 
 TEST(a_held_array_is_cancelled_by_a_resume_and_by_a_signal)
@@ -276,6 +296,7 @@ int main(void)
         SCRATCH_TEST(a_load_and_a_sort_outlive_a_killed_worker_and_keep_their_secret),
         SCRATCH_TEST(a_load_into_postgresql_outlives_a_killed_worker),
         SCRATCH_TEST(a_dead_array_and_a_stop_both_leave_a_run_that_resumes),
+        SCRATCH_TEST(a_killed_run_resumes_while_its_workers_live),
         SCRATCH_TEST(a_held_array_is_cancelled_by_a_resume_and_by_a_signal),
         SCRATCH_TEST(a_machine_without_slurm_is_told_so),
     };

@@ -13,6 +13,7 @@ TESTS := $(PROCESS_TESTS) $(UNIT_TESTS)
 SERVICE_TESTS := $(call programs,services)
 SUPPORT_OBJECTS := $(addsuffix .o,$(call programs,support))
 FAULT_SHIM := $(BUILD)/tests/crash/shim/faults.so
+POWER_SHIM := $(BUILD)/tests/crash/shim/power.so
 GENERATOR := $(BUILD)/tests/bench/gen
 LIBRARY_BENCH := $(BUILD)/tests/bench/library
 
@@ -27,6 +28,7 @@ $(TESTS) $(SERVICE_TESTS) $(GENERATOR): %: %.o $(BUILD)/support.a $(BUILD)/core.
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LIBRARIES)
 
 $(PROCESS_TESTS) $(SERVICE_TESTS): | $(BUILD)/batchrun $(FAULT_SHIM)
+$(BUILD)/tests/crash/power_cuts: | $(POWER_SHIM)
 
 $(BUILD)/tests/e2e/library $(BUILD)/tests/e2e/docs: | $(LIBRARY_FILES)
 
@@ -34,7 +36,7 @@ $(LIBRARY_BENCH): %: %.o $(BUILD)/libbatchrun.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 # Built without CFLAGS: it is loaded before a sanitizer's runtime is ready.
-$(FAULT_SHIM): tests/crash/shim/faults.c $(filter clean,$(FIRST)) | $(FIRST)
+$(FAULT_SHIM) $(POWER_SHIM): $(BUILD)/%.so: %.c $(filter clean,$(FIRST)) | $(FIRST)
 	@mkdir -p $(@D)
 	@$(CC) $(PROJECT_FLAGS) -O2 -g -shared -fPIC -o $@ $< -ldl
 

@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-
 	-Wwrite-strings -Wstrict-prototypes -Wmissing-prototypes
 # Expanded only when used, so that `make deps` works before the packages exist.
 PROJECT_FLAGS = -std=gnu17 -D_GNU_SOURCE -pthread -Iinclude -Iframework -Ijobs $(WARNINGS) \
-	$(shell pkg-config --cflags $(PACKAGES))
+	$(if $(WERROR),-Werror) $(shell pkg-config --cflags $(PACKAGES))
 LIBRARIES = -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lm
 
 SOURCES := $(sort $(shell find framework jobs -name '*.c'))

@@ -44,7 +44,7 @@ test: $(TESTS)
 	@tests/run $(TESTS)
 
 ifneq ($(filter test-services,$(MAKECMDGOALS)),)
-DEBIAN_PACKAGES += g++ nginx-light openssl ca-certificates postgresql
+DEBIAN_PACKAGES += g++ chromium nginx-light openssl ca-certificates postgresql
 DEBIAN_PACKAGES += dpkg-dev git groff-base zsh python3-jsonschema python3-yaml
 DEBIAN_PACKAGES += munge slurm-client slurmctld slurmd
 endif

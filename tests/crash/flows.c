@@ -94,7 +94,7 @@ static void spoil_every_call(fault_kind kind, const char *call)
         completions seen = start_over();
         /* The commands inherit the fault, so their *.ran files are left out. So are journals: until
          * a database itself is written, a kill is the same as one before its commit. */
-        RUN_WITH(fault_launch((fault){kind, at, call, "*[!nl]"}), "jobs.yaml", "j");
+        RUN_WITH(fault_launch((fault){kind, at, call, "*[!nl]", .brief = true}), "jobs.yaml", "j");
         struck = fault_struck();
         finish_and_check(&seen);
     }

@@ -241,9 +241,11 @@ TEST(a_kill_at_any_call_changes_nothing)
 {
     write_usual_job(LOAD ARCHIVE);
     unsigned at = 1;
-    for (bool struck = true; struck; at += SANITIZED ? 29 : 1) {
+    for (bool struck = true; struck; at += SANITIZED ? 11 : 1) {
         start_over();
-        struck = RUN_WITH(fault_launch((fault){FAULT_KILL, .at = at}), TAKE).signal == SIGKILL;
+        struck =
+            RUN_WITH(fault_launch((fault){FAULT_KILL, .at = at, .brief = true}), TAKE).signal ==
+            SIGKILL;
         assert_string_equal(assert_exit(RUN_WITH(fault_launch((fault){0}), TAKE), 0).err, "");
         assert_undisturbed_result();
     }

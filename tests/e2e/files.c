@@ -125,7 +125,7 @@ static void move_with_every_kill(void)
         stock_inbox();
         at += SANITIZED ? 7 : 1;
         const outcome first =
-            RUN_WITH(fault_launch((fault){FAULT_KILL, .at = at}), "job.yaml", "j");
+            RUN_WITH(fault_launch((fault){FAULT_KILL, .at = at, .brief = true}), "job.yaml", "j");
         struck = fault_struck();
         const json_t *const status = report_status("job.yaml", "j");
         if (first.exit_code && (!status || strcmp(report_text(status, "status"), "COMPLETED") != 0))
@@ -152,10 +152,11 @@ TEST(a_move_to_another_file_system_survives_a_kill_at_every_call)
 {
     struct stat here;
     struct stat there;
-    char *const elsewhere = arena_text(test_pool(), "/dev/shm/batchrun-XXXXXX");
-    if (stat(".", &here) || stat("/dev/shm", &there) || here.st_dev == there.st_dev ||
+    const char *const other = strncmp(scratch_path("."), "/dev/shm/", 9) ? "/dev/shm" : "/tmp";
+    char *const elsewhere = arena_format(test_pool(), "%s/batchrun-XXXXXX", other);
+    if (stat(".", &here) || stat(other, &there) || here.st_dev == there.st_dev ||
         !mkdtemp(elsewhere))
-        test_skip("/dev/shm is not another file system that can be written");
+        test_skip(text_format("%s is not another file system that can be written", other));
     test_defer(remove_folder, elsewhere);
     MUST(symlink(elsewhere, "done") == 0);
     move_with_every_kill();

@@ -88,7 +88,8 @@ TEST(stop_ends_only_the_named_instance_which_then_resumes)
 TEST(a_stop_during_a_commit_leaves_the_job_stopped_and_resumable)
 {
     write_text("j.yaml", jobs);
-    launch how = fault_launch((fault){FAULT_PAUSE, .at = 1, .call = "sync", .path = "*/.batchrun-*"});
+    launch how =
+        fault_launch((fault){FAULT_PAUSE, .at = 1, .call = "sync", .path = "*/.batchrun-*"});
     how.open_input = true;
     process *const running = START_WITH(how, "j.yaml", "copy");
     process_send(running, text_slice("one\n"));

@@ -124,7 +124,7 @@ TEST(a_large_output_survives_any_failed_write)
     one_step_write("type: lines, path: in.txt", "type: lines, path: out.txt", "checkpoint: 1h");
     /* The first 16 or 17 writes are the workers' own. */
     for (unsigned at = 17; at <= 22; at++) {
-        const fault planned = {kinds[at % 3], at, "write", "*/.batchrun-*"};
+        const fault planned = {kinds[at % 3], at, .call = "write", .path = "*/.batchrun-*"};
         write_text("out.txt", "old");
         const outcome ended = run_batchrun(fault_launch(planned), job.arguments);
         assert_true(fault_struck());

@@ -5,12 +5,16 @@ SCRIPTS = .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' packaging te
 # GLib is needed only for a benchmark, so its peer is not compiled here.
 LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter-out %/peer_glib.c,$(filter %.c,$(C_FILES))))
 
+# How far the analyzer follows each function. Its own default, 225000, is much slower.
+ANALYZER_NODES ?= 50000
+
 .PHONY: lint lint-format lint-scripts lint-layers format
 
 ifneq ($(filter lint% format,$(MAKECMDGOALS)),)
 DEBIAN_PACKAGES += clang-format clang-tidy shellcheck
 endif
 
+lint: WERROR := 1
 lint: lint-format lint-scripts lint-layers $(LINT_STAMPS)
 
 lint-format: | $(FIRST)
@@ -23,17 +27,19 @@ lint-layers:
 	@tests/lint/layers
 
 # The static analyzer cannot see that a failed cmocka assertion ends a test, so tests go without.
-$(BUILD)/lint/tests/%.ok: PROJECT_FLAGS += $(TEST_FLAGS)
-$(BUILD)/lint/tests/%.ok: TIDY_FLAGS := '--checks=-clang-analyzer-*'
+# They also join texts in lists of arguments on purpose, as in "token=" SECRET.
+$(BUILD)/lint/tests/%.ok: private PROJECT_FLAGS += $(TEST_FLAGS)
+$(BUILD)/lint/tests/%.ok: TIDY_FLAGS := '--checks=-clang-analyzer-*,-bugprone-suspicious-missing-comma'
 
-$(BUILD)/lint/%.ok: %.c .clang-tidy | $(FIRST)
+# The object stands for the headers that the file uses.
+$(LINT_STAMPS): $(BUILD)/lint/%.ok: %.c $(BUILD)/%.o .clang-tidy | $(FIRST)
 	@mkdir -p $(@D)
 	@echo "LINT $<"
-	@$(CC) $(PROJECT_FLAGS) -O2 -Werror -MMD -MP -MT $@ -MF $(@:.ok=.d) -S -o /dev/null $<
-	@clang-tidy --quiet $(TIDY_FLAGS) $< -- $(PROJECT_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $(TIDY_FLAGS) $< -- $(PROJECT_FLAGS) -Wno-error -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 	@touch $@
 
 format: | $(FIRST)
 	clang-format -i $(C_FILES)
 
--include $(LINT_STAMPS:.ok=.d)
+-include $(LINT_STAMPS:$(BUILD)/lint/%.ok=$(BUILD)/%.d)

@@ -208,7 +208,8 @@ void crash_at_some_calls(crash_job job, fault_kind kind, const char *call, unsig
 {
     trial *const test = run_undisturbed(job, fault_launch((fault){0}));
     unsigned tried = 0;
-    while (survive_fault(test, (fault){kind, .at = 1 + tried * stride * SAMPLING, .call = call}))
+    fault planned = {kind, .at = 1, .call = call, .brief = stride == 1};
+    for (; survive_fault(test, planned); planned.at += stride * SAMPLING)
         tried++;
     test->story = NULL;
     if (!tried)

@@ -18,7 +18,8 @@ typedef struct {
 
 /* Kills the job `kills` times in all, at seeded random instants, resumed runs included. */
 void crash_at_random(crash_job job, unsigned kills, uint64_t seed);
-/* For every N, spoils the job's Nth write, sync, truncate, rename or unlink. */
+/* For every N, spoils the job's Nth write, sync, truncate, rename or unlink. Of the pages that
+ * SQLite writes in a row to one file, only the first is spoiled, unless FULL_SWEEP is set. */
 void crash_at_every_call(crash_job job, fault_kind kind);
 /* The same for every `stride`th call, counting only those named `call` unless that is NULL. */
 void crash_at_some_calls(crash_job job, fault_kind kind, const char *call, unsigned stride);

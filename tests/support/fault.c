@@ -2,6 +2,8 @@
 
 #include "support/files.h"
 
+#include <stdlib.h>
+
 static const char *mark(void)
 {
     return scratch_path(".fault-struck");
@@ -21,6 +23,7 @@ launch fault_launch(fault planned)
              text_format("FAULT_MARK=%s", mark()),
              text_format("FAULT_KIND=%s", fault_name(planned.kind)),
              text_format("FAULT_PATH=%s", planned.path ?: "*"),
+             text_format("FAULT_BRIEF=%d", planned.brief && !getenv("FULL_SWEEP")),
              planned.kind == FAULT_NONE ? NULL : text_format("FAULT_AT=%u", planned.at),
              planned.call ? text_format("FAULT_CALL=%s", planned.call) : NULL);
     return (launch){.environment = list_join(environment, NULL)};

@@ -20,6 +20,7 @@ typedef struct {
     unsigned at;      /* which call, from 1 */
     const char *call; /* count only "write", "sync", "truncate", "rename" or "unlink" */
     const char *path; /* count only calls on paths that match this shell pattern */
+    bool brief; /* writes in a row to one SQLite file count as one, unless FULL_SWEEP is set */
 } fault;
 
 const char *fault_name(fault_kind kind);

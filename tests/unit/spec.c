@@ -517,7 +517,7 @@ static void mutate(random_source *dice, buffer *text)
 static void bind_everything(const spec_file *file, diagnostics *found)
 {
     for (const job_spec *job = file->jobs; job < file->jobs + file->job_count; job++) {
-        const bind_scope scope = {spec_default_params(found->pool, job), 1};
+        const bind_scope scope = {spec_default_params(found->pool, job), 1, .result = NULL};
         job_settings settings;
         step_plan plan;
         spec_bind_job(found->pool, job, &scope, &settings, found);

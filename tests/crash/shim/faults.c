@@ -4,6 +4,7 @@
  *   FAULT_KIND   what happens; see support/fault.h
  *   FAULT_CALL   count only write, sync, truncate, rename or unlink
  *   FAULT_PATH   count only calls on paths that match this shell pattern
+ *   FAULT_BRIEF  if 1, writes in a row to one SQLite database or journal count as one call
  *   FAULT_MARK   a folder to make when the fault strikes
  *
  * A sync that is not spoiled does nothing. A kill leaves the page cache whole, so no outcome here
@@ -30,13 +31,25 @@ static bool kind_is(const char *kind)
     return strcmp(getenv("FAULT_KIND") ?: "", kind) == 0;
 }
 
+static bool continues_pages(const char *call, const char *path)
+{
+    static _Thread_local char previous[PATH_MAX];
+    const bool is_page = !strcmp(call, "write") && !fnmatch("*.db?(-journal)", path, FNM_EXTMATCH);
+    const bool continues = is_page && !strcmp(previous, path);
+    snprintf(previous, sizeof previous, "%s", is_page ? path : "");
+    return continues;
+}
+
 static bool strikes(const char *call, const char *path)
 {
     const char *const at = getenv("FAULT_AT");
     if (!at || strcmp(getenv("FAULT_CALL") ?: call, call) ||
         fnmatch(getenv("FAULT_PATH") ?: "*", path, 0))
         return false;
-    const long number = ++calls, wanted = strtol(at, NULL, 10);
+    const long wanted = strtol(at, NULL, 10);
+    if (!strcmp(getenv("FAULT_BRIEF") ?: "", "1") && continues_pages(call, path))
+        return calls >= wanted && kind_is("full");
+    const long number = ++calls;
     if (number == wanted)
         mkdir(getenv("FAULT_MARK") ?: "", 0777);
     return number == wanted || (number > wanted && kind_is("full") && !strcmp(call, "write"));

@@ -69,7 +69,12 @@ stop_server() {
 before_intake() {
     stop_server
     case $1 in
-    ours) rm -f "$work"/queued* ;;
+    ours)
+        rm -f "$work"/queued*
+        if [ "$queued" != "$work/queued" ]; then
+            server=$(mktemp -d) && start_postgres && export PGPORT=$BENCH_PORT &&
+                "$build/batchrun" "$here/queues.yaml" drain -q --state "$queued" # makes the tables
+        fi ;;
     bullmq | graphile)
         server=$(mktemp -d) && "start_$1" && "$here/peer" "$1-setup" "$input" "$work/$1" ;;
     esac
@@ -78,7 +83,7 @@ before_intake() {
 before_drain() {
     before_intake "$1" || return
     case $1 in
-    ours) "$build/batchrun" "$here/queues.yaml" intake -q --state "$work/queued" "input=$input" ;;
+    ours) "$build/batchrun" "$here/queues.yaml" intake -q --state "$queued" "input=$input" ;;
     bullmq | graphile) "$here/peer" "$1-intake" "$input" "$work/$1" ;;
     esac
 }
@@ -87,16 +92,26 @@ before_handle() {
     before_intake "$1"
 }
 
+# The parameter `postgres` puts the queue on a server like the peer's.
+choose_state() {
+    queued=$work/queued
+    [ "${1:-}" != postgres ] || queued=postgresql://bench@127.0.0.1/postgres
+    unset PGHOSTADDR PGSERVICE PGOPTIONS
+}
+
 ours_intake() {
-    command=("$build/batchrun" "$here/queues.yaml" intake -q --state "$work/queued" "input=$input")
+    choose_state "$@"
+    command=("$build/batchrun" "$here/queues.yaml" intake -q --state "$queued" "input=$input")
 }
 
 ours_drain() {
-    command=("$build/batchrun" "$here/queues.yaml" drain -q --state "$work/queued")
+    choose_state "$@"
+    command=("$build/batchrun" "$here/queues.yaml" drain -q --state "$queued")
 }
 
 ours_handle() {
-    command=("$build/batchrun" "$here/../../jobs.yaml" coalesce -q --state "$work/queued"
+    choose_state "$@"
+    command=("$build/batchrun" "$here/../../jobs.yaml" coalesce -q --state "$queued"
         "input=$input" handler=true)
 }
 
@@ -106,10 +121,10 @@ distinct_keys() {
     cut -d '"' -f 4 "$input" | sort -u | wc -l
 }
 
-# Our output is the file of queues.
+# Our output is the file of queues; a server has none to show.
 queue_holds() {
-    ln -f "$work/queued.queues" "$work/ours" &&
-        "$build/batchrun" queue "$here/queues.yaml" notifications --state "$work/queued" --json |
+    if [ "$queued" = "$work/queued" ]; then ln -f "$queued.queues" "$work/ours"; else : >"$work/ours"; fi &&
+        "$build/batchrun" queue "$here/queues.yaml" notifications --state "$queued" --json |
         grep -q "\"waiting\": $1, \"running\": 0, \"retrying\": 0, \"dead\": 0"
 }
 
@@ -119,8 +134,8 @@ check_queued() {
 
 check_drained() {
     if [ "$1" = ours ]; then
-        queue_holds 0 && (($(sqlite3 "$work/queued" "SELECT written FROM steps WHERE name = 'drain'") ==
-            $(distinct_keys)))
+        queue_holds 0 && "$build/batchrun" status "$here/queues.yaml" drain --state "$queued" --json |
+            grep -Eq "\"written\": $(distinct_keys)\b"
     else
         check_queued "$1"
     fi

@@ -18,36 +18,7 @@ static void write_daily(const char *catch_up, const char *params)
 
 TEST(two_schedulers_killed_at_random_complete_each_fire_time_once)
 {
-    enum { DAYS = 59 };
-    /* Undated, so that only the fire time's own key can keep a run from being repeated. */
-    write_text("jobs.yaml",
-               "jobs:\n  job:\n    schedule: {cron: '@daily', catch_up: all}\n"
-               "    params: {" SCHEDULE_JOB_UNDATED "}\n    steps:\n      - name: load\n"
-               "        reader: {type: lines, path: in.txt}\n"
-               "        processors: [{type: map, fields: {day: ':day'}}]\n"
-               "        writer: {type: sqlite, database: out.db, table: runs}\n");
-    write_text("in.txt", "x\n");
-    sqlite_file_run("out.db", "create table runs (line, day)");
-    assert_exit(schedule_job_once("2027-01-01T12:00Z"), 0);
-    const char *const now = "2027-03-01T12:00Z";
-    random_source dice = {11};
-    process *pair[2] = {start_daemon(now), start_daemon(now)};
-    for (int kills = 0; kills < 10 || schedule_job_completions() < DAYS; kills++) {
-        assert_in_range(kills, 0, 2000);
-        clock_sleep((int64_t)random_below(&dice, (size_t)(20 + kills) * MILLISECOND));
-        process **const victim = &RANDOM_PICK(&dice, pair);
-        assert_int_equal(process_kill(*victim, SIGKILL).signal, SIGKILL);
-        *victim = start_daemon(now);
-    }
-    process_kill(pair[0], SIGKILL);
-    process_kill(pair[1], SIGKILL);
-    assert_exit(schedule_job_once(now), 0);
-    assert_int_equal(schedule_job_completions(), DAYS);
-    assert_true(json_array_size(report_history("jobs.yaml", "job")) > DAYS); /* some kills hit */
-    assert_rows("out.db",
-                "select count(*), count(distinct day), min(day), max(day) from runs;"
-                "select count(*) from runs a join runs b on a.rowid < b.rowid and a.day > b.day",
-                "59|59|2027-01-02|2027-03-01\n0\n");
+    schedule_job_race("state.db");
 }
 
 TEST(sigterm_checkpoints_the_run_and_it_resumes_before_any_other)

@@ -86,6 +86,7 @@ bool state_session_connect(state_session *self, error *err)
                     (!self->has_row || announce(self, err));
     arena_free(&pool);
     self->has_connected |= ok;
+    self->given_up &= !ok;
     if (!ok)
         postgres_close(&self->link);
     return ok;
@@ -93,14 +94,18 @@ bool state_session_connect(state_session *self, error *err)
 
 static bool recover(backend *base, batchrun_tries *tries, error *err)
 {
-    const int64_t lease = state_session_of(base)->lease;
+    state_session *const self = state_session_of(base);
+    const int64_t lease = self->lease;
     const backoff policy = {.attempts = INT64_MAX,
                             .delay = 20 * MILLISECOND,
                             .max_delay = SHORTEST_LEASE / 2,
                             .max_elapsed = lease > LEAST_PATIENCE ? lease : LEAST_PATIENCE,
                             .multiplier = 2,
                             .jitter = 0.5};
-    return backoff_again(&policy, tries, 0, NULL, err);
+    if (!self->given_up && backoff_again(&policy, tries, 0, NULL, err))
+        return true;
+    self->given_up = !self->link.handle;
+    return false;
 }
 
 /* ---- The session's row ---- */

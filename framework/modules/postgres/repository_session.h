@@ -17,6 +17,7 @@ typedef struct {
     int socket;      /* a copy of the connection's, under a number that never changes; or -1 */
     bool in_transaction, writing;
     bool unannounced; /* its row does not list just the names that it holds */
+    bool given_up;    /* on the server, so that each failure is final until it is back */
     bool has_row, has_connected, listening;
 } state_session;
 

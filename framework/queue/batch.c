@@ -67,20 +67,28 @@ size_t queue_batch_find(const queue_batch *batch, batchrun_slice key, uint32_t h
     return found ? found - 1 : batch->count;
 }
 
+/* The entry in a slot, or any if that is free. */
+static const entry *entry_near(const queue_batch *batch, uint32_t at)
+{
+    return &entries_of(batch)[size_max(batch->slots[at & (batch->slot_count - 1)], 1) - 1];
+}
+
 void queue_batch_prefetch(const queue_batch *batch, const uint32_t *hashes, size_t count)
 {
     if (!batch->count)
         return;
-    const size_t mask = batch->slot_count - 1;
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&batch->slots[hashes[i] & mask]);
-    for (size_t i = 0; i < count; i++)
-        for (size_t at = hashes[i]; at < (size_t)hashes[i] + 2; at++)
-            __builtin_prefetch(&entries_of(batch)[size_max(batch->slots[at & mask], 1) - 1]);
+        __builtin_prefetch(&batch->slots[hashes[i] & (batch->slot_count - 1)]);
     for (size_t i = 0; i < count; i++) {
-        const entry *const first =
-            &entries_of(batch)[size_max(batch->slots[hashes[i] & mask], 1) - 1];
-        __builtin_prefetch(batch->text.data + first->key, 1);
+        __builtin_prefetch(entry_near(batch, hashes[i]));
+        __builtin_prefetch(entry_near(batch, hashes[i] + 1));
+    }
+    for (size_t i = 0; i < count; i++) {
+        const entry *const first = entry_near(batch, hashes[i]);
+        const entry *const second = entry_near(batch, hashes[i] + 1);
+        const size_t key = first->hash == hashes[i] ? first->key : second->key;
+        __builtin_prefetch(batch->text.data + key, 1);
+        __builtin_prefetch(batch->text.data + key + 31, 1);
     }
 }
 

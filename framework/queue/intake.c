@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#define SHARD_BITS 5
+#define SHARD_BITS 4
 #define SHARDS (1U << SHARD_BITS)
 #define CACHE_LINE 64
 #define LOGGED_TOGETHER 64
@@ -25,13 +25,14 @@ typedef struct {
 /* In a log, followed by its key and payload. */
 typedef struct {
     uint64_t ticket;
-    uint32_t hash, key_size, payload_size;
+    uint32_t key_size, payload_size;
 } __attribute__((packed)) logged_add;
 
 typedef struct {
     pthread_mutex_t lock;
     size_t logged;
     buffer log;
+    uint32_t hashes[LOGGED_TOGETHER]; /* of the logged keys */
     holding held;
     char apart[CACHE_LINE];
 } shard;
@@ -67,11 +68,11 @@ static const logged_add *after(const logged_add *add)
     return (const logged_add *)((const char *)(add + 1) + add->key_size + add->payload_size);
 }
 
-static void hold(holding *held, const logged_add *add)
+static void hold(holding *held, const logged_add *add, uint32_t hash)
 {
     const batchrun_slice key = {(const char *)(add + 1), add->key_size};
     const batchrun_slice payload = {key.data + key.size, add->payload_size};
-    const size_t arrival = queue_batch_add_hashed(&held->batch, key, add->hash, payload);
+    const size_t arrival = queue_batch_add_hashed(&held->batch, key, hash, payload);
     if (arrival * sizeof(uint64_t) == held->tickets.size) {
         buffer_add(&held->tickets, &(uint64_t){add->ticket}, sizeof(uint64_t));
     } else if (held->has_moved && tickets_of(held)[arrival] == MOVED) {
@@ -83,14 +84,11 @@ static void hold(holding *held, const logged_add *add)
 
 static void apply_log(shard *part)
 {
-    uint32_t hashes[LOGGED_TOGETHER];
-    const logged_add *const first = (const logged_add *)part->log.data, *add = first;
+    const logged_add *add = (const logged_add *)part->log.data;
+    queue_batch_prefetch(&part->held.batch, part->hashes, part->logged);
     for (size_t i = 0; i < part->logged; i++, add = after(add))
-        hashes[i] = add->hash;
-    if (part->logged)
-        queue_batch_prefetch(&part->held.batch, hashes, part->logged);
-    for (add = first; part->logged; part->logged--, add = after(add))
-        hold(&part->held, add);
+        hold(&part->held, add, part->hashes[i]);
+    part->logged = 0;
     part->log.size = 0;
 }
 
@@ -98,10 +96,11 @@ bool queue_intake_add(queue_intake *self, batchrun_slice key, batchrun_slice pay
 {
     const uint32_t hash = queue_batch_hash(key);
     shard *const part = lock_shard(self, hash);
-    const logged_add add = {self->next_ticket++, hash, (uint32_t)key.size, (uint32_t)payload.size};
+    const logged_add add = {self->next_ticket++, (uint32_t)key.size, (uint32_t)payload.size};
     buffer_add(&part->log, &add, sizeof add);
     buffer_add(&part->log, key.data, key.size);
     buffer_add(&part->log, payload.data, payload.size);
+    part->hashes[part->logged] = hash;
     bool full = false;
     if (++part->logged == LOGGED_TOGETHER || part->log.size >= LONGEST_LOG) {
         apply_log(part);

@@ -201,7 +201,7 @@ TEST(a_closed_pipe_is_an_error_and_signals_stay_as_they_were)
     const witness *const self = open_job("copy", "output=-");
     int ends[2];
     const int saved = dup(STDOUT_FILENO);
-    MUST(fflush(stdout) == 0 && pipe(ends) == 0 && close(ends[0]) == 0);
+    MUST(fflush(stdout) == 0 && pipe2(ends, O_CLOEXEC) == 0 && close(ends[0]) == 0);
     const sighandler_t earlier = signal(SIGPIPE, SIG_DFL);
     dup2(ends[1], STDOUT_FILENO);
     batchrun_error err;

@@ -1,11 +1,13 @@
 #include "queue/sqlite_storage.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/url.h"
 #include "queue/sql_storage.h"
 #include "repository/sqlite_backend.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/inotify.h>
@@ -96,12 +98,17 @@ static const queue_dialect dialect = {
     .watch = watch,
 };
 
+/* Every name of one state file must lead to the same queues. */
+static const char *beside_state(arena *pool, const char *state, const char *suffix)
+{
+    char resolved[PATH_MAX];
+    return arena_format(pool, "%s%s", realpath(state, resolved) ? resolved : state, suffix);
+}
+
 static bool open_file(sqlite_backend *file, const char *state, bool create, error *err)
 {
-    char resolved[PATH_MAX]; /* every name of one state file must lead to the same queues */
-    state = realpath(state, resolved) ? resolved : state;
-    file->lock_path = arena_format(&file->pool, "%s" STATE_LOCK_SUFFIX, state);
-    const char *const path = arena_format(&file->pool, "%s" STATE_QUEUES_SUFFIX, state);
+    file->lock_path = beside_state(&file->pool, state, STATE_LOCK_SUFFIX);
+    const char *const path = beside_state(&file->pool, state, STATE_QUEUES_SUFFIX);
     if (!create && access(path, F_OK))
         return errno == ENOENT || error_system(err, errno, "cannot use %s", path);
     return sqlite_backend_open(file, path, &queue_schema, SETTINGS, create, err);
@@ -121,4 +128,20 @@ bool queue_storage_open_at(const state_server *server, const char *state, bool c
 {
     return server && url_is(state) ? server->open_queues(state, create, storage, err)
                                    : queue_storage_open(state, create, storage, err);
+}
+
+/* SQLite commits by clearing the journal's header, which others see before it is synced. */
+bool queue_storage_settle(const char *state, error *err)
+{
+    if (url_is(state))
+        return true;
+    arena pool = {0};
+    const char *const path = beside_state(&pool, state, STATE_QUEUES_SUFFIX "-journal");
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const bool ok = fd < 0 ? errno == ENOENT || error_system(err, errno, "cannot use %s", path)
+                           : file_sync(fd, path, err);
+    if (fd >= 0)
+        close(fd);
+    arena_free(&pool);
+    return ok;
 }

@@ -14,6 +14,9 @@ bool queue_storage_open(const char *state, bool create, queue_storage **storage,
 /* The same, but a URL is opened by `server`. */
 bool queue_storage_open_at(const state_server *server, const char *state, bool create,
                            queue_storage **storage, error *err);
+/* Makes the last commit durable, in case its process was killed before it could. For whoever acts
+ * on what it reads there, and may commit nothing itself. */
+bool queue_storage_settle(const char *state, error *err);
 /* Accepts NULL. */
 void queue_storage_close(queue_storage *storage);
 

@@ -100,7 +100,7 @@ TEST(a_load_with_rejects_survives)
     sqlite_file_run("db/a.db", "CREATE TABLE t (id INT, n INT CHECK (n))");
     write_steps("{" READ_FEED ", writer: {type: sqlite, database: db/a.db, table: t}}");
     power_cut_everywhere((power_job){JOB, LIST("bad/rejects.jsonl"), .describe = describe_table,
-                                     .vital = LIST("db/a.db")});
+                                     .vital = LIST("db/a.db"), .killed_at = "db"});
     assert_rows("db/a.db", "SELECT id FROM t", "1\n3\n5\n6\n");
     assert_int_equal(text_count(read_text("bad/rejects.jsonl"), "\n"), 2);
 }
@@ -140,7 +140,7 @@ TEST(an_add_that_returned_is_drained_once)
     power_cut_everywhere((power_job){JOB, LIST("out"),
                                      .before = {LIST("enqueue", "job.yaml", "q", "a", "{\"n\":1}"),
                                                 LIST("enqueue", "job.yaml", "q", "b", "{\"n\":2}")},
-                                     .describe = describe_items});
+                                     .describe = describe_items, .killed_at = "*.queues-journal"});
     assert_file_text("out", "{\"n\":1}\n{\"n\":2}\n");
 }
 

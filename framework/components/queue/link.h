@@ -27,7 +27,8 @@ static inline bool queue_link_fail(batchrun_context *context, const error *err)
 static inline bool queue_link_storage(const batchrun_context *context, bool create,
                                       queue_storage **storage, error *err)
 {
-    return queue_storage_open_at(context->run->state_server, context->run->state, create, storage,
+    return queue_storage_settle(context->run->state, err) &&
+           queue_storage_open_at(context->run->state_server, context->run->state, create, storage,
                                  err);
 }
 

@@ -1,5 +1,9 @@
 #include "components/sqlite/positions.h"
 
+#include "base/file.h"
+#include "base/path.h"
+#include "components/failure.h"
+
 #define TABLE "batchrun_positions"
 
 static const char *own_id(const connection *link)
@@ -56,6 +60,18 @@ bool positions_set_phase(connection *link, staging_phase phase)
                           own_id(link));
 }
 
+/* A run that was killed just after removing the journal leaves a commit that can be read, and that
+ * a power cut would still undo. */
+static bool settle_last_commit(connection *link)
+{
+    arena pool = {0};
+    error err;
+    const bool synced =
+        folder_sync(path_folder(&pool, sqlite3_db_filename(link->db.handle, NULL)), &err);
+    arena_free(&pool);
+    return synced || component_fail(link->caller, &err);
+}
+
 /* Does `action` only if the file and the table exist, and creates neither. */
 static bool with_table(batchrun_context *context, bool (*action)(connection *))
 {
@@ -63,8 +79,8 @@ static bool with_table(batchrun_context *context, bool (*action)(connection *))
     connection *const link = connection_enter(context);
     bool found = false;
     const bool done = !connection_file_exists(link) ||
-                      (connection_open(link, false) && connection_has_table(link, TABLE, &found) &&
-                       (!found || action(link)));
+                      (connection_open(link, false) && settle_last_commit(link) &&
+                       connection_has_table(link, TABLE, &found) && (!found || action(link)));
     connection_leave(link, done);
     connection_release(context);
     return done;

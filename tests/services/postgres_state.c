@@ -130,14 +130,14 @@ TEST(a_run_that_is_continued_while_its_successor_works_spoils_nothing)
     assert_tidy();
 }
 
-/* Between checkpoints, so that it is sure to append to its staged file when it wakes. */
+/* It is paused within a chunk, which then has a line that its successor never writes. */
 TEST(a_run_that_is_continued_after_its_successor_has_published_changes_nothing)
 {
     write_text("test.yaml",
                "jobs: {copy: {steps: [{name: copy, chunk: 10, threads: 1, checkpoint: chunk,"
                " reader: {type: lines, path: in.txt}, writer: {type: lines, path: out.txt},"
                " processors: [{type: command, shell: 'cat; if [ -e pause ]; then rm pause;"
-               " kill -STOP $PPID; fi'}]}]}}");
+               " kill -STOP $PPID; echo stale; fi'}]}]}}");
     assert_exit(run_shell("seq 1000 >in.txt"), 0);
     keep_state_on_server("test.yaml");
     process *const old = START_WITH(short_lease, "test.yaml", "copy");

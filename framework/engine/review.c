@@ -153,7 +153,9 @@ static bool review_files(const trail *past, size_t place, const char **change, e
 {
     step *const self = body_at(past, place);
     const char *damaged = NULL;
-    if (!review_files_were_taken(past, place) &&
+    /* A completed step needs its spools no more, and a job removes them before it is complete. */
+    const bool only_spools = is_completed(self) && !ledger_work_file(&self->files, 0);
+    if (!only_spools && !review_files_were_taken(past, place) &&
         !ledger_recover(&self->files, FILE_WORK, &damaged, err))
         return false;
     bool ok = true;

@@ -80,6 +80,15 @@ TEST(a_run_that_dies_inside_a_call_gives_the_same_results)
     assert_results(expected);
 }
 
+/* The spools of a step with several writers stay until the job tidies up. */
+TEST(a_run_that_dies_while_it_removes_its_work_files_gives_the_same_results)
+{
+    const expected_results expected = write_input(8);
+    write_job("files", "local", 5);
+    crash_at_some_calls(JOB, FAULT_KILL, "unlink", 1);
+    assert_results(expected);
+}
+
 TEST(workers_and_the_coordinator_may_die_or_pause_at_any_time)
 {
     const expected_results expected = write_input(300);
@@ -119,6 +128,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_run_that_is_killed_at_random_gives_the_same_results),
         SCRATCH_TEST(a_run_that_dies_inside_a_call_gives_the_same_results),
+        SCRATCH_TEST(a_run_that_dies_while_it_removes_its_work_files_gives_the_same_results),
         SCRATCH_TEST(workers_and_the_coordinator_may_die_or_pause_at_any_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

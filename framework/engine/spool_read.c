@@ -29,9 +29,8 @@ typedef struct {
 static batchrun_file *current_spool(batchrun_context *context)
 {
     spool_cursor *const at = context->state;
-    const ledger *const files = &step_of(context)->files;
-    for (; at->index < files->count; at->index++) {
-        batchrun_file *const file = files->files[at->index];
+    ledger *const files = &step_of(context)->files;
+    for (batchrun_file *file = NULL; (file = ledger_file_at(files, at->index)); at->index++) {
         if (!ledger_is_spool(file))
             continue;
         if (at->offset < file->mark.size)

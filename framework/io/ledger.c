@@ -233,7 +233,7 @@ void ledger_adopt(ledger *files, const batchrun_file *original)
     enter_copy(files, original, files->next_id++);
 }
 
-static batchrun_file *file_at(ledger *files, size_t index)
+batchrun_file *ledger_file_at(ledger *files, size_t index)
 {
     pthread_mutex_lock(&files->lock);
     batchrun_file *const file = index < files->count ? files->files[index] : NULL;
@@ -246,7 +246,7 @@ bool ledger_sync(ledger *files, error *err)
     pthread_mutex_lock(&files->syncing);
     bool ok = !files->sync_failed || error_set(err, ERROR_FATAL, "an output could not be synced");
     batchrun_file *file = NULL;
-    for (size_t i = 0; ok && (file = file_at(files, i)); i++)
+    for (size_t i = 0; ok && (file = ledger_file_at(files, i)); i++)
         ok = compressor_sync(file, err);
     pthread_mutex_unlock(&files->syncing);
     return ok;

@@ -44,6 +44,8 @@ static inline ledger ledger_for(ledger_settings settings)
 batchrun_file *ledger_output(ledger *files, const char *path, error *err);
 batchrun_file *ledger_create_work_file(ledger *files, error *err);
 batchrun_file *ledger_work_file(ledger *files, size_t index);
+/* Of any role; NULL past the last. */
+batchrun_file *ledger_file_at(ledger *files, size_t index);
 /* A work file of the engine's own, which `ledger_work_file` and `ledger_take_over` pass over. */
 batchrun_file *ledger_create_spool(ledger *files, error *err);
 bool ledger_is_spool(const batchrun_file *file);

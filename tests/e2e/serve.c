@@ -126,7 +126,8 @@ TEST(a_running_step_shows_its_progress_until_it_is_killed)
     assert_int_equal(report_number(step, "bytes_total"), 50000);
     assert_in_range(report_number(step, "bytes_done"), 10, 10 * report_number(step, "read"));
     process_kill(job, SIGKILL);
-    assert_null(running_step(site));
+    /* A child that the job was just starting holds its lock for a moment longer. */
+    WAIT_UNTIL(!running_step(site));
     assert_true(
         json_is_true(json_object_get(dashboard_json(site, "/api/job?name=slow"), "killed")));
 }

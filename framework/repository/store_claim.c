@@ -36,6 +36,7 @@ typedef struct {
     claim other;       /* a live run that an exclusive claim must wait for, or zeros */
     int64_t asked;     /* the instance that was asked for, which may not be the one found */
     hold *lock;        /* or NULL */
+    bool waited;       /* for the programs of a killed run that it may overlap */
 } claim_attempt;
 
 static sql_values values_of(const claim_attempt *attempt, sql_value values[8])
@@ -108,6 +109,8 @@ static bool take_idle_instance(void *context, const table_row *row)
     bool alive = false;
     error untested;
     backend_probe(attempt->store->db, row->text(row, 2), LIVENESS_RUN, &alive, &untested);
+    if (!alive && attempt->waited)
+        backend_probe(attempt->store->db, row->text(row, 2), LIVENESS_PROGRAMS, &alive, &untested);
     return alive || take_instance(context, row);
 }
 
@@ -340,6 +343,16 @@ static bool outlast_holder(claim_attempt *attempt, error *err)
     return false;
 }
 
+/* A run that may overlap has no rival: if the instance is still taken, it goes on to another. */
+static bool claim_after_waiting(claim_attempt *attempt, claim *held, error *err)
+{
+    const bool outlasted = outlast_holder(attempt, err);
+    attempt->waited = attempt->request->overlap && !attempt->request->instance;
+    if (attempt->waited)
+        attempt->rival = 0;
+    return (outlasted || attempt->waited) && try_claim(attempt, held, err);
+}
+
 /* A server's index has no room for long values. */
 static void pack_identity(buffer *out, const claim_request *request)
 {
@@ -367,8 +380,7 @@ bool store_claim(repository *store, const claim_request *request, arena *pool, c
     pack_identity(&attempt.identity, request);
     params_pack(&attempt.params, request->params, request->param_count);
     const bool claimed = try_claim(&attempt, held, err) ||
-                         (err->class == ERROR_BUSY && outlast_holder(&attempt, err) &&
-                          try_claim(&attempt, held, err));
+                         (err->class == ERROR_BUSY && claim_after_waiting(&attempt, held, err));
     buffer_free(&attempt.identity);
     buffer_free(&attempt.params);
     if (claimed && attempt.lock)

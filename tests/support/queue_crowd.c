@@ -53,7 +53,9 @@ static void stir(crowd *all)
     if (random_below(&all->dice, 8))
         return;
     process **const victim = &all->drainers[random_below(&all->dice, DRAINERS)];
-    assert_int_equal(process_kill(*victim, SIGKILL).signal, SIGKILL);
+    const outcome ended = process_kill(*victim, SIGKILL);
+    if (ended.signal != SIGKILL)
+        FAIL("a drainer that follows ended with exit %d:\n%s", ended.exit_code, ended.err);
     *victim = start_drainer("follow=true");
 }
 

@@ -17,6 +17,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Of a partition's plan, and of the spool that the partition writes. */
+#define FORMAT_VERSION 1
 /* How finely a small input is surveyed, so that its partitions come out about even. */
 #define CHUNKS_PER_PARTITION 8
 #define LEAST_CHUNK 64
@@ -31,6 +33,7 @@ typedef struct {
 static batchrun_slice pack_part(arena *pool, const partition_part *part)
 {
     buffer out = {0};
+    pack_number(&out, FORMAT_VERSION);
     pack_number(&out, part->nonce);
     pack_number(&out, part->count);
     pack_number(&out, part->listing);
@@ -48,6 +51,7 @@ static batchrun_slice pack_part(arena *pool, const partition_part *part)
 bool partition_part_unpack(arena *pool, batchrun_slice packed, partition_part *part)
 {
     unpacker in = {.rest = packed};
+    in.damaged = unpack_number(&in) != FORMAT_VERSION;
     part->nonce = unpack_number(&in);
     part->count = unpack_number(&in);
     part->listing = unpack_number(&in);

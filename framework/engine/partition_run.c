@@ -155,7 +155,7 @@ static partition_outcome conclude_failure(partition *self, const error *cause)
     step *const body = &self->body;
     const bool committed = body->started && !body->commits.broken;
     if (error_interrupts(cause) || (!committed && cause->class == ERROR_TRANSIENT &&
-                                          body->commits.broken && !body->transactional))
+                                    body->commits.broken && !body->transactional))
         return PARTITION_LEFT;
     if (committed)
         return body->status == STATUS_COMPLETED ? PARTITION_COMPLETED : PARTITION_FAILED;

@@ -279,7 +279,8 @@ BATCHRUN_HOT_ batchrun_value *batchrun_set_(batchrun_record *record, const char 
                                             batchrun_value_kind kind)
 {
     batchrun_place_ *const place = batchrun_find_(record, name);
-    if (!(place && place->kinds >> kind & 1) && !batchrun_may_set_(record, place, name, kind))
+    const bool ready = place && place->kinds >> kind & 1;
+    if (!(ready || batchrun_may_set_(record, place, name, kind)) || !place)
         return NULL;
     batchrun_value *const value = &place->field->values[record->index];
     value->size = 0;

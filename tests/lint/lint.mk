@@ -4,6 +4,8 @@ C_FILES := $(sort $(shell find include framework jobs tests -name '*.[ch]' ! -pa
 SCRIPTS = .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' packaging tests)
 # GLib is needed only for a benchmark, so its peer is not compiled here.
 LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter-out %/peer_glib.c,$(filter %.c,$(C_FILES))))
+# The examples are laid out by hand, to stay short, but are checked like the rest.
+LINT_STAMPS += $(patsubst %.c,$(BUILD)/lint/%.ok,$(sort $(wildcard examples/*/*.c)))
 
 # How far the analyzer follows each function. Its own default, 225000, is much slower.
 ANALYZER_NODES ?= 50000

@@ -404,7 +404,7 @@ TEST(a_bad_structure_is_named)
         {"job: {}", "did you mean \"jobs\"?"},
         {"jobs: [a]", "jobs must be a mapping"},
         {"jobs: {j: }", "job j needs \"steps\""},
-        {"state: postgresql://h/d\njobs: {}", "SQLite file"},
+        {"state: mysql://h/d\njobs: {}", "SQLite file"},
         {STEPS("{name: s, tasklet: all}") "\n---\na: b", "2:1: a second YAML document"},
         {STEPS(""), "has no steps"},
         {STEPS("{tasklet: all}"), "needs \"name\""},

@@ -115,8 +115,9 @@ static const json_t *check_crashed(const trial *test)
     for (const char *const *path = test->job.outputs; *path; path++)
         if (!is_as_in(test->before, *path) && !is_as_in(test->after, *path))
             FAIL("%s is neither the old file nor the new one", *path);
-    const json_t *const report = latest_report(test);
-    assert_false(has_status(report, "STARTED"));
+    /* A child that the job was just starting holds its lock for a moment longer. */
+    const json_t *report = NULL;
+    WAIT_UNTIL(!has_status(report = latest_report(test), "STARTED"));
     return report;
 }
 

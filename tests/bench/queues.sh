@@ -134,8 +134,8 @@ check_queued() {
 
 check_drained() {
     if [ "$1" = ours ]; then
-        queue_holds 0 && "$build/batchrun" status "$here/queues.yaml" drain --state "$queued" --json |
-            grep -Eq "\"written\": $(distinct_keys)\b"
+        queue_holds 0 && "$build/batchrun" status "${command[@]:1:2}" --state "$queued" --json |
+            grep -Eq "\"name\": \"drain\"[^}]*\"written\": $(distinct_keys)\b"
     else
         check_queued "$1"
     fi

@@ -160,7 +160,11 @@ static void leave_room_for_libraries(flow_step *self)
 {
     const size_t own = library_memory(self->body);
     size_t loaded = own;
-    for (const flow_step *earlier = self->owner->steps; earlier < self; earlier++)
+    /* The other members of its group may be being prepared on other threads. */
+    const flow_step *outermost = self;
+    while (outermost->spec->parent >= 0)
+        outermost = &self->owner->steps[outermost->spec->parent];
+    for (const flow_step *earlier = self->owner->steps; earlier < outermost; earlier++)
         loaded = size_max(loaded, earlier->body ? library_memory(earlier->body) : 0);
     self->body->spare_memory -= size_min(loaded - own, self->body->spare_memory / 2);
 }

@@ -17,9 +17,11 @@ static const char usage[] =
     "gen russian MEGABYTES SEED       made-up words in Cyrillic\n"
     "gen chinese MEGABYTES SEED       clauses without spaces: most are new\n"
     "gen orders  MEGABYTES SEED       CSV with a header, quotes and quoted line feeds\n"
-    "gen plain   MEGABYTES SEED       CSV of four columns, with no quotes\n"
-    "gen wide    MEGABYTES SEED       CSV of 500 columns\n"
-    "gen quoted  MEGABYTES SEED       CSV in which every text needs quotes\n"
+    "gen narrow  MEGABYTES SEED       CSV of four columns, with no quotes\n"
+    "gen wide    MEGABYTES SEED       the same with 496 more columns\n"
+    "gen long    MEGABYTES SEED       the same with a text of about 10 KB\n"
+    "gen quoted  MEGABYTES SEED       the same with three texts that need quotes\n"
+    "gen foreign MEGABYTES SEED       the same with three texts that are not ASCII\n"
     "gen events  MEGABYTES SEED       JSON Lines with a nested object and escapes\n"
     "gen notify  COUNT     SEED KEYS  JSON Lines notifications over KEYS keys\n";
 
@@ -185,36 +187,67 @@ static size_t order(generator *source)
                           country, quantity, cents / 100, cents % 100, month, day, status, note);
 }
 
-static size_t plain_row(generator *source)
+/* Prints the four columns that all these tables start with, and leaves the line open. */
+static size_t start_row(generator *source, unsigned more_columns)
 {
-    if (source->id == 1)
-        puts("id,customer,country,quantity");
+    if (source->id == 1) {
+        fputs("id,customer,country,quantity", stdout);
+        for (unsigned i = 1; i <= more_columns; i++)
+            printf(",c%u", i);
+        putchar('\n');
+    }
     char name[32] = {0};
     spell(name, zipf_rank(source, 1e6), 5);
     const char *const country = PICK(countries);
-    return (size_t)printf("%" PRIu64 ",%s,%s,%u\n", source->id, name, country,
-                          1 + below(source, 20));
+    return (size_t)printf("%" PRIu64 ",%s,%s,%u", source->id, name, country, 1 + below(source, 20));
+}
+
+static size_t narrow_row(generator *source)
+{
+    const size_t size = start_row(source, 0);
+    return size + (size_t)printf("\n");
 }
 
 static size_t wide_row(generator *source)
 {
-    enum { COLUMNS = 500 };
-    size_t size = 0;
-    for (unsigned i = 1; i <= COLUMNS; i++)
-        size +=
-            (size_t)printf("%s%u%c", source->id == 1 ? "c" : "",
-                           source->id == 1 ? i : below(source, 100000), i < COLUMNS ? ',' : '\n');
-    return size;
+    enum { MORE_COLUMNS = 496 };
+    size_t size = start_row(source, MORE_COLUMNS);
+    for (unsigned i = 0; i < MORE_COLUMNS; i++)
+        size += (size_t)printf(",%u", below(source, 100000));
+    return size + (size_t)printf("\n");
+}
+
+static size_t long_row(generator *source)
+{
+    size_t size = start_row(source, 1);
+    for (unsigned i = 0, words = 1000 + below(source, 1000); i < words; i++) {
+        char word[32] = {0};
+        spell(word, zipf_rank(source, 1e6), 5);
+        size += (size_t)printf("%c%s", i ? ' ' : ',', word);
+    }
+    return size + (size_t)printf("\n");
+}
+
+static size_t row_of_texts(generator *source, const char *const *texts, size_t count)
+{
+    size_t size = start_row(source, 3);
+    for (unsigned i = 0; i < 3; i++)
+        size += (size_t)printf(",%s", texts[below(source, count)]);
+    return size + (size_t)printf("\n");
 }
 
 static size_t quoted_row(generator *source)
 {
-    static const char *const texts[] = {"\"a, b and c\"", "\"she said \"\"no\"\", twice\"",
+    static const char *const texts[] = {"\"a, b & <c>\"", "\"she said \"\"no\"\", twice\"",
                                         "\"one\ntwo\nthree\"", "\"\"\"\"\"\"", "\"12\"\" pipe\""};
-    if (source->id == 1)
-        puts("id,first,second,third");
-    const char *const first = PICK(texts), *const second = PICK(texts), *const third = PICK(texts);
-    return (size_t)printf("%" PRIu64 ",%s,%s,%s\n", source->id, first, second, third);
+    return row_of_texts(source, texts, COUNT_OF(texts));
+}
+
+static size_t foreign_row(generator *source)
+{
+    static const char *const texts[] = {"crème brûlée",   "Größenänderung", "добрый вечер",
+                                        "東京都千代田区", "καλημέρα",       "📦 livré"};
+    return row_of_texts(source, texts, COUNT_OF(texts));
 }
 
 static size_t event(generator *source)
@@ -273,7 +306,9 @@ static const input_kind kinds[] = {
     {"russian", russian_line, 1e6, true, NULL},
     {"chinese", chinese_line, 1e6, false, NULL},
     {"orders", order, 1e6, false, NULL},
-    {"plain", plain_row, 1e6, false, NULL},
+    {"narrow", narrow_row, 1e6, false, NULL},
+    {"long", long_row, 1e6, false, NULL},
+    {"foreign", foreign_row, 1e6, false, NULL},
     {"wide", wide_row, 1e6, false, NULL},
     {"quoted", quoted_row, 1e6, false, NULL},
     {"events", event, 1e6, false, NULL},

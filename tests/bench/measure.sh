@@ -6,14 +6,16 @@ calculate() {
     awk "BEGIN { printf \"$1\", ($2) }"
 }
 
-# Runs a command once, and sets $seconds (wall clock) and $peak_kib (of its largest process).
+# Runs a command once, and sets $seconds (wall clock), $cpu_seconds and $peak_kib (of its largest
+# process).
 # shellcheck disable=SC2034,SC2154 # the variables are the caller's
 measure() {
-    local start=${EPOCHREALTIME//[!0-9]/} end
-    command time -q -f %M -o "$work/peak" "$@" || return
+    local start=${EPOCHREALTIME//[!0-9]/} end user system
+    command time -q -f '%M %U %S' -o "$work/peak" "$@" || return
     end=${EPOCHREALTIME//[!0-9]/}
     seconds=$(calculate %.6f "($end - $start) / 1e6")
-    peak_kib=$(<"$work/peak")
+    read -r peak_kib user system <"$work/peak"
+    cpu_seconds=$(calculate %.2f "$user + $system")
 }
 
 # Writes a text's distinct words by the word rule, with grep, sed and sort:  word_list FILE

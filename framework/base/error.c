@@ -15,7 +15,7 @@ static void add_text(error *err, const char *text)
 bool error_set_list(error *err, error_class class, const char *format, va_list arguments)
 {
     err->class = class;
-    err->hint[0] = '\0';
+    err->hint[0] = err->step[0] = '\0';
     (void)vsnprintf(err->message, sizeof err->message, format, arguments);
     return false;
 }
@@ -98,5 +98,11 @@ bool error_wrap(error *err, const char *format, ...)
     va_end(arguments);
     add_text(err, ": ");
     add_text(err, inner);
+    return false;
+}
+
+bool error_in_step(error *err, const char *step)
+{
+    (void)snprintf(err->step, sizeof err->step, "%s", step ? step : "");
     return false;
 }

@@ -20,6 +20,7 @@ typedef struct {
     error_class class;
     char message[1536];
     char hint[512]; /* empty if there is none */
+    char step[256]; /* the step that is blamed, for a log; or empty */
 } error;
 
 /* Whether the work was only cut short, so that no failure is to be routed or announced. */
@@ -30,7 +31,7 @@ static inline bool error_interrupts(const error *err)
 
 /* All of these return false, so that `return error_set(...)` ends a function that failed. */
 
-/* Replaces class and message, and clears the hint. */
+/* Replaces class and message, and clears the hint and the step. */
 bool error_set(error *err, error_class class, const char *format, ...) PRINTF_LIKE(3, 4);
 bool error_set_list(error *err, error_class class, const char *format, va_list arguments)
     PRINTF_LIKE(3, 0);
@@ -40,3 +41,5 @@ bool error_stopped(error *err);
 bool error_hint(error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Puts a place and ": " before the message. */
 bool error_wrap(error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Names the step, which may be NULL, and leaves the message as it is. */
+bool error_in_step(error *err, const char *step);

@@ -64,8 +64,9 @@ static void draw_bar(void *context, const step_progress *progress)
     screen->bar_drawn = true;
 }
 
-static void show_notice(void *context, const char *text)
+static void show_notice(void *context, const char *step, const char *text)
 {
+    (void)step;
     display *const screen = context;
     if (!screen->notices)
         return;

@@ -66,6 +66,7 @@ static void write_entry(run_log *log, log_entry entry)
         return;
     entry.time = clock_wall();
     entry.job = log->call->job->name;
+    entry.step = entry.step && *entry.step ? entry.step : NULL;
     entry.instance = log->instance;
     entry.execution = log->execution;
     arena pool = {0};
@@ -85,10 +86,13 @@ static const char *level_of(run_status status)
     return status == STATUS_FAILED ? "error" : status == STATUS_STOPPED ? "warning" : "info";
 }
 
-static void write_error(run_log *log, const char *level, const char *message, const char *hint)
+static void write_error(run_log *log, const char *level, const error *err)
 {
-    write_entry(log,
-                (log_entry){.level = level, .event = "error", .message = message, .hint = hint});
+    write_entry(log, (log_entry){.level = level,
+                                 .event = "error",
+                                 .step = err->step,
+                                 .message = err->message,
+                                 .hint = err->hint});
 }
 
 static void write_job_end(run_log *log, run_status status)
@@ -101,18 +105,19 @@ static void write_job_end(run_log *log, run_status status)
     log->instance = log->execution = 0;
 }
 
-static void log_notice(void *context, const char *text)
+static void log_notice(void *context, const char *step, const char *text)
 {
     run_log *const log = context;
-    write_entry(log, (log_entry){.level = "warning", .event = "notice", .message = text});
+    write_entry(log,
+                (log_entry){.level = "warning", .event = "notice", .step = step, .message = text});
     if (log->next.notice)
-        log->next.notice(log->next.context, text);
+        log->next.notice(log->next.context, step, text);
 }
 
 static void log_alarm(void *context, const error *err)
 {
     run_log *const log = context;
-    write_error(log, "error", err->message, err->hint);
+    write_error(log, "error", err);
     if (log->next.alarm)
         log->next.alarm(log->next.context, err);
 }
@@ -186,7 +191,7 @@ exit_code log_outcome(run_log *log, const error *failure)
         return EXIT_DONE;
     }
     const run_status status = failure->class == ERROR_STOPPED ? STATUS_STOPPED : STATUS_FAILED;
-    write_error(log, level_of(status), failure->message, failure->hint);
+    write_error(log, level_of(status), failure);
     write_job_end(log, status);
     return log_takes_standard_error(log) ? command_exit_code(failure) : command_fail(failure);
 }
@@ -195,7 +200,10 @@ void log_close(run_log *log)
 {
     invocation *const call = log->call;
     for (const diagnostic *item = call->found.first; item; item = item->next)
-        write_error(log, "error", diagnostic_text(&call->pool, item), item->hint);
+        write_entry(log, (log_entry){.level = "error",
+                                     .event = "error",
+                                     .message = diagnostic_text(&call->pool, item),
+                                     .hint = item->hint});
     if (log_takes_standard_error(log))
         call->found.first = NULL;
     close_file(log);

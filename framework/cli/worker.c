@@ -8,8 +8,9 @@
 
 #include <inttypes.h>
 
-static void print_notice(void *context, const char *text)
+static void print_notice(void *context, const char *step, const char *text)
 {
+    (void)step;
     (void)context;
     console_complain(text, NULL);
 }

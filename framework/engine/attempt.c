@@ -126,7 +126,7 @@ static void drop_old_history(const attempt *self)
     error err;
     if (retention && !repository_purge(self->run.store, job->file->name, job->name,
                                        clock_wall() - retention, &dropped, &err))
-        progress_notice(&self->run, "%s", err.message);
+        progress_notice(&self->run, NULL, "%s", err.message);
 }
 
 static bool record_completion(const attempt *self, error *err)
@@ -196,6 +196,7 @@ static bool raise_attention(step *each, void *argument)
         return true;
     error err;
     error_set(&err, ERROR_FATAL, "%s/%s: %s", self->run.job->name, each->plan.name, concern);
+    error_in_step(&err, each->plan.name);
     progress_alarm(&self->run, &err);
     if (self->request->attention)
         *self->request->attention = true;
@@ -227,7 +228,7 @@ bool attempt_abandon(const job_request *request, const claim *held, param_values
 {
     attempt self = {.request = request, .listening = PTHREAD_MUTEX_INITIALIZER};
     if (!begin(&self, held, params, err) || !resume_give_up(self.steps, err))
-        progress_notice(&self.run, "%s", err->message);
+        progress_notice(&self.run, err->step, "%s", err->message);
     buffer memo = {0}; /* or its drop folder would take the same file again */
     if (request->job->each && self.steps)
         memo_make(self.steps, &memo);

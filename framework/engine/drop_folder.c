@@ -263,7 +263,7 @@ static bool take_named(folder_run *self, error *err)
     else
         return self->ran || error_system(err, ENOENT, "cannot read %s", self->named);
     if (!self->ran && request->listener.notice)
-        request->listener.notice(request->listener.context,
+        request->listener.notice(request->listener.context, NULL,
                                  arena_format(&self->pool,
                                               "%s has already taken %s; --fresh runs it again",
                                               request->job->name, self->named));

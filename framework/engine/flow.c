@@ -103,6 +103,7 @@ bool flow_step_is_hook(const flow_step *self)
 bool flow_step_blame(const flow_step *self, error *err)
 {
     progress_hide_secrets(&self->owner->run, err);
+    error_in_step(err, self->name);
     return error_wrap(err, "%s/%s", self->owner->run.outermost->name, self->name);
 }
 

@@ -15,7 +15,8 @@ static bool fail_by_route(const flow *self, error *err)
     error_hint(err, "%s", hint && *hint ? hint : "run the same command to try it again");
     /* A container's message already names the step inside it. */
     const bool named = message && (cause->spec->is_group || cause->spec->nested);
-    return !named && flow_step_blame(cause, err);
+    return named ? error_in_step(err, results_get(results, RESULT_FAILED_STEP))
+                 : flow_step_blame(cause, err);
 }
 
 static bool stop_by_route(const flow_step *self, error *err)
@@ -35,7 +36,7 @@ static void mention_failure(const flow_step *self, const error *err)
     const bool told_later =
         next >= 0 && run->job->steps[next].doomed && flow_cause_of_failure(self->owner) == self;
     if (!told_later && !routes_target(self->spec, results_outcome(&self->record).exit_code))
-        progress_notice(run, "%s; its route leads to %s", err->message,
+        progress_notice(run, err->step, "%s; its route leads to %s", err->message,
                         next >= 0 ? run->job->steps[next].name : route + 1);
 }
 
@@ -52,7 +53,7 @@ static bool settle(flow_step *current, error *err)
     if (error_interrupts(err) || flow_cause_of_failure(owner) == current)
         return false;
     /* A failure on the way to `fail` does not hide the one that led there. */
-    progress_notice(&owner->run, "%s", err->message);
+    progress_notice(&owner->run, err->step, "%s", err->message);
     return fail_by_route(owner, err);
 }
 

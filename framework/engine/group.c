@@ -34,7 +34,7 @@ static void run_members(void *argument, unsigned index)
                               (mine < shared->failed && shared->err->class != ERROR_STOPPED);
         const error *const lesser = outranks ? shared->err : &err;
         if (!ok && shared->failed && lesser->class != ERROR_STOPPED)
-            progress_notice(&shared->group->run, "%s", lesser->message);
+            progress_notice(&shared->group->run, lesser->step, "%s", lesser->message);
         if (!ok && outranks) {
             shared->failed = mine;
             *shared->err = err;

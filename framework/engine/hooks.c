@@ -35,6 +35,20 @@ static void describe(void *argument, const execution_report *recorded)
     json_decref(object);
 }
 
+/* Hints are written for steps, but no command resumes a hook. Their cure is kept. */
+static void report_failure(const flow *self, error *err)
+{
+    arena pool = {0};
+    const char *const rerun = strstr(err->hint, ", then run the ");
+    const char *const cure = rerun ? arena_copy(&pool, err->hint, (size_t)(rerun - err->hint))
+                             : strstr(err->hint, "same command") ? ""
+                                                                 : arena_text(&pool, err->hint);
+    error_hint(err, "%s%sa hook's failure does not change the job's outcome", cure,
+               *cure ? "; " : "");
+    progress_alarm(&self->run, err);
+    arena_free(&pool);
+}
+
 static void run_kind(flow *self, hook_kind kind, int64_t number, const error *cause)
 {
     const job_spec *const job = self->run.job;
@@ -46,12 +60,12 @@ static void run_kind(flow *self, hook_kind kind, int64_t number, const error *ca
     const execution_filter filter = {
         .file = job->file->name, .job = self->run.outermost->name, .execution = number};
     if (!repository_executions(self->run.store, &filter, describe, &status, &err))
-        progress_notice(&self->run, "%s", err.message);
+        progress_notice(&self->run, NULL, "%s", err.message);
     self->run.status_json = status.text;
     for (size_t i = job->hooks[kind]; i < job->hooks[kind + 1]; i++) {
         flow_step *const hook = &self->steps[i];
         if (!flow_step_run(hook, &err))
-            progress_alarm(&self->run, &err);
+            report_failure(self, &err);
         flow_step_unprepare(hook);
         hook->record = (step_record){.name = hook->name};
         hook->halt = 0;

@@ -10,13 +10,14 @@
 
 #include <inttypes.h>
 
-PRINTF_LIKE(3, 4)
-static void notify(const job_request *request, arena *pool, const char *format, ...)
+PRINTF_LIKE(4, 5)
+static void notify(const job_request *request, arena *pool, const char *about, const char *format,
+                   ...)
 {
     va_list arguments;
     va_start(arguments, format);
     if (request->listener.notice)
-        request->listener.notice(request->listener.context,
+        request->listener.notice(request->listener.context, about,
                                  arena_format_list(pool, format, arguments));
     va_end(arguments);
 }
@@ -96,7 +97,7 @@ static bool pass_over_finished(const job_request *request, const claim_request *
                   changed);
         return error_hint(err, "add --fresh to run it again");
     }
-    notify(request, pool, "%s has already completed; --fresh runs it again", name);
+    notify(request, pool, NULL, "%s has already completed; --fresh runs it again", name);
     return true;
 }
 
@@ -108,7 +109,8 @@ static bool allow_second_run(const job_request *request, const claim *found, are
               "%s: %" PRIu64 " committed rows stay, and --fresh would add them again",
               request->job->name, rows);
     if (rows && request->force)
-        notify(request, pool, "%s: %" PRIu64 " committed rows stay", request->job->name, rows);
+        notify(request, pool, NULL, "%s: %" PRIu64 " committed rows stay", request->job->name,
+               rows);
     return !rows || request->force || error_hint(err, "remove those rows, and add --force");
 }
 
@@ -135,7 +137,7 @@ static void mention_unfinished(void *context, const execution_report *report)
 {
     const reminder *const given = context;
     if (report->status != STATUS_STARTED)
-        notify(given->request, given->pool, "%s%s is still unfinished; run it, or abandon it",
+        notify(given->request, given->pool, NULL, "%s%s is still unfinished; run it, or abandon it",
                report->job, identity_text(given->pool, report->params, report->param_count));
 }
 
@@ -153,7 +155,7 @@ static bool run_instance(job_request request, claim held, arena *pool, int64_t *
             return false;
         err->class = ERROR_FATAL;
         backoff_count_failure(&request.setbacks);
-        notify(&request, pool, "%s; going back to the last checkpoint", err->message);
+        notify(&request, pool, err->step, "%s; going back to the last checkpoint", err->message);
         if (!repository_claim(request.store, &again, pool, &held, err))
             return false;
     }

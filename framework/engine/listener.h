@@ -24,8 +24,9 @@ typedef struct {
 /* Any function may be NULL. They are called one at a time, but from any thread. */
 typedef struct {
     void *context;
-    /* Something that the user should know though it is no failure, such as work being redone. */
-    void (*notice)(void *context, const char *text);
+    /* Something that the user should know though it is no failure, such as work being redone.
+     * `step` is NULL or empty if it is about the whole job. */
+    void (*notice)(void *context, const char *step, const char *text);
     /* A failure that does not change the job's outcome, such as a hook's. */
     void (*alarm)(void *context, const error *err);
     void (*job_began)(void *context, const claim *held);

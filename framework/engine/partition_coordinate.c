@@ -141,7 +141,7 @@ static bool refuse_or_announce(const coordination *self, error *err)
         return error_hint(err, "undo that change and run the same command; or undo that work "
                                "yourself, and start over with --fresh --force");
     }
-    progress_notice(owner->run, "%s/%s: %s, so its partitions are run again",
+    progress_notice(owner->run, owner->plan.name, "%s/%s: %s, so its partitions are run again",
                     owner->run->outermost->name, owner->plan.name, self->change);
     return true;
 }

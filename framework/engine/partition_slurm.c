@@ -270,7 +270,8 @@ static bool look_at_array(void *handle, error *err)
     error failure;
     const bool answered = find_array(self, &found, &failure);
     if (!answered && !self->unanswered && failure.class != ERROR_STOPPED)
-        progress_notice(self->owner->run, "%s; the workers go on without it", failure.message);
+        progress_notice(self->owner->run, self->owner->plan.name,
+                        "%s; the workers go on without it", failure.message);
     self->unanswered = !answered;
     self->gone = answered && !found;
     const int64_t now = clock_steady(), pause = SECOND + (now - self->submitted) / 10;
@@ -283,8 +284,8 @@ static void cancel(void *handle)
     job_array *const self = handle;
     error failure;
     if (!self->gone && !cancel_array(self, &failure))
-        progress_notice(self->owner->run, "%s; the array %s will end by itself", failure.message,
-                        self->name);
+        progress_notice(self->owner->run, self->owner->plan.name,
+                        "%s; the array %s will end by itself", failure.message, self->name);
     array_free(self);
 }
 

@@ -82,7 +82,7 @@ void progress_retry(const step *self, error *cause, int64_t failures)
     pthread_mutex_unlock(run->listening);
 }
 
-void progress_notice(const execution *run, const char *format, ...)
+void progress_notice(const execution *run, const char *about, const char *format, ...)
 {
     if (!run->listener.notice)
         return;
@@ -93,7 +93,7 @@ void progress_notice(const execution *run, const char *format, ...)
         progress_hidden(run, &pool, arena_format_list(&pool, format, arguments));
     va_end(arguments);
     pthread_mutex_lock(run->listening);
-    run->listener.notice(run->listener.context, text);
+    run->listener.notice(run->listener.context, about, text);
     pthread_mutex_unlock(run->listening);
     arena_free(&pool);
 }

@@ -175,8 +175,8 @@ bool rejects_write(worker *self)
         self->counters.read += records[i].stage == 0;
         self->counters.written -= records[i].stage >= owner->first_branch;
         if (!owner->run->store)
-            progress_notice(owner->run, "%s: skipped: %s", whereabouts(self, &records[i]),
-                            records[i].reason);
+            progress_notice(owner->run, owner->plan.name, "%s: skipped: %s",
+                            whereabouts(self, &records[i]), records[i].reason);
     }
     if (owner->acknowledgement)
         leasing_refuse_bad_records(self);

@@ -27,7 +27,9 @@ void results_set(batchrun_context *context, const char *key, const char *value, 
 step_results results_with_failure(const execution *run, arena *pool, step_results old,
                                   const error *cause)
 {
-    const step_results told = with_result(run, pool, old, RESULT_ERROR, cause->message, NULL);
+    step_results told = with_result(run, pool, old, RESULT_ERROR, cause->message, NULL);
+    if (*cause->step)
+        told = with_result(run, pool, told, RESULT_FAILED_STEP, cause->step, NULL);
     return with_result(run, pool, told, RESULT_HINT, cause->hint, NULL);
 }
 

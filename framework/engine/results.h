@@ -7,7 +7,8 @@
 /* Those that the engine sets. */
 #define RESULT_ERROR "error"
 #define RESULT_HINT "hint"
-#define RESULT_PASSED_OVER "SKIPPED" /* the value of "status" where `when` did not hold */
+#define RESULT_FAILED_STEP "failed_step" /* of a group or a job */
+#define RESULT_PASSED_OVER "SKIPPED"     /* the value of "status" where `when` did not hold */
 
 /* The host's functions. */
 void results_set(batchrun_context *context, const char *key, const char *value, const char *scope);

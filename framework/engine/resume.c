@@ -110,7 +110,8 @@ static bool review_all(trail *past, error *err)
         const size_t first = widen_to_owners(past, i);
         if (!mark_for_redoing(past, first, change, err))
             return flow_step_blame(met, err);
-        progress_notice(&met->run, "%s/%s: %s, so the work is redone from the start of \"%s\"",
+        progress_notice(&met->run, met->name,
+                        "%s/%s: %s, so the work is redone from the start of \"%s\"",
                         met->run.outermost->name, met->name, change, past->steps[first]->name);
     }
     return true;
@@ -136,7 +137,7 @@ static bool check_strangers(const flow *outermost, const trail *past, error *err
             return refuse_to_add_again(record->name, rows_recorded(record),
                                        "the job's steps have changed", err) ||
                    error_wrap(err, "%s", outermost->run.job->name);
-        progress_notice(&outermost->run,
+        progress_notice(&outermost->run, record->name,
                         "%s/%s: the job's steps have changed, so its work is forgotten",
                         outermost->run.job->name, record->name);
     }
@@ -158,8 +159,9 @@ static uint64_t count_rows_that_stay(const flow *outermost, const trail *past, b
         const uint64_t staying = upserted ? self->counters.written : rows;
         total += rows;
         if (tell && staying)
-            progress_notice(&outermost->run, "%s/%s: %" PRIu64 " committed rows stay%s",
-                            outermost->run.job->name, record->name, staying,
+            progress_notice(&outermost->run, record->name,
+                            "%s/%s: %" PRIu64 " committed rows stay%s", outermost->run.job->name,
+                            record->name, staying,
                             rows ? ", and a new run of this input adds them again" : "");
     }
     return total;

@@ -126,7 +126,8 @@ bool step_interruption(const atomic_int *stop, error *err)
     if (*stop != STOP_TIMED_OUT)
         return error_stopped(err);
     error_set(err, ERROR_FATAL, "it timed out");
-    return error_hint(err, "run the same command to resume, or raise `timeout`");
+    return error_hint(err,
+                      "raise `timeout` if it needs longer, then run the same command to resume");
 }
 
 /* If this commit fails too, the one before it stands, and the first error is the one to tell. */
@@ -144,7 +145,7 @@ static void record_interruption(step *self, error *err)
         err->class = ERROR_FATAL;
     self->counters = self->commits.latest.counters;
     if (self->status == STATUS_FAILED && !rejects_publish_so_far(self, &later))
-        progress_notice(self->run, "%s", later.message);
+        progress_notice(self->run, self->plan.name, "%s", later.message);
 }
 
 /* Then it ends as if it had been killed, with nothing more committed and no route taken. */
@@ -161,7 +162,7 @@ static void mention_skips(const step *self)
     const uint64_t count = self->counters.skipped;
     const char *const rejects = self->plan.skip.rejects;
     if (count && self->run->store && self->role != ROLE_PARTITION && !self->acknowledgement)
-        progress_notice(self->run, "%s/%s: skipped %" PRIu64 " bad record%s; %s%s",
+        progress_notice(self->run, self->plan.name, "%s/%s: skipped %" PRIu64 " bad record%s; %s%s",
                         self->run->outermost->name, self->plan.name, count, count == 1 ? "" : "s",
                         rejects ? "see " : "set skip.rejects to keep them", rejects ? rejects : "");
 }

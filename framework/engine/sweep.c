@@ -8,6 +8,6 @@ bool sweep_work(const execution *run, batchrun_list kept, error *err)
     const remote_settings remote = remote_defaults(run->job->file->registry->sources, run->stop);
     error failure;
     if (!upload_abort_others(&remote, &run->folder, kept, &failure))
-        progress_notice(run, "%s; its parts stay in the store", failure.message);
+        progress_notice(run, NULL, "%s; its parts stay in the store", failure.message);
     return work_folder_sweep(&run->folder, kept, err);
 }

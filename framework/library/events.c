@@ -85,14 +85,17 @@ static void retrying(void *relay, const char *step, const error *cause, int64_t 
                                  .failures = failures});
 }
 
-static void notice(void *relay, const char *text)
+static void notice(void *relay, const char *step, const char *text)
 {
-    tell(relay, (batchrun_event){.kind = BATCHRUN_NOTICE, .message = text});
+    tell(relay, (batchrun_event){
+                    .kind = BATCHRUN_NOTICE, .step = step && *step ? step : NULL, .message = text});
 }
 
 static void raise_alarm(void *relay, const error *err)
 {
-    tell(relay, (batchrun_event){.kind = BATCHRUN_ALARM, .message = err->message});
+    tell(relay, (batchrun_event){.kind = BATCHRUN_ALARM,
+                                 .step = *err->step ? err->step : NULL,
+                                 .message = err->message});
 }
 
 static void program_printed(void *relay, batchrun_slice text)

@@ -89,7 +89,10 @@ TEST(hooks_may_be_any_tasklets_with_conditions_results_and_timeouts)
         " {run: [touch, 'code-${steps.a.exit_code}']}],",
         "{name: a, DO}");
     write_text("slow.hold", "");
-    assert_exit_saying(RUN_J(), 0, "j/finally/slow: it timed out");
+    const outcome ended = RUN_J();
+    assert_exit_saying(ended, 0, "j/finally/slow: it timed out", "raise `timeout`",
+                       "does not change the job's outcome");
+    assert_int_equal(text_count(ended.err, "same command") + text_count(ended.err, "resume"), 0);
     assert_int_equal(text_count(flow_job_ran(), "finally "), 0);
     assert_rows("d.db", "select count(*) from t", "1\n");
     assert_true(file_exists("code-0"));

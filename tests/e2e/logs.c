@@ -1,4 +1,5 @@
 /* The log of a run: --log, --log-format and the job file's `log`. */
+#include "support/flow_job.h"
 #include "support/support.h"
 
 #include <string.h>
@@ -68,6 +69,51 @@ TEST(a_failure_and_its_resume_are_appended_and_still_printed)
     assert_contains(events, "warning:notice ");
     assert_contains(log, "is not an int");
     assert_int_equal(report_number(line_of(log, text_count(log, "\n") - 1), "execution"), 2);
+}
+
+/* "event:step " for each notice and error of a JSON log. */
+static const char *steps_told_of(const char *log)
+{
+    const char *steps = "";
+    for (size_t i = 0; i < text_count(log, "\n"); i++) {
+        const json_t *const line = line_of(log, i);
+        if (json_object_get(line, "message"))
+            steps = text_format("%s%s:%s ", steps, report_text(line, "event"),
+                                json_string_value(json_object_get(line, "step")) ?: "-");
+    }
+    return steps;
+}
+
+TEST(notices_and_errors_have_their_step)
+{
+    write_job("log: {path: log, format: json}");
+    write_text("in.csv", "n\n1\nx\ny\n");
+    assert_exit(RUN("j.yaml", "j"), 1);
+    write_text("in.csv", "n\n2\nx\n");
+    assert_exit_saying(RUN("j.yaml", "j"), 0, "redone", "skipped");
+    assert_exit(RUN("j.yaml", "j", "a=b"), 2);
+    assert_string_equal(steps_told_of(read_text("log")), "error:s notice:s notice:s error:- ");
+}
+
+TEST(inside_groups_and_nested_jobs_that_is_the_innermost_step)
+{
+    flow_job_write("jobs:\n"
+                   "  j:\n"
+                   "    finally: {type: command, run: ['false']}\n"
+                   "    steps:\n"
+                   "      - name: both\n"
+                   "        parallel: [{name: outer, job: inner}, {name: b, DO}]\n"
+                   "        on: {FAILED: alert, '*': end}\n"
+                   "      - {name: alert, DO, on: {'*': fail}}\n"
+                   "  inner:\n"
+                   "    steps: [{name: a, DO}]\n");
+    flow_job_set_exit("a", 1);
+    flow_job_set_exit("b", 1);
+    assert_string_equal(steps_told_of(assert_exit(RUN_J("--log-format=json"), 1).err),
+                        "notice:b error:finally error:outer/a ");
+    assert_exit_saying(RUN_J("--log-format=text"), 1,
+                       "event=notice job=j step=b instance=1 execution=2",
+                       "event=error job=j step=outer/a instance=1 execution=2");
 }
 
 TEST(options_win_over_the_job_file_whose_path_starts_at_its_folder)
@@ -146,6 +192,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_json_log_has_a_line_for_each_event),
         SCRATCH_TEST(a_failure_and_its_resume_are_appended_and_still_printed),
+        SCRATCH_TEST(notices_and_errors_have_their_step),
+        SCRATCH_TEST(inside_groups_and_nested_jobs_that_is_the_innermost_step),
         SCRATCH_TEST(options_win_over_the_job_file_whose_path_starts_at_its_folder),
         SCRATCH_TEST(a_log_on_standard_error_is_all_that_is_printed_there),
         SCRATCH_TEST(a_message_cannot_add_a_line_a_field_or_a_control_character),

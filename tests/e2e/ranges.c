@@ -174,6 +174,14 @@ TEST(it_survives_kills)
     assert_true(size_of_file("out") > 0);
 }
 
+TEST(the_hint_for_a_silent_exit_code_can_be_followed_on_the_command_line)
+{
+    jobs_copy_built_in();
+    const outcome ended = RUN("jobs.yaml", "ranges", "command=grep no-such-word");
+    assert_exit_saying(ended, 1, "end the shell text with: || [ $? = 1 ]");
+    assert_exit(RUN("jobs.yaml", "ranges", "command=grep no-such-word || [ $? = 1 ]"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +196,7 @@ int main(void)
         SCRATCH_TEST(an_invalid_byte_is_one_character),
         SCRATCH_TEST(a_processor_is_switched_off_by_when),
         SCRATCH_TEST(it_survives_kills),
+        SCRATCH_TEST(the_hint_for_a_silent_exit_code_can_be_followed_on_the_command_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

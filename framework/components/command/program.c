@@ -173,15 +173,22 @@ const char *program_describe(arena *pool, const program *self, const batchrun_pr
     return arena_format(pool, "%s%s", describe_end(pool, self, end), describe_output(pool, end));
 }
 
-static const char *advise(const program *self, const batchrun_program_end *end)
+static const char *advise(arena *pool, const program *self, const batchrun_program_end *end)
 {
     if (end->timed_out)
         return "raise `timeout` if it needs longer, then run the same command";
     if (end->exit_code == NOT_FOUND_CODE && !self->run.count)
         return "give the program's path, or set PATH under `env`; cron's PATH is short";
-    if (!end->signal && !end->last_size)
-        return "if that code is no failure, as with grep's 1, list it under `ok`";
-    return "run the same command to resume once the cause is gone";
+    if (end->signal || end->last_size)
+        return "run the same command to resume once the cause is gone";
+    /* Such text comes from a parameter, and whoever gives that cannot set an option. */
+    if (self->run.count > 2 && !strcmp(self->run.items[1], "-c") &&
+        !strcmp(self->run.items[0], "sh"))
+        return arena_format(
+            pool,
+            "if that code is no failure, as with grep's 1, end the shell text with: || [ $? = %d ]",
+            end->exit_code);
+    return "if that code is no failure, as with grep's 1, list it under `ok`";
 }
 
 bool program_judge(batchrun_context *context, const program *self, const batchrun_program_end *end)
@@ -189,10 +196,11 @@ bool program_judge(batchrun_context *context, const program *self, const batchru
     if (self->succeeds[end->exit_code])
         return true;
     arena pool = {0};
-    context->host->fail(
-        context, self->retries[end->exit_code] ? BATCHRUN_TRANSIENT : BATCHRUN_FATAL,
-        advise(self, end), "%s %s", self->run.count ? self->run.items[0] : "the shell command",
-        program_describe(&pool, self, end));
+    context->host->fail(context,
+                        self->retries[end->exit_code] ? BATCHRUN_TRANSIENT : BATCHRUN_FATAL,
+                        advise(&pool, self, end), "%s %s",
+                        self->run.count ? self->run.items[0] : "the shell command",
+                        program_describe(&pool, self, end));
     arena_free(&pool);
     return false;
 }

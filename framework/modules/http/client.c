@@ -65,12 +65,12 @@ static const char *part_of(http_client *client, CURLU *url, CURLUPart part)
 
 /* Moves `url` to `text`, which may be relative to it. Returns its scheme, host and port, or NULL if
  * it is no URL of HTTP's. */
-static const char *move_to(http_client *client, CURLU *url, const char *text)
+static const char *move_to(http_client *client, CURLU *url, const char *text, unsigned flags)
 {
     for (const char *at = text; *at; at++)
         if (iscntrl((unsigned char)*at))
             return NULL;
-    if (client->curl.curl_url_set(url, CURLUPART_URL, escape_path(&client->pool, text), 0))
+    if (client->curl.curl_url_set(url, CURLUPART_URL, escape_path(&client->pool, text), flags))
         return NULL;
     const char *const scheme = part_of(client, url, CURLUPART_SCHEME);
     if (!scheme || (strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0))
@@ -101,7 +101,8 @@ static bool is_secure(const char *origin)
 
 static bool send_from(http_client *client, const http_request *request, CURLU *url, error *err)
 {
-    const char *const home = move_to(client, url, request->url);
+    const char *const home =
+        move_to(client, url, request->url, request->literal_path ? CURLU_PATH_AS_IS : 0);
     if (!home) {
         error_set(err, ERROR_FATAL, "it is not a valid URL");
         return error_hint(err, "write it as https://host/path, on one line; in a password, write "
@@ -119,7 +120,7 @@ static bool send_from(http_client *client, const http_request *request, CURLU *u
         if (!is_redirect(request, &client->reply))
             return true;
         const bool was_secure = is_secure(origin);
-        origin = move_to(client, url, http_header(&client->reply, "Location"));
+        origin = move_to(client, url, http_header(&client->reply, "Location"), 0);
         if (!origin)
             return refuse_redirect("to something that is not an http or https URL", err);
         if (was_secure && !is_secure(origin))

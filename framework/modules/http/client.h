@@ -36,6 +36,7 @@ typedef struct {
     const char *certificates;      /* a file of trusted ones in place of the usual; or NULL */
     const char *aws_region, *aws_key, *aws_secret; /* it is signed for S3 if there is a key */
     bool follows;                                  /* redirects */
+    bool literal_path;                             /* . and .. are names like any other */
     int64_t timeout;                               /* for any progress at all */
     bool (*stopping)(void *argument);
     /* Takes the body of a 2xx reply, in pieces; or is NULL. */

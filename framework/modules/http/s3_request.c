@@ -105,6 +105,7 @@ bool s3_address(arena *pool, s3_name name, const char *query, http_request *requ
     request->aws_key = variable("AWS_ACCESS_KEY_ID");
     request->aws_secret = variable("AWS_SECRET_ACCESS_KEY");
     request->certificates = variable("AWS_CA_BUNDLE");
+    request->literal_path = true;
     request->url =
         arena_format(pool, "%s/%s%s%s", bucket_url(pool, name.bucket, request->aws_region),
                      escape_but(pool, name.key, "-._~/"), *query ? "?" : "", query);

@@ -37,10 +37,42 @@ TEST(dots_in_a_key_are_sent_as_they_are)
     }
 }
 
+/* The first page is empty, and the second has a key that XML 1.0 cannot hold. */
+static bool serve_listing(web_request *request, void *can_encode)
+{
+    if (!strstr(request->target, "list-type=2"))
+        return serve_own_path(request, NULL);
+    if (!strstr(request->target, "continuation-token=a%2B%3D&"))
+        return web_reply(request, 200, "",
+                         "<R><IsTruncated>true</IsTruncated>"
+                         "<NextContinuationToken>a+=</NextContinuationToken></R>");
+    if (!*(const bool *)can_encode)
+        return web_reply(request, 200, "",
+                         "<R><IsTruncated>false</IsTruncated><Key>a b+%41.txt</Key></R>");
+    return web_reply(request, 200, "",
+                     strstr(request->target, "encoding-type=url")
+                         ? "<R><IsTruncated>false</IsTruncated><Key>%01</Key>"
+                           "<Key>a+b%2B%2541.txt</Key><EncodingType>url</EncodingType></R>"
+                         : "<R><IsTruncated>false</IsTruncated><Key>&#x1;</Key>"
+                           "<Key>a b+%41.txt</Key></R>");
+}
+
+TEST(a_listing_outlasts_an_empty_page_and_any_key)
+{
+    bool *const can_encode = ARENA_NEW(test_pool(), bool, 2);
+    can_encode[1] = true;
+    for (size_t i = 0; i < 2; i++) {
+        start_store(serve_listing, &can_encode[i]);
+        assert_exit(download("s3://bucket/*.txt"), 0);
+        assert_file_text("out.txt", "/bucket/a%20b%2B%2541.txt\n");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(dots_in_a_key_are_sent_as_they_are),
+        SCRATCH_TEST(a_listing_outlasts_an_empty_page_and_any_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

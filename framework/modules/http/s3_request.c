@@ -43,6 +43,21 @@ const char *s3_escape(arena *pool, const char *text)
     return escape_but(pool, text, "-._~");
 }
 
+const char *s3_unescape(arena *pool, const char *text)
+{
+    char *const plain = arena_text(pool, text);
+    char *end = plain;
+    for (; *text; text++)
+        if (*text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2])) {
+            *end++ = (char)strtol((const char[]){text[1], text[2], 0}, NULL, 16);
+            text += 2;
+        } else {
+            *end++ = (char)(*text == '+' ? ' ' : *text);
+        }
+    *end = '\0';
+    return plain;
+}
+
 /* NULL if it is not set or is empty. */
 static const char *variable(const char *name)
 {

@@ -11,6 +11,8 @@ typedef struct {
 bool s3_parse(arena *pool, const char *url, s3_name *name, error *err);
 /* Percent-encodes a query's value. */
 const char *s3_escape(arena *pool, const char *text);
+/* A key of a listing with encoding-type=url, in which + is a space. */
+const char *s3_unescape(arena *pool, const char *text);
 /* Sets the request's URL and credentials, and adds to its private headers. `query` is encoded, in
  * the order of its names and with an = after each, since libcurl may sign it as it stands. */
 bool s3_address(arena *pool, s3_name name, const char *query, http_request *request, error *err);

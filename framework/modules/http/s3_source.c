@@ -92,13 +92,25 @@ static bool read_object(batchrun_connection *connection, const batchrun_object *
 }
 
 typedef struct {
-    arena pool;
+    arena pool, *page_pool;
     s3_name pattern;
     buffer urls;
     bool exact;        /* a key is spelled like the pattern */
     const char *token; /* of the next page, or "" */
     bool told, more;   /* by the last page */
+    bool encoded;      /* that page's keys; not every store does as it is asked */
 } listing;
+
+static void note_key(listing *self, const char *key)
+{
+    if (!*key || key[strlen(key) - 1] == '/')
+        return;
+    self->exact |= !strcmp(key, self->pattern.key);
+    if (fnmatch(self->pattern.key, key, FNM_PATHNAME | FNM_PERIOD) != 0)
+        return;
+    const char *const url = arena_format(&self->pool, "s3://%s/%s", self->pattern.bucket, key);
+    buffer_add(&self->urls, url, strlen(url) + 1);
+}
 
 static void note_entry(void *argument, const char *element, const char *text)
 {
@@ -106,20 +118,17 @@ static void note_entry(void *argument, const char *element, const char *text)
     if (!strcmp(element, "IsTruncated")) {
         self->told = true;
         self->more = !strcmp(text, "true");
-    } else if (!strcmp(element, "Key") && *text && text[strlen(text) - 1] != '/') {
-        self->exact |= !strcmp(text, self->pattern.key);
-        if (fnmatch(self->pattern.key, text, FNM_PATHNAME | FNM_PERIOD) != 0)
-            return;
-        const char *const url = arena_format(&self->pool, "s3://%s/%s", self->pattern.bucket, text);
-        buffer_add(&self->urls, url, strlen(url) + 1);
+    } else if (!strcmp(element, "Key")) {
+        note_key(self, self->encoded ? s3_unescape(self->page_pool, text) : text);
     }
 }
 
+/* XML cannot hold every key, and one such key would spoil its whole page unless it is encoded. */
 static const char *page_query(arena *pool, const listing *self)
 {
     const char *const key = self->pattern.key;
     const size_t literal = strcspn(key, PATTERN_CHARACTERS "\\");
-    return arena_format(pool, "%s%s%s%slist-type=2&prefix=%s",
+    return arena_format(pool, "%s%s%s%sencoding-type=url&list-type=2&prefix=%s",
                         *self->token ? "continuation-token=" : "", s3_escape(pool, self->token),
                         *self->token ? "&" : "", strchr(key + literal, '/') ? "" : "delimiter=%2F&",
                         s3_escape(pool, arena_copy(pool, key, literal)));
@@ -132,6 +141,8 @@ static bool list_page(batchrun_connection *connection, listing *self)
     if (!ask(&page, "GET", page_query(page.pool, self), NULL, NULL))
         return conclude(&page, false);
     self->told = false;
+    self->page_pool = page.pool;
+    self->encoded = !strcmp(s3_field(page.client, "EncodingType"), "url");
     const char *const token = s3_field(page.client, "NextContinuationToken");
     const bool sound = s3_visit(&page.client->reply, note_entry, self) && self->told &&
                        (!self->more || (*token && strcmp(token, self->token) != 0));

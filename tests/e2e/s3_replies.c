@@ -68,10 +68,49 @@ TEST(a_listing_outlasts_an_empty_page_and_any_key)
     }
 }
 
+typedef struct {
+    int status;
+    const char *headers, *body, *advice;
+    size_t tries;
+} refusal;
+
+static bool refuse(web_request *request, void *argument)
+{
+    const refusal *const how = argument;
+    return web_reply(request, how->status, how->headers, how->body);
+}
+
+#define CODE(name) "<Error><Code>" name "</Code></Error>"
+
+TEST(a_refusal_is_judged_by_its_code)
+{
+    static refusal refusals[] = {
+        {400, "x-amz-bucket-region: us-east-1\r\n", CODE("ExpiredToken"), "AWS_SESSION_TOKEN", 1},
+        {403, "", CODE("RequestTimeTooSkewed"), "clock", 1},
+        {403, "", CODE("InvalidObjectState"), "restore the object", 1},
+        {301, "x-amz-bucket-region: eu-west-1\r\n", "", "AWS_REGION to eu-west-1", 1},
+        {400, "",
+         "<Error><Code>AuthorizationHeaderMalformed</Code><Region>eu-west-2</Region></Error>",
+         "AWS_REGION to eu-west-2", 1},
+        {400, "", CODE("RequestTimeout"), "`retry`", 2},
+        {409, "", CODE("OperationAborted"), "`retry`", 2},
+        {503, "", CODE("SlowDown"), "`retry`", 2},
+    };
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        web_server *const server = start_store(refuse, &refusals[i]);
+        assert_exit_saying(download("s3://bucket/a"), 1, refusals[i].advice);
+        size_t tries = 0;
+        for (const web_request *const *each = web_take_requests(server); *each; each++)
+            tries++;
+        assert_int_equal(tries, refusals[i].tries);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(dots_in_a_key_are_sent_as_they_are),
+        SCRATCH_TEST(a_refusal_is_judged_by_its_code),
         SCRATCH_TEST(a_listing_outlasts_an_empty_page_and_any_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

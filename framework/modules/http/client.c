@@ -160,7 +160,6 @@ typedef struct {
 } status_meaning;
 
 #define ACCESS_HINT "check the credentials, and that a signed URL has not expired"
-#define LATER_HINT "run the same command to resume, or allow more tries with the step's `retry`"
 
 static const status_meaning meanings[] = {
     {400, " Bad Request", false, "check what the request holds"},
@@ -168,14 +167,14 @@ static const status_meaning meanings[] = {
     {403, " Forbidden", false, ACCESS_HINT},
     {404, " Not Found", false, "check the URL, then run the command again"},
     {405, " Method Not Allowed", false, "check the URL and the method"},
-    {408, " Request Timeout", true, LATER_HINT},
+    {408, " Request Timeout", true, HTTP_LATER_HINT},
     {410, " Gone", false, "check the URL, then run the command again"},
     {413, " Content Too Large", false, "send less at once"},
-    {429, " Too Many Requests", true, LATER_HINT},
-    {500, " Internal Server Error", true, LATER_HINT},
-    {502, " Bad Gateway", true, LATER_HINT},
-    {503, " Service Unavailable", true, LATER_HINT},
-    {504, " Gateway Timeout", true, LATER_HINT},
+    {429, " Too Many Requests", true, HTTP_LATER_HINT},
+    {500, " Internal Server Error", true, HTTP_LATER_HINT},
+    {502, " Bad Gateway", true, HTTP_LATER_HINT},
+    {503, " Service Unavailable", true, HTTP_LATER_HINT},
+    {504, " Gateway Timeout", true, HTTP_LATER_HINT},
 };
 
 bool http_fail_with_status(const http_reply *reply, error *err)

@@ -13,6 +13,8 @@
 #define HTTP_CONNECTION_MEMORY (1536 * KIB)
 /* The most of a body that is kept in a reply. */
 #define HTTP_LONGEST_TEXT (4 * MIB)
+#define HTTP_LATER_HINT                                                                            \
+    "run the same command to resume, or allow more tries with the step's `retry`"
 
 typedef struct {
     long status;

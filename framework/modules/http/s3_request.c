@@ -1,4 +1,5 @@
 #include "modules/http/s3_request.h"
+#include "base/memory.h"
 
 #include <ctype.h>
 #include <expat.h>
@@ -65,6 +66,11 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
+static const char *own_region(void)
+{
+    return variable("AWS_REGION") ?: variable("AWS_DEFAULT_REGION") ?: "us-east-1";
+}
+
 /* A name with dots would not match the certificate as part of a host's name. */
 static const char *bucket_url(arena *pool, const char *bucket, const char *region)
 {
@@ -116,7 +122,7 @@ static void add_signing_headers(arena *pool, http_request *request)
 
 bool s3_address(arena *pool, s3_name name, const char *query, http_request *request, error *err)
 {
-    request->aws_region = variable("AWS_REGION") ?: variable("AWS_DEFAULT_REGION") ?: "us-east-1";
+    request->aws_region = own_region();
     request->aws_key = variable("AWS_ACCESS_KEY_ID");
     request->aws_secret = variable("AWS_SECRET_ACCESS_KEY");
     request->certificates = variable("AWS_CA_BUNDLE");
@@ -198,19 +204,52 @@ const char *s3_field(http_client *client, const char *element)
     return search.text;
 }
 
+typedef struct {
+    const char *code;
+    const char *hint; /* NULL if the fault may pass */
+} code_meaning;
+
+#define TOKEN_HINT "renew the credentials with their AWS_SESSION_TOKEN, then run the same command"
+
+/* The status says too little: it is 400 for many things, and 200 if a completion fails late. */
+static const code_meaning meanings[] = {
+    {"InternalError", NULL},
+    {"OperationAborted", NULL},
+    {"RequestTimeout", NULL},
+    {"ServiceUnavailable", NULL},
+    {"SlowDown", NULL},
+    {"ExpiredToken", TOKEN_HINT},
+    {"InvalidToken", TOKEN_HINT},
+    {"TokenRefreshRequired", TOKEN_HINT},
+    {"RequestTimeTooSkewed", "set this machine's clock, then run the same command"},
+    {"InvalidObjectState", "restore the object from its archive, then run the same command"},
+};
+
+/* The bucket's region if it is not ours, or "". A refusal for any cause may name it. */
+static const char *region_wanted(http_client *client)
+{
+    const char *const header = http_header(&client->reply, "x-amz-bucket-region");
+    const char *const region = *header ? header : s3_field(client, "Region");
+    const long status = client->reply.status;
+    return (status / 100 == 3 || status == 400) && strcmp(region, own_region()) != 0 ? region : "";
+}
+
 /* A reply's own message is left out, since it may quote the key or the token. */
 bool s3_fail_with(http_client *client, error *err)
 {
     const http_reply *const reply = &client->reply;
     const char *const code = s3_field(client, "Code");
-    const char *const region = http_header(reply, "x-amz-bucket-region");
+    const char *const region = region_wanted(client);
     error plain;
     http_fail_with_status(reply, &plain);
-    const bool passing = !strcmp(code, "RequestTimeout") || !strcmp(code, "InternalError") ||
-                         !strcmp(code, "SlowDown");
-    error_set(err, passing ? ERROR_TRANSIENT : plain.class, "%s%s%.60s", plain.message,
-              *code ? ": " : "", code);
-    if (*region && (reply->status / 100 == 3 || reply->status == 400))
+    const char *hint = reply->status == 400 || reply->status == 403 ? CREDENTIALS_HINT : plain.hint;
+    for (size_t i = 0; i < COUNT_OF(meanings); i++)
+        if (!strcmp(code, meanings[i].code)) {
+            plain.class = meanings[i].hint ? ERROR_FATAL : ERROR_TRANSIENT;
+            hint = meanings[i].hint ?: HTTP_LATER_HINT;
+        }
+    error_set(err, plain.class, "%s%s%.60s", plain.message, *code ? ": " : "", code);
+    if (*region)
         return error_hint(err, "set AWS_REGION to %.40s", region);
-    return error_hint(err, "%s", reply->status == 403 ? CREDENTIALS_HINT : plain.hint);
+    return error_hint(err, "%s", hint);
 }

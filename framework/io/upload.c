@@ -138,7 +138,8 @@ static bool begin(uploader *self)
     return upload_journal_begin(&self->journal, self->upload, &self->link.err);
 }
 
-/* A store may have dropped an upload that was left for long. Then it starts again. */
+/* A store may have dropped an upload that was left for long, or a part of it. Then it starts again,
+ * whether or not the remains can be removed. */
 static bool continue_or_begin(uploader *self)
 {
     const batchrun_upload *const earlier = &self->journal.upload;
@@ -147,6 +148,7 @@ static bool continue_or_begin(uploader *self)
             return true;
         if (!self->link.connection.missing)
             return false;
+        (void)remote_link_call(&self->link, try_abort, &self->upload);
     }
     return begin(self) && send_and_complete(self);
 }

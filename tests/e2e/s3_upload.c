@@ -20,6 +20,7 @@ typedef struct {
     atomic_bool published;
     atomic_int refused_part, stalled_part;
     atomic_bool loses_reply, stalls_reply;
+    const char *_Atomic late_fault; /* what the next completion says after its 200 */
 } store;
 
 static int number_after(const char *text, const char *start)
@@ -53,6 +54,9 @@ static bool take_part(store *self, web_request *request, int number)
 
 static bool complete(store *self, web_request *request)
 {
+    const char *const late = atomic_exchange(&self->late_fault, NULL);
+    if (late)
+        return web_reply(request, 200, "", late);
     if (!strstr(request->body.data, "<PartNumber>3</PartNumber><ETag>\"part3\"</ETag>"))
         return web_reply(request, 200, "", "<Error><Code>InvalidPart</Code></Error>");
     self->open_upload = 0;
@@ -168,6 +172,24 @@ TEST(a_lost_reply_to_the_completion_is_looked_up)
     expect_published(self, 1);
 }
 
+TEST(a_passing_fault_after_the_200_is_tried_again)
+{
+    store *const self = open_store();
+    self->late_fault = "  <Error><Code>ServiceUnavailable</Code></Error>";
+    assert_exit(RUN("job.yaml", "step"), 0);
+    assert_int_equal(count_requests(self, "PUT"), PARTS);
+    expect_published(self, 1);
+}
+
+TEST(an_upload_that_has_lost_a_part_starts_again)
+{
+    store *const self = fail_halfway();
+    self->late_fault = "<Error><Code>InvalidPart</Code></Error>";
+    assert_exit(RUN("job.yaml", "step"), 0);
+    assert_int_equal(count_requests(self, "DELETE"), 1);
+    expect_published(self, 2);
+}
+
 TEST(a_kill_after_the_completion_sends_nothing_again)
 {
     store *const self = open_store();
@@ -212,6 +234,8 @@ int main(void)
         SCRATCH_TEST(a_killed_or_stopped_upload_is_continued),
         SCRATCH_TEST(an_upload_that_the_store_has_dropped_starts_again),
         SCRATCH_TEST(a_lost_reply_to_the_completion_is_looked_up),
+        SCRATCH_TEST(a_passing_fault_after_the_200_is_tried_again),
+        SCRATCH_TEST(an_upload_that_has_lost_a_part_starts_again),
         SCRATCH_TEST(a_kill_after_the_completion_sends_nothing_again),
         SCRATCH_TEST(abandon_aborts_the_upload),
         SCRATCH_TEST(fresh_aborts_the_upload_and_begins_another),

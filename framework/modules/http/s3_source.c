@@ -229,14 +229,24 @@ static bool check_completion(call *self)
     return *s3_field(self->client, "ETag") || fail_on_reply(self);
 }
 
+/* The store has lost the upload, or holds another part than the one of our receipt. */
+static bool is_beyond_completing(http_client *client)
+{
+    const char *const code = client->reply.text.size ? s3_field(client, "Code") : "";
+    return !strcmp(code, "NoSuchUpload") || !strcmp(code, "InvalidPart");
+}
+
 static bool complete(batchrun_connection *connection, const batchrun_upload *upload,
                      batchrun_list receipts)
 {
     call self = call_on(connection);
     const http_body body = list_parts(self.pool, receipts);
-    return conclude(&self, aim(&self, upload) &&
-                               ask(&self, "POST", upload_query(&self, upload), &body, NULL) &&
-                               check_completion(&self));
+    if (!aim(&self, upload))
+        return conclude(&self, false);
+    const bool ok =
+        ask(&self, "POST", upload_query(&self, upload), &body, NULL) && check_completion(&self);
+    connection->missing |= !ok && is_beyond_completing(self.client);
+    return conclude(&self, ok);
 }
 
 static bool abort_upload(batchrun_connection *connection, const batchrun_upload *upload)

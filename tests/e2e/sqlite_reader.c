@@ -135,6 +135,18 @@ TEST(what_cannot_be_paged_is_refused)
     assert_exit_saying(export("table: t, key: k", TO_CSV), 1, "have the key 7");
 }
 
+TEST(a_source_without_a_rowid_is_refused_and_never_taken_for_empty)
+{
+    sqlite_file_run(DB, "CREATE TABLE t (n PRIMARY KEY) WITHOUT ROWID; INSERT INTO t VALUES (1);"
+                        "CREATE TABLE u AS SELECT * FROM t; CREATE VIEW v AS SELECT * FROM u");
+    for (const char *const *source = LIST("table: t", "table: v", "table: v, key: [n, rowid]",
+                                          "query: SELECT n FROM u, key: rowid");
+         *source; source++) {
+        remove_tree(".batchrun");
+        assert_exit_saying(export(*source, TO_CSV), 1, "rowid exists only for most tables");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +157,7 @@ int main(void)
         SCRATCH_TEST(a_bad_value_names_its_key_and_a_resume_goes_on_from_there),
         SCRATCH_TEST(an_incremental_reader_gives_only_what_is_new),
         SCRATCH_TEST(what_cannot_be_paged_is_refused),
+        SCRATCH_TEST(a_source_without_a_rowid_is_refused_and_never_taken_for_empty),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -108,6 +108,16 @@ bool pager_describe(connection *link, pager *self, arena *pool, batchrun_list *n
     return true;
 }
 
+static bool fail_on_null_key(connection *link, const char *column)
+{
+    return link->caller->host->fail(
+        link->caller, BATCHRUN_FATAL,
+        sqlite3_stricmp(column, "rowid")
+            ? "choose a key that every row has, or leave such rows out in the query"
+            : KEY_HINT,
+        "%s: the key \"%s\" is NULL in some rows", link->db.path, column);
+}
+
 static bool refuse_null_key(connection *link, const pager *self, const char *column)
 {
     sqlite3_str *const sql = start_query(self, "");
@@ -117,12 +127,7 @@ static bool refuse_null_key(connection *link, const pager *self, const char *col
         return false;
     const int code = sqlite3_step(query);
     return connection_finish(link, query, code) &&
-           (code == SQLITE_DONE ||
-            link->caller->host->fail(link->caller, BATCHRUN_FATAL,
-                                     "choose a key that every row has, or leave such rows out "
-                                     "in the query",
-                                     "%s: the key \"%s\" is NULL in some rows", link->db.path,
-                                     column));
+           (code == SQLITE_DONE || fail_on_null_key(link, column));
 }
 
 static void keep_last_key(const pager *self, const page *rows, buffer *key)
@@ -132,19 +137,24 @@ static void keep_last_key(const pager *self, const page *rows, buffer *key)
     buffer_add(key, "", 1);
 }
 
-/* Accepts NULL, and ends the query. Leaves `key` alone if there is no row. */
+/* Accepts NULL, and ends the query. Leaves `key` alone if there is no row. Some builds of SQLite
+ * give a view or a subquery a rowid that is NULL, and that IS NULL does not find. */
 static bool keep_first_key(connection *link, const pager *self, sqlite3_stmt *query, buffer *key)
 {
     if (!query)
         return false;
     const int code = sqlite3_step(query);
+    bool whole = true;
+    for (size_t i = 0; code == SQLITE_ROW && whole && i < self->key.count; i++)
+        whole = sqlite3_column_type(query, (int)i) != SQLITE_NULL ||
+                fail_on_null_key(link, self->key.items[i]);
     if (code == SQLITE_ROW) {
         page first = {0};
         page_add_row(&first, query);
         keep_last_key(self, &first, key);
         page_free(&first);
     }
-    return connection_finish(link, query, code);
+    return connection_finish(link, query, code) && whole;
 }
 
 bool pager_fix_bound(connection *link, pager *self)

@@ -24,9 +24,8 @@ static bool notify(batchrun_coalescer *queue, const char *letter, int version)
 
 int main(void)
 {
-    batchrun_workers workers = {sizeof workers, .threads = 1};
     batchrun_handlers handlers = {sizeof handlers, stdout, .process = refresh};
-    batchrun_coalescer *queue = batchrun_coalescer_open(&workers, &handlers, NULL);
+    batchrun_coalescer *queue = batchrun_coalescer_open(&handlers, NULL, 1, NULL);
     if (!queue)
         return 1;
     pthread_mutex_lock(&busy);

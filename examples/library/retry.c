@@ -1,4 +1,5 @@
-/* Tries a task up to three times, with waits of 10 and 15 milliseconds. */
+/* Two tasks, each with its own policy. One runs on the retrier's threads, and one on an executor.
+ */
 #include <batchrun/batchrun.h>
 
 #include <stdio.h>
@@ -15,15 +16,29 @@ static void failed(void *name, const batchrun_item *item, const batchrun_error *
     printf("%s: %s after %d attempts\n", (const char *)name, error->message, (int)item->attempt);
 }
 
+/* The simplest executor runs the task at once. Yours would put it in its pool's queue. */
+static bool submit(void *pool, void (*task)(void *), void *argument, batchrun_error *error)
+{
+    (void)error;
+    printf("%s: ", (const char *)pool);
+    task(argument);
+    return true;
+}
+
 int main(void)
 {
-    batchrun_workers workers = {sizeof workers, .attempts = 3, .delay = 10000000, .multiplier = 1.5};
-    char name[] = "billing";
-    batchrun_handlers task = {sizeof task, name, .process = call, .failed = failed};
-    batchrun_retrier *retrier = batchrun_retrier_open(&workers, NULL);
-    bool ok = retrier && batchrun_retrier_submit(retrier, &task, NULL);
-    if (ok)
-        batchrun_retrier_wait(retrier);
+    char billing[] = "billing", stock[] = "stock", pool[] = "my pool";
+    batchrun_handlers bill = {sizeof bill, billing, .process = call, .failed = failed};
+    batchrun_handlers count = {sizeof count, stock, .process = call, .failed = failed};
+    batchrun_retry growing = {sizeof growing, .attempts = 3, .delay = 10000000, .multiplier = 1.5};
+    batchrun_retry fixed = {sizeof fixed, .attempts = 2, .delay = 5000000};
+    batchrun_executor mine = {pool, submit};
+
+    batchrun_retrier *retrier = batchrun_retrier_open(0);
+    bool ok = batchrun_retrier_submit(retrier, &bill, &growing, NULL, NULL);
+    batchrun_retrier_wait(retrier);
+    ok = ok && batchrun_retrier_submit(retrier, &count, &fixed, &mine, NULL);
+    batchrun_retrier_wait(retrier);
     batchrun_retrier_close(retrier);
     return !ok;
 }

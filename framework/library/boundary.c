@@ -72,3 +72,27 @@ bool boundary_adopt_handlers(batchrun_handlers *whole, const batchrun_handlers *
     return boundary_adopt(whole, sizeof *whole, given, "batchrun_handlers", told) &&
            (whole->process || boundary_refuse(told, "the handlers need a `process` function"));
 }
+
+bool boundary_adopt_retry(backoff *policy, const batchrun_retry *given, batchrun_error *told)
+{
+    batchrun_retry whole = {0};
+    if (given && !boundary_adopt(&whole, sizeof whole, given, "batchrun_retry", told))
+        return false;
+    *policy = (backoff){whole.attempts,
+                        whole.delay,
+                        whole.max_delay,
+                        whole.max_elapsed,
+                        whole.multiplier == 0 ? 1 : whole.multiplier,
+                        whole.jitter};
+    if (whole.attempts < 0 || whole.delay < 0 || whole.max_delay < 0 || whole.max_elapsed < 0)
+        return boundary_refuse(told, "attempts and times cannot be negative");
+    return (policy->multiplier >= 1 && whole.jitter >= 0 && whole.jitter <= 1) ||
+           boundary_refuse(told, "the multiplier must be at least 1, and jitter from 0 to 1");
+}
+
+const batchrun_error *boundary_explained(batchrun_error *failure)
+{
+    if (!failure->message[0])
+        batchrun_error_set(failure, "it failed without saying why");
+    return failure;
+}

@@ -8,6 +8,8 @@
  * ends if the queue stays empty for a moment. `wanted` tells adders that a thread could start.
  *
  * No change to a queue in memory can fail, so the results of those calls are not looked at. */
+#include "library/coalescer.h"
+
 #include "base/clock.h"
 #include "base/cpu.h"
 #include "base/resources.h"
@@ -171,8 +173,8 @@ static void record(batchrun_coalescer *self, turn *done, batchrun_verdict verdic
     }
     catch_up(self, done);
     queue_fail(&self->items, &self->holder, &done->lease, item->place,
-               done->failure.message[0] ? done->failure.message : "it failed without saying why",
-               verdict != BATCHRUN_TRY_AGAIN, &self->unused);
+               boundary_explained(&done->failure)->message, verdict != BATCHRUN_TRY_AGAIN,
+               &self->unused);
 }
 
 /* Returns false if this thread should end. Of those that wait for a retry, one is enough. */
@@ -236,39 +238,25 @@ static void *run_thread(void *argument)
 
 /* ---- The interface ---- */
 
-static bool adopt_workers(batchrun_workers *whole, const batchrun_workers *given,
-                          batchrun_error *told)
+batchrun_coalescer *batchrun_coalescer_open(const batchrun_handlers *handlers,
+                                            const batchrun_retry *retry, unsigned threads,
+                                            batchrun_error *told)
 {
-    *whole = (batchrun_workers){0};
-    if (given && !boundary_adopt(whole, sizeof *whole, given, "batchrun_workers", told))
-        return false;
-    whole->threads = whole->threads ? whole->threads : cpu_cores();
-    whole->multiplier = whole->multiplier == 0 ? 1 : whole->multiplier;
-    if (whole->attempts < 0 || whole->delay < 0 || whole->max_delay < 0 || whole->max_elapsed < 0)
-        return boundary_refuse(told, "attempts and times cannot be negative");
-    return (whole->multiplier >= 1 && whole->jitter >= 0 && whole->jitter <= 1) ||
-           boundary_refuse(told, "the multiplier must be at least 1, and jitter from 0 to 1");
-}
-
-batchrun_coalescer *batchrun_coalescer_open(const batchrun_workers *workers,
-                                            const batchrun_handlers *handlers, batchrun_error *told)
-{
-    batchrun_workers given;
+    backoff policy;
     batchrun_handlers adopted;
-    if (!adopt_workers(&given, workers, told) || !boundary_adopt_handlers(&adopted, handlers, told))
+    if (!boundary_adopt_handlers(&adopted, handlers, told) ||
+        !boundary_adopt_retry(&policy, retry, told))
         return NULL;
     batchrun_coalescer *const self = memory_zeroed(1, sizeof *self);
     *self = (batchrun_coalescer){.handlers = adopted,
-                                 .most_threads = given.threads,
+                                 .most_threads = threads ? threads : cpu_cores(),
                                  .intake = queue_intake_new(),
                                  .wanted = true,
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .items = queue_named(queue_memory_storage_new(), "memory"),
                                  .holder.owner = 1};
     self->items.clock = steady_clock;
-    self->items.policy = (queue_policy){{given.attempts, given.delay, given.max_delay,
-                                         given.max_elapsed, given.multiplier, given.jitter},
-                                        .announces = true};
+    self->items.policy = (queue_policy){policy, .announces = true};
     pthread_condattr_t steady;
     pthread_condattr_init(&steady);
     pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
@@ -296,10 +284,21 @@ bool batchrun_coalescer_add(batchrun_coalescer *self, batchrun_slice key, batchr
     return true;
 }
 
+bool coalescer_add_later(batchrun_coalescer *self, batchrun_slice key, batchrun_slice payload,
+                         int64_t delay)
+{
+    enter(self);
+    const bool ok =
+        !self->closing && queue_add_later(&self->items, key, payload, delay, &self->unused);
+    summon(self);
+    leave(self);
+    return ok;
+}
+
 void batchrun_coalescer_wait(batchrun_coalescer *self)
 {
     enter(self);
-    while (has_pending(self) || self->holder.held) {
+    while (!self->closing && (has_pending(self) || self->holder.held)) {
         if (!self->threads)
             summon(self);
         if (self->threads) {
@@ -349,15 +348,13 @@ static void announce_the_rest(batchrun_coalescer *self)
             if (item->flags & ITEM_DYING)
                 announce(self, item, ERROR_FATAL, item->last_error);
             else
-                announce(self, item, ERROR_STOPPED, "it was still waiting at the close");
+                announce(self, item, ERROR_STOPPED, BOUNDARY_LEFT_WAITING);
         arena_free(&pool);
     } while (left.count);
 }
 
-void batchrun_coalescer_close(batchrun_coalescer *self)
+void coalescer_halt(batchrun_coalescer *self)
 {
-    if (!self)
-        return;
     enter(self);
     self->closing = true;
     pthread_cond_broadcast(&self->news);
@@ -367,6 +364,14 @@ void batchrun_coalescer_close(batchrun_coalescer *self)
     if (self->has_ended)
         pthread_join(self->ended, NULL);
     announce_the_rest(self);
+}
+
+void batchrun_coalescer_close(batchrun_coalescer *self)
+{
+    if (!self)
+        return;
+    if (!self->closing)
+        coalescer_halt(self);
     queue_intake_free(self->intake);
     self->items.storage->operations->close(self->items.storage);
     pthread_cond_destroy(&self->news);

@@ -175,6 +175,14 @@ static int64_t later_by(int64_t time, int64_t duration)
     return duration < QUEUE_NEVER - time ? time + duration : QUEUE_NEVER - 1;
 }
 
+bool queue_add_later(queue *self, batchrun_slice key, batchrun_slice payload, int64_t delay,
+                     error *err)
+{
+    queue_item item = {.key = key, .payload = payload};
+    apply_add(self, &item, self->line.serial + 1);
+    return move(self, &item, later_by(self->line.time, delay), 0, err);
+}
+
 bool rules_debounce(queue *self, queue_item *item, bool *deferred, error *err)
 {
     const int64_t quiet = later_by(item->last_add, self->policy.debounce);

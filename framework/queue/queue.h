@@ -69,6 +69,9 @@ bool queue_add(queue *self, const queue_batch *batch, error *err);
  * them and have been coalesced already. */
 bool queue_add_entries(queue *self, const queue_add_entry *entries, size_t count, size_t replaced,
                        error *err);
+/* Adds a key that is not stored, to be due after `delay`. */
+bool queue_add_later(queue *self, batchrun_slice key, batchrun_slice payload, int64_t delay,
+                     error *err);
 
 /* Fails if the holder was taken for dead and has lost its items. It must then change nothing. */
 bool queue_confirm(queue *self, const queue_holder *holder, error *err);

@@ -148,16 +148,16 @@ BATCHRUN_API bool batchrun_process_ranges(const batchrun_ranges *, uint64_t *cou
 
 /* ---- The coalescer and the retrier ---- */
 
-typedef struct batchrun_workers {
+/* Where this is asked for, NULL means one attempt. */
+typedef struct batchrun_retry {
     size_t size;
-    unsigned threads;    /* the most that run at once; the cores by default */
     int64_t attempts;    /* all tries, the first included; 1 by default */
     int64_t delay;       /* after the first failure */
     double multiplier;   /* each wait is this many times the last; 1 by default */
     int64_t max_delay;   /* an hour by default, or `delay` if that is longer */
     double jitter;       /* the largest part of a wait that is left out at random, from 0 to 1 */
     int64_t max_elapsed; /* no try starts later than this after the first failure */
-} batchrun_workers;
+} batchrun_retry;
 
 typedef enum batchrun_verdict {
     BATCHRUN_DONE,
@@ -172,8 +172,8 @@ typedef struct batchrun_item {
     int64_t attempt;             /* from 1; for `failed`, how many were made */
 } batchrun_item;
 
-/* They are called on the library's threads, never for one key twice at once. They may add items,
- * but not wait or close. Only `process` is required. */
+/* They are called on the library's threads or an executor's, never for one key twice at once. They
+ * may add items, but not wait or close. Only `process` is required. */
 typedef struct batchrun_handlers {
     size_t size;
     void *context;
@@ -198,9 +198,10 @@ typedef struct batchrun_figures {
  * items. Any thread may call it. */
 typedef struct batchrun_coalescer batchrun_coalescer;
 
-/* Copies both. The workers may be NULL. */
-BATCHRUN_API batchrun_coalescer *
-batchrun_coalescer_open(const batchrun_workers *, const batchrun_handlers *, batchrun_error *);
+/* Copies both. At most `threads` items run at once; 0 means as many as there are cores. */
+BATCHRUN_API batchrun_coalescer *batchrun_coalescer_open(const batchrun_handlers *,
+                                                         const batchrun_retry *, unsigned threads,
+                                                         batchrun_error *);
 /* Copies a key of 1 to 4096 bytes other than NUL, and a payload of at most 1 MiB. */
 BATCHRUN_API bool batchrun_coalescer_add(batchrun_coalescer *, batchrun_slice key,
                                          batchrun_slice payload, batchrun_error *);
@@ -212,16 +213,32 @@ BATCHRUN_API void batchrun_coalescer_figures(batchrun_coalescer *, batchrun_figu
  * handlers may still be calling it, and their adds are refused. Accepts NULL. */
 BATCHRUN_API void batchrun_coalescer_close(batchrun_coalescer *);
 
-/* The same for tasks that never replace one another, each with its own handlers. */
+/* A pool of the program's own. */
+typedef struct batchrun_executor {
+    void *context;
+    /* Has `task(argument)` called once, on any thread and at any time, or refuses. All of a
+     * retrier's retries are submitted by one thread, so it should return soon. */
+    bool (*submit)(void *context, void (*task)(void *), void *argument, batchrun_error *);
+} batchrun_executor;
+
+/* Runs tasks that never replace one another, each with its own handlers, policy and executor. Any
+ * thread may call it. */
 typedef struct batchrun_retrier batchrun_retrier;
 
-BATCHRUN_API batchrun_retrier *batchrun_retrier_open(const batchrun_workers *, batchrun_error *);
-/* Copies the handlers. If it returns true, the task ends with one call of `succeeded` or `failed`.
- * Its item has no key or payload. */
+/* `threads` is for the tasks without an executor, as in a coalescer. It cannot fail. */
+BATCHRUN_API batchrun_retrier *batchrun_retrier_open(unsigned threads);
+/* Copies all three; the executor may be NULL. If it returns true, the task ends with one call of
+ * `succeeded` or `failed`, and otherwise no handler is called. Its item has no key or payload. If
+ * the executor refuses a retry, `failed` gets that error. */
 BATCHRUN_API bool batchrun_retrier_submit(batchrun_retrier *, const batchrun_handlers *,
+                                          const batchrun_retry *, const batchrun_executor *,
                                           batchrun_error *);
+/* Returns once every task has ended. */
 BATCHRUN_API void batchrun_retrier_wait(batchrun_retrier *);
+/* Its `threads` leave out those of executors. */
 BATCHRUN_API void batchrun_retrier_figures(batchrun_retrier *, batchrun_figures *);
+/* As for a coalescer. It also waits until executors have called the tasks that they hold, which
+ * then go to `failed` untried. So close it before its executors. */
 BATCHRUN_API void batchrun_retrier_close(batchrun_retrier *);
 
 #ifdef __cplusplus

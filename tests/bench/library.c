@@ -91,7 +91,7 @@ static bool coalesce(batchrun_error *err)
 {
     adders work = {.add = add};
     const batchrun_handlers handlers = {sizeof handlers, &work, .process = process};
-    work.target = batchrun_coalescer_open(NULL, &handlers, err);
+    work.target = batchrun_coalescer_open(&handlers, NULL, 0, err);
     if (!work.target)
         return false;
     add_all(&work);

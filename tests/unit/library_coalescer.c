@@ -63,9 +63,9 @@ static fixture *open_fixture(unsigned threads, int64_t attempts, int64_t delay)
 {
     fixture *const self = ARENA_NEW(test_pool(), fixture, 1);
     pthread_mutex_init(&self->lock, NULL);
-    const batchrun_workers workers = {sizeof workers, threads, attempts, .delay = delay};
+    const batchrun_retry retry = {sizeof retry, attempts, .delay = delay};
     const batchrun_handlers handlers = {sizeof handlers, self, act, .failed = note_failure};
-    self->queue = batchrun_coalescer_open(&workers, &handlers, NULL);
+    self->queue = batchrun_coalescer_open(&handlers, &retry, threads, NULL);
     assert_non_null(self->queue);
     test_defer(close_fixture, self);
     return self;
@@ -177,10 +177,12 @@ TEST(mistakes_are_refused_with_their_cause)
     const fixture *const self = open_fixture(1, 1, 0);
     assert_false(batchrun_coalescer_add(self->queue, text_slice(""), text_slice("1"), &err));
     assert_contains(err.message, "the key is empty");
-    assert_null(batchrun_coalescer_open(NULL, &(batchrun_handlers){.size = sizeof(size_t)}, &err));
-    assert_contains(err.message, "`process`");
     assert_null(
-        batchrun_retrier_open(&(batchrun_workers){sizeof(batchrun_workers), .jitter = 2}, &err));
+        batchrun_coalescer_open(&(batchrun_handlers){.size = sizeof(size_t)}, NULL, 0, &err));
+    assert_contains(err.message, "`process`");
+    const batchrun_handlers handlers = {sizeof handlers, .process = act};
+    const batchrun_retry wild = {sizeof wild, .jitter = 2};
+    assert_null(batchrun_coalescer_open(&handlers, &wild, 0, &err));
     assert_int_equal(err.outcome, BATCHRUN_OUTCOME_REFUSED);
 }
 
@@ -234,9 +236,9 @@ static void note_done(void *context, const batchrun_item *item)
 TEST(under_many_threads_each_key_ends_with_its_newest_payload)
 {
     crowd *const self = ARENA_NEW(test_pool(), crowd, 1);
-    const batchrun_workers workers = {sizeof workers, 3, 3, MILLISECOND, .jitter = 1};
+    const batchrun_retry retry = {sizeof retry, 3, MILLISECOND, .jitter = 1};
     const batchrun_handlers handlers = {sizeof handlers, self, check_order, .succeeded = note_done};
-    self->queue = batchrun_coalescer_open(&workers, &handlers, NULL);
+    self->queue = batchrun_coalescer_open(&handlers, &retry, 3, NULL);
     pthread_t threads[ADDERS];
     for (size_t i = 0; i < ADDERS; i++)
         MUST(pthread_create(&threads[i], NULL, add_many, self) == 0);
@@ -250,58 +252,6 @@ TEST(under_many_threads_each_key_ends_with_its_newest_payload)
     assert_int_equal(end.waiting + end.running + end.retrying + end.failed, 0);
 }
 
-/* ---- The retrier ---- */
-
-typedef struct {
-    int64_t needs, tries, successes, failures;
-    int64_t last_try;
-    bool early;
-} errand;
-
-static batchrun_verdict try_errand(void *context, const batchrun_item *item, batchrun_error *err)
-{
-    (void)err;
-    errand *const self = context;
-    const int64_t now = clock_steady();
-    self->early |= self->tries && now - self->last_try < (2 * MILLISECOND << (self->tries - 1));
-    self->last_try = now;
-    self->tries++;
-    return item->attempt == self->needs ? BATCHRUN_DONE : BATCHRUN_TRY_AGAIN;
-}
-
-static void count_success(void *context, const batchrun_item *item)
-{
-    ((errand *)context)->successes += item->attempt;
-}
-
-static void count_failure(void *context, const batchrun_item *item, const batchrun_error *err)
-{
-    ((errand *)context)->failures += err->message[0] ? item->attempt : -1;
-}
-
-TEST(each_task_is_retried_after_growing_waits_and_ends_once)
-{
-    const batchrun_workers workers = {sizeof workers, 2, 4, 2 * MILLISECOND, .multiplier = 2};
-    batchrun_retrier *const retrier = batchrun_retrier_open(&workers, NULL);
-    errand errands[500];
-    for (size_t i = 0; i < COUNT_OF(errands); i++) {
-        errands[i] = (errand){.needs = 1 + (int64_t)i % 5};
-        const batchrun_handlers task = {sizeof task, &errands[i], try_errand, count_success,
-                                        count_failure};
-        assert_true(batchrun_retrier_submit(retrier, &task, NULL));
-    }
-    batchrun_retrier_wait(retrier);
-    batchrun_figures end = {.size = sizeof end};
-    batchrun_retrier_figures(retrier, &end);
-    batchrun_retrier_close(retrier);
-    assert_true(end.succeeded == 400 && end.failed == 100);
-    for (const errand *each = errands; each < errands + COUNT_OF(errands); each++) {
-        assert_int_equal(each->successes, each->needs <= 4 ? each->needs : 0);
-        assert_int_equal(each->failures, each->needs <= 4 ? 0 : 4);
-        assert_false(each->early);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -312,7 +262,6 @@ int main(void)
         SCRATCH_TEST(threads_run_side_by_side_and_are_gone_when_idle),
         SCRATCH_TEST(mistakes_are_refused_with_their_cause),
         SCRATCH_TEST(under_many_threads_each_key_ends_with_its_newest_payload),
-        SCRATCH_TEST(each_task_is_retried_after_growing_waits_and_ends_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

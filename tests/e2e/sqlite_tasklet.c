@@ -91,6 +91,14 @@ TEST(the_totals_example_sums_its_sales)
     }
 }
 
+TEST(a_script_may_detach_what_it_has_attached)
+{
+    sqlite_file_run("other.db", "CREATE TABLE t (n); INSERT INTO t VALUES (7)");
+    assert_exit(run_script("ATTACH 'other.db' AS o; CREATE TABLE t AS SELECT * FROM o.t; DETACH o"),
+                0);
+    assert_rows(DB, "SELECT * FROM t", "7\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -101,6 +109,7 @@ int main(void)
         SCRATCH_TEST(a_final_single_row_gives_the_results),
         SCRATCH_TEST(a_stop_interrupts_a_statement),
         SCRATCH_TEST(the_totals_example_sums_its_sales),
+        SCRATCH_TEST(a_script_may_detach_what_it_has_attached),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@
 
 typedef enum {
     STATEMENT_PLAIN,
-    STATEMENT_BRACKET,   /* BEGIN, COMMIT or END */
+    STATEMENT_BRACKET,   /* BEGIN, COMMIT, END or DETACH, which are passed over */
     STATEMENT_ROLLBACK,  /* of the whole transaction */
     STATEMENT_SAVEPOINT, /* SAVEPOINT, RELEASE or ROLLBACK TO */
     STATEMENT_OUTSIDE    /* it fails or does nothing inside a transaction */

@@ -15,6 +15,8 @@ static statement_kind classify(const char *at)
     if (kind != STATEMENT_PLAIN)
         return kind;
     const batchrun_slice first = next_token(&at);
+    if (sql_token_is(first, "DETACH")) /* SQLite refuses it while the transaction uses the file */
+        return STATEMENT_BRACKET;
     batchrun_slice second = next_token(&at);
     batchrun_slice third = next_token(&at);
     if (sql_token_is(third, ".")) {

@@ -299,6 +299,17 @@ TEST(wrong_options_are_refused_before_anything_runs)
     assert_false(file_exists(DB));
 }
 
+TEST(a_replacement_keeps_checks_that_use_our_functions_or_double_quotes)
+{
+    write_text("make.yaml",
+               "jobs: {make: {steps: [{name: s, tasklet: {type: sql, database: " DB ", sql: "
+               "\"CREATE TABLE t (id, s CHECK (s REGEXP '^a') CHECK (s != \\\"ax\\\"))\"}}]}}");
+    assert_exit(RUN("make.yaml", "make"), 0);
+    write_job("table: t, mode: replace", SKIP(2));
+    assert_exit(load("id,s\n1,ab\n2,b\n3,ax\n"), 0);
+    assert_rows(DB, "SELECT * FROM t", "1|ab\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -322,6 +333,7 @@ int main(void)
         SCRATCH_TEST(a_reader_that_never_leaves_does_not_make_the_cache_grow),
         SCRATCH_TEST(the_state_file_and_other_files_are_refused),
         SCRATCH_TEST(wrong_options_are_refused_before_anything_runs),
+        SCRATCH_TEST(a_replacement_keeps_checks_that_use_our_functions_or_double_quotes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

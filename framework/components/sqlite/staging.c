@@ -4,6 +4,7 @@
  * The staging table is a twin of the real one, with its constraints and unique indexes, so a bad
  * row is found while it can still be skipped. The real table is never dropped: it is emptied and
  * filled, which keeps its indexes, triggers and views. A missing one is made by a rename. */
+#include "components/expression/sql_connection.h"
 #include "components/sqlite/positions.h"
 #include "components/sqlite/sql_text.h"
 #include "components/sqlite/writer.h"
@@ -88,12 +89,14 @@ static bool create_renamed(connection *link, const sqlite_load *self, sqlite3 *w
 /* SQLite rewrites the definitions itself, when the table is renamed in a database in memory. */
 static bool create_twin(connection *link, const sqlite_load *self)
 {
-    sqlite3 *workshop = NULL;
-    const bool created = (sqlite3_open(":memory:", &workshop) == SQLITE_OK ||
-                          fail_to_copy(link, self, sqlite3_errmsg(workshop))) &&
-                         copy_definitions(link, self, workshop) &&
-                         create_renamed(link, self, workshop);
-    sqlite3_close(workshop);
+    database workshop;
+    error err;
+    const bool created =
+        (sql_connection_open(link->caller->run, &workshop, ":memory:", true, &err) ||
+         fail_to_copy(link, self, err.message)) &&
+        copy_definitions(link, self, workshop.handle) &&
+        create_renamed(link, self, workshop.handle);
+    database_close(&workshop);
     return created;
 }
 

@@ -11,6 +11,8 @@ static const struct {
     const char *part;
     const char *hint;
 } known_problems[] = {
+    {"Unicode character escape",
+     "write the character itself, or as in \\U0001F600; YAML has no surrogate pairs"},
     {"escape", "a backslash is special in double quotes: put the value in single quotes"},
     {"hexdecimal", "a backslash is special in double quotes: put the value in single quotes"},
     {"quoted scalar", "close the quote that opens there"},
@@ -61,7 +63,10 @@ void syntax_report(const yaml_parser_t *parser, source_cursor *cursor, diagnosti
     const char *problem = parser->problem ? parser->problem : "out of memory";
     if (parser->error == YAML_READER_ERROR) {
         diagnostics_add(found, source_place_of(cursor, parser->problem_offset),
-                        "a job file is YAML text: save it as UTF-8", "%s", problem);
+                        strstr(problem, "control")
+                            ? "remove it, or write it in double quotes as in \"\\x1B\""
+                            : "a job file is YAML text: save it as UTF-8",
+                        "%s", problem);
         return;
     }
     const source_place place = syntax_place(cursor, parser->problem_mark);

@@ -379,6 +379,8 @@ TEST(a_bad_option_is_named_with_its_place_and_cure)
         {"text: a\n\tcount: 1", "indent with spaces"},
         {"text: caf\xE9 x", "save it as UTF-8"},
         {"text: \"C:\\data\"", "single quotes"},
+        {"text: \"\\ud83d\\ude00\"", "surrogate pairs"},
+        {"text: a\x1B", "in double quotes"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_contains(mistakes_in(with_options(cases[i].text)), cases[i].said);

@@ -167,6 +167,21 @@ TEST(a_refusal_names_its_cause_and_no_password_is_shown_or_stored)
     assert_fails_saying(postgres_server_url(server), "is unreachable");
 }
 
+TEST(a_name_that_the_server_cuts_short_is_found_again)
+{
+    const postgres_server *const server = postgres_job_begin();
+    const char *const name = text_repeat("é", 40);
+    write_text("in.csv", text_format("%s\nx\n", name));
+    postgres_job_write("", CSV "writer: {" POSTGRES "table: t}");
+    assert_exit(RUN_STEP(), 0);
+    assert_exit(RUN_STEP(), 0);
+    assert_postgres_rows(server, "TABLE t", "x\nx\n");
+    postgres_job_write(
+        "", "reader: {" POSTGRES "table: t, key: %s}, writer: {type: csv, path: out.csv}", name);
+    assert_exit(RUN_STEP(), 0);
+    assert_file_text("out.csv", text_format("%s\nx\nx\n", text_repeat("é", 31)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +193,7 @@ int main(void)
         SCRATCH_TEST(the_statements_of_a_record_succeed_or_fail_together),
         SCRATCH_TEST(two_writers_share_a_transaction_and_partitions_share_a_new_table),
         SCRATCH_TEST(a_refusal_names_its_cause_and_no_password_is_shown_or_stored),
+        SCRATCH_TEST(a_name_that_the_server_cuts_short_is_found_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,7 +36,8 @@ static bool locate_key(const session *server, key_pager *self, arena *pool)
     self->key_columns = ARENA_NEW(pool, size_t, self->key.count);
     self->order = statement_names(pool, "", self->key);
     for (size_t i = 0; i < self->key.count; i++) {
-        self->key_columns[i] = find_name(names, names.count, self->key.items[i]);
+        self->key_columns[i] =
+            find_name(names, names.count, statement_stored_name(pool, self->key.items[i]));
         if (self->key_columns[i] == names.count)
             return refuse(server, "`key` must name columns of the table or query",
                           "there is no column", self->key.items[i]);

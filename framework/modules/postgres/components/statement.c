@@ -3,6 +3,8 @@
 #include "base/buffer.h"
 #include "components/records/value.h"
 
+enum { LONGEST_NAME = 63 };
+
 static batchrun_slice next_token(const char **cursor)
 {
     return sql_next_token(DIALECT_POSTGRES, cursor);
@@ -91,6 +93,14 @@ static const char *quoted(arena *pool, const char *text, char quote)
 const char *statement_name(arena *pool, const char *name)
 {
     return quoted(pool, name, '"');
+}
+
+const char *statement_stored_name(arena *pool, const char *name)
+{
+    size_t size = strnlen(name, LONGEST_NAME);
+    while (size && (name[size] & 0xC0) == 0x80)
+        size--;
+    return arena_copy(pool, name, size);
 }
 
 const char *statement_literal(arena *pool, const char *text)

@@ -36,3 +36,5 @@ static inline postgres_values statement_values(const numbered_statement *stateme
 {
     return (postgres_values){statement->values, statement->count};
 }
+/* The server cuts a name to 63 bytes, between characters, and reports it so. */
+const char *statement_stored_name(arena *pool, const char *name);

@@ -76,7 +76,8 @@ static bool follow_table(session *server, postgres_load *self, const char **colu
         POSTGRES_VALUES(POSTGRES_TEXT(self->table.whole), POSTGRES_TEXT(self->staging)));
     bool sound = known != NULL;
     for (size_t i = 0; sound && postgres_row_count(link, known) && i < self->columns.count; i++) {
-        const ptrdiff_t found = find_column(link, known, columns[i]);
+        const ptrdiff_t found =
+            find_column(link, known, statement_stored_name(&server->pool, columns[i]));
         sound = found >= 0 || refuse_missing_column(server, self, known, columns[i]);
         if (found >= 0) {
             columns[i] = arena_text(&self->pool, postgres_text(link, known, (size_t)found, 0));

@@ -63,6 +63,15 @@ TEST(libpq_is_loaded_only_for_postgres)
     assert_exit_saying(RUN_WITH(tracing, "job.yaml", "step"), 0, "libpq");
 }
 
+TEST(a_commit_is_durable_whatever_the_server_prefers)
+{
+    const postgres_server *const server = postgres_job_begin();
+    postgres_server_run(server, "ALTER DATABASE postgres SET synchronous_commit = off");
+    postgres_job_write("", SQL("create table t as select current_setting('synchronous_commit')"));
+    assert_exit(RUN_STEP(), 0);
+    assert_postgres_rows(server, "TABLE t; SHOW synchronous_commit", "on\noff\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -70,6 +79,7 @@ int main(void)
         SCRATCH_TEST(a_script_that_fails_is_undone_and_names_its_line),
         SCRATCH_TEST(a_script_whose_connection_drops_is_run_again_and_counts_once),
         SCRATCH_TEST(libpq_is_loaded_only_for_postgres),
+        SCRATCH_TEST(a_commit_is_durable_whatever_the_server_prefers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

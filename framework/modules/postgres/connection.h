@@ -9,6 +9,11 @@
 
 #include <batchrun/plugin.h>
 
+/* Without it, a server may confirm a commit that its next crash loses. */
+#define POSTGRES_COMMIT_DURABLY                                                                    \
+    "SELECT set_config('synchronous_commit', 'on', false)"                                         \
+    " WHERE current_setting('synchronous_commit') = 'off';"
+
 /* Start with zeros and the first two members. */
 typedef struct {
     /* May be NULL. Once it is true, a server that stays silent for two seconds is given up with

@@ -54,10 +54,8 @@ static const char *opening_script(const state_session *self, arena *pool)
                         "SET search_path = batchrun; SET bytea_output = hex; SET jit = off;"
                         "SET enable_seqscan = off; SET enable_bitmapscan = off;"
                         "SET default_transaction_isolation = 'read committed';"
-                        "SET idle_in_transaction_session_timeout = %" PRId64 ";"
-                        "SELECT set_config('synchronous_commit', 'on', false)"
-                        " WHERE current_setting('synchronous_commit') = 'off';"
-                        "%s SELECT pg_advisory_lock(%" PRId64 ")",
+                        "SET idle_in_transaction_session_timeout = %" PRId64
+                        ";" POSTGRES_COMMIT_DURABLY "%s SELECT pg_advisory_lock(%" PRId64 ")",
                         self->lease / MILLISECOND, self->has_connected ? end_old : "", self->id);
 }
 

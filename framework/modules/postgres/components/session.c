@@ -92,6 +92,7 @@ bool session_connect(session *self)
     self->connections++;
     if ((postgres_connect(&self->link, self->options->address, &self->err) || session_fail(self)) &&
         session_run(self,
+                    POSTGRES_COMMIT_DURABLY
                     "SET DateStyle = ISO; SET extra_float_digits = 3; SET bytea_output = hex;"
                     "SET standard_conforming_strings = on; SET lock_timeout = %d",
                     patience < INT32_MAX ? (int)patience : 0))

@@ -2,6 +2,7 @@
 #include "engine/condition.h"
 #include "engine/flow.h"
 #include "engine/job.h"
+#include "engine/kept_outputs.h"
 #include "engine/step_run.h"
 #include "spec/nearest.h"
 #include "spec/node.h"
@@ -18,6 +19,7 @@ static void check_flow(flow *self, diagnostics *found)
             !condition_holds(job, i, each->spec->when, &self->run.scope, &holds, &err))
             diagnostics_add(found, node_get(each->spec->node, "when")->place, err.hint, "%s",
                             err.message);
+        kept_outputs_check(each, found);
         if (!flow_step_prepare(each, found))
             i = each->spec->end - 1;
         if (each->nested)

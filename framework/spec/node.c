@@ -5,7 +5,7 @@
 
 const node *node_get(const node *mapping, const char *key)
 {
-    for (size_t i = 0; mapping->kind == NODE_MAPPING && i < mapping->count; i++)
+    for (size_t i = 0; mapping && mapping->kind == NODE_MAPPING && i < mapping->count; i++)
         if (strcmp(mapping->entries[i].key->text, key) == 0)
             return mapping->entries[i].value;
     return NULL;

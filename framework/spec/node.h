@@ -36,7 +36,7 @@ struct node {
  * be diagnostics even if there is a root. The tree borrows `shown`. */
 const node *node_parse(arena *pool, const char *text, const char *shown, diagnostics *found);
 
-/* The value of a key; NULL if it has none, or if `mapping` is not one. */
+/* The value of a key; NULL if it has none, or if `mapping` is NULL or not one. */
 const node *node_get(const node *mapping, const char *key);
 /* Whether it is NULL, or YAML's null: nothing, ~ or null, without quotes. */
 bool node_is_null(const node *value);

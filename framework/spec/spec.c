@@ -52,6 +52,8 @@ static const batchrun_option each_options[] = {
     {"path", BATCHRUN_PATH, offsetof(job_keys, settings.each.pattern), .required = true,
      .help = "The folder, or a pattern such as inbox/*.csv"},
     {"settle", BATCHRUN_DURATION, offsetof(job_keys, settings.each.settle), .fallback = "5s"},
+    {"replace", BATCHRUN_BOOL, offsetof(job_keys, settings.each.replace), .fallback = "false",
+     .help = "Whether a file's outputs may replace those of an earlier file"},
     {0},
 };
 

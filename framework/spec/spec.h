@@ -176,6 +176,7 @@ typedef struct {
     struct {
         const char *pattern; /* absolute */
         int64_t settle;
+        bool replace; /* a file's outputs may replace an earlier one's */
     } each;
 } job_settings;
 

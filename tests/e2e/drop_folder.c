@@ -176,8 +176,9 @@ TEST(a_file_named_by_hand_runs_alone_and_counts_as_taken)
 
 TEST(references_give_the_parts_of_a_path)
 {
-    write_usual_job("      - name: tell\n        tasklet: {type: command, output: '${out}',\n"
-                    "          run: [echo, '${file:name}', '${file:folder}']}\n");
+    write_job("path: inbox/*.csv, settle: 0, replace: true",
+              "      - name: tell\n        tasklet: {type: command, output: '${out}',\n"
+              "          run: [echo, '${file:name}', '${file:folder}']}\n");
     drop("a.b.csv", "1", 100);
     assert_exit(RUN(TAKE), 0);
     assert_file_text("out/a.b.txt", text_format("a.b.csv %s\n", scratch_path("inbox")));
@@ -275,6 +276,53 @@ TEST(kills_at_random_instants_change_nothing)
     }
 }
 
+#define COPY "      - {name: copy, reader: {type: csv, path: '${file}', columns: {n: int}}, "
+#define NESTED(path)                                                                               \
+    "      - {name: call, job: inner, params: {to: '" path "'}}\n"                                 \
+    "  inner:\n    params: {to: {type: path}, bad: {type: path, default: ''}}\n    steps:\n"       \
+    "      - {name: a, reader: {type: lines, path: j.yaml}, writer: {type: lines, path: "          \
+    "'${to}'},\n"                                                                                  \
+    "         skip: {rejects: '${bad}'}}\n"
+
+TEST(an_output_that_a_later_file_would_replace_is_refused)
+{
+    drop("a.csv", "1", 100);
+    for (const char *const *steps =
+             LIST(COPY "writer: {type: csv, path: 'out/${file:name}'}}\n",
+                  COPY "writers: [discard, {type: csv, path: out/all.csv}]}\n",
+                  COPY "writer: discard, skip: {rejects: '${out}'}}\n",
+                  "      - {name: a, tasklet: {type: command, run: date, output: out/day}}\n",
+                  NESTED("out/${file:stem}"));
+         *steps; steps++) {
+        write_usual_job(*steps);
+        assert_exit_saying(RUN("check", "j.yaml"), 2, "would replace", "${instance}",
+                           "replace: true");
+        assert_exit_saying(RUN(TAKE), 2, "would replace");
+    }
+    assert_false(file_exists("out"));
+    for (const char *const *steps = LIST(NESTED("out/${instance}"), NESTED("/dev/null"),
+                                         COPY "writer: {type: csv, path: '-'}}\n");
+         *steps; steps++) {
+        write_usual_job(*steps);
+        assert_exit(RUN("check", "j.yaml"), 0);
+    }
+}
+
+TEST(a_name_that_comes_again_keeps_both_outputs_unless_it_may_replace)
+{
+    write_usual_job(COPY "writer: {type: csv, path: 'out/${instance}.csv'}}\n");
+    for (int i = 1; i <= 4; i++) {
+        if (i == 3)
+            write_job("path: inbox, settle: 0, replace: true",
+                      COPY "writer: {type: csv, path: '${out}'}}\n");
+        drop("a.csv", text_format("%d", i), i);
+        assert_exit(RUN(TAKE), 0);
+    }
+    assert_file_text("out/1.csv", "n\n1\n");
+    assert_file_text("out/2.csv", "n\n2\n");
+    assert_file_text("out/a.txt", "n\n4\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -295,6 +343,8 @@ int main(void)
         SCRATCH_TEST(stop_ends_a_command_that_has_many_short_files_to_go),
         SCRATCH_TEST(a_kill_at_any_call_changes_nothing),
         SCRATCH_TEST(kills_at_random_instants_change_nothing),
+        SCRATCH_TEST(an_output_that_a_later_file_would_replace_is_refused),
+        SCRATCH_TEST(a_name_that_comes_again_keeps_both_outputs_unless_it_may_replace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,12 +11,15 @@
 
 #define POLL_INTERVAL (100 * MILLISECOND)
 #define NAP (2 * MILLISECOND)
+/* A short step is looked at more often, so that its end is noticed within this part of its time. */
+#define LOOKS_PER_AGE 128
 
 typedef struct {
     step *owner;
     const partition_launcher *launcher; /* or NULL */
     void *launched;
     size_t unfinished;
+    int64_t since;
     error *err;
     bool failed;
 
@@ -37,7 +40,8 @@ static bool is_over(const waiting *self)
 
 static void pause_for_news(waiting *self, unsigned seen)
 {
-    const int64_t until = clock_steady() + POLL_INTERVAL;
+    const int64_t now = clock_steady(), pause = 1 + (now - self->since) / LOOKS_PER_AGE;
+    const int64_t until = now + (pause < POLL_INTERVAL ? pause : POLL_INTERVAL);
     while (!is_over(self) && self->lane_ends == seen && clock_steady() < until)
         clock_sleep(NAP);
 }
@@ -211,7 +215,7 @@ static bool run_all(waiting *self, error *err)
 bool partition_wait(step *self, error *err)
 {
     const execution *const run = self->run;
-    waiting wait = {self, partition_launcher_for(self), .err = err,
+    waiting wait = {self, partition_launcher_for(self), .since = clock_steady(), .err = err,
                     .lane_failed = ATOMIC_FLAG_INIT};
     if (repository_open_partitions(run->store, &run->held, self->plan.name, true, err) &&
         look(&wait, err) && (!wait.unfinished || run_all(&wait, err)))

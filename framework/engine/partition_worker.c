@@ -7,6 +7,9 @@
 #include "engine/partition_run.h"
 #include "spec/schedule.h"
 
+/* Before a partition that had to be left is tried again. */
+#define RESPITE (200 * MILLISECOND)
+
 /* What is needed for one partition. */
 typedef struct {
     const worker_request *request;
@@ -198,7 +201,9 @@ static bool take_one(shift *self, bool *idle, error *err)
     const bool ok = repository_take_partition(request->store, &wanted, &job.pool, &job.taken, err);
     const bool took = ok && job.taken.held.token;
     *idle = ok && !took && !job.taken.others_busy;
-    if (!(took && do_errand(self, &job)) && !(*idle && request->once) && !*request->stop)
+    if (took && !do_errand(self, &job) && !*request->stop)
+        clock_sleep(RESPITE);
+    if (!took && !(*idle && request->once) && !*request->stop)
         repository_await_partitions(request->store, request->stop);
     flow_free(job.steps);
     arena_free(&job.pool);

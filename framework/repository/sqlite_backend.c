@@ -6,7 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define POLL_INTERVAL (200 * MILLISECOND)
+/* A holder's death changes nothing in the file, so no wait is longer than this. */
+#define LONGEST_WAIT (200 * MILLISECOND)
+/* A commit is noticed within this fraction of the time since the one before. */
+#define NAPS_PER_SILENCE 128
 
 typedef struct {
     table_row base;
@@ -107,11 +110,33 @@ static bool renew(backend *base, error *err)
     return true;
 }
 
+/* The file's header counts its commits. Reading that takes no lock, so it holds up no writer. */
+static uint32_t commit_count(const database *db)
+{
+    enum { COUNTER_OFFSET = 24 };
+    sqlite3_file *file = NULL;
+    uint32_t count = 0;
+    if (sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file) ==
+            SQLITE_OK &&
+        file->pMethods)
+        file->pMethods->xRead(file, &count, sizeof count, COUNTER_OFFSET);
+    return count;
+}
+
 static void await(backend *base, const _Atomic int *stop)
 {
-    (void)base;
-    if (!*stop)
-        clock_sleep(POLL_INTERVAL);
+    sqlite_backend *const self = sqlite_backend_of(base);
+    const int64_t start = clock_steady();
+    for (int64_t now = start; !*stop && now - start < LONGEST_WAIT; now = clock_steady()) {
+        const uint32_t commits = commit_count(&self->db);
+        if (commits != self->commits_seen) {
+            self->commits_seen = commits;
+            self->seen_at = now;
+            return;
+        }
+        const int64_t nap = MILLISECOND + (now - self->seen_at) / NAPS_PER_SILENCE;
+        clock_sleep(nap < LONGEST_WAIT ? nap : LONGEST_WAIT);
+    }
 }
 
 static void close_file(backend *base)

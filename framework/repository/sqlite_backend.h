@@ -9,6 +9,8 @@ typedef struct {
     arena pool;
     database db;
     const char *lock_path; /* to be set before anything is held or probed */
+    uint32_t commits_seen; /* by the last wait that ended early */
+    int64_t seen_at;
 } sqlite_backend;
 
 static inline sqlite_backend *sqlite_backend_of(backend *base)

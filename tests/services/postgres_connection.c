@@ -2,8 +2,11 @@
 #include "modules/postgres/connection.h"
 #include "support/postgres_server.h"
 #include "support/support.h"
+#include "support/web_server.h"
 
 #include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 static void assert_refused(const char *address, error_class class, const char *cause)
 {
@@ -64,11 +67,34 @@ TEST(statements_take_values_and_end_on_a_stop_or_a_restart)
     assert_null(link.handle);
 }
 
+TEST(a_host_that_has_vanished_gives_way_to_the_next)
+{
+    const postgres_server *const server = postgres_server_start();
+    unsigned port = 0;
+    const int listener = web_bind(&port);
+    MUST(listen(listener, 0) == 0);
+    /* The first connection fills the backlog, so that later ones get no answer at all. */
+    for (int i = 0; i < 2; i++)
+        assert_refused(text_format("host=127.0.0.1 port=%u connect_timeout=1", port),
+                       ERROR_TRANSIENT, "no answer within 1 s");
+    postgres_connection link = {0};
+    error err = {0};
+    assert_true(postgres_connect(
+        &link,
+        text_format("host=127.0.0.1,127.0.0.1 port=%u,%u connect_timeout=4 dbname=postgres "
+                    "user=tester password=" POSTGRES_PASSWORD,
+                    port, postgres_server_port(server)),
+        &err));
+    postgres_close(&link);
+    close(listener);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_failure_to_connect_names_its_cause_and_never_the_password),
         SCRATCH_TEST(statements_take_values_and_end_on_a_stop_or_a_restart),
+        SCRATCH_TEST(a_host_that_has_vanished_gives_way_to_the_next),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

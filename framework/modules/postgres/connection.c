@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #define POLL_PERIOD (100 * MILLISECOND)
 #define STOP_GRACE (2 * SECOND)
@@ -63,22 +64,34 @@ static void drop_notice(void *unused, const char *message)
     (void)unused, (void)message;
 }
 
+static bool fail_on_silence(postgres_connection *link, int64_t timeout, error *err)
+{
+    error_set(err, ERROR_TRANSIENT, "%s is unreachable: no answer within %lld s", link->name,
+              (long long)(timeout / SECOND));
+    return error_hint(err, "check the host and port, or raise connect_timeout in the URL");
+}
+
+/* libpq keeps no time here, and tries the next host or address only when this one fails. So a
+ * silent one is made to fail. */
 static bool complete_connection(postgres_connection *link, int64_t timeout, error *err)
 {
-    const int64_t deadline = clock_steady() + timeout;
+    int64_t deadline = clock_steady() + timeout;
+    bool silent = false;
     PostgresPollingStatusType next = link->pq.PQstatus(link->handle) == CONNECTION_BAD
                                          ? PGRES_POLLING_FAILED
                                          : PGRES_POLLING_WRITING;
     for (; next != PGRES_POLLING_OK; next = link->pq.PQconnectPoll(link->handle)) {
-        if (next == PGRES_POLLING_FAILED)
-            return postgres_fail_to_connect(link, err);
+        if (next == PGRES_POLLING_FAILED) {
+            postgres_fail_to_connect(link, err);
+            return silent && err->class == ERROR_TRANSIENT && !*link->sqlstate &&
+                   fail_on_silence(link, timeout, err);
+        }
         if (!await_socket(link, next == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline, err))
             return false;
         if (clock_steady() >= deadline) {
-            postgres_close(link);
-            error_set(err, ERROR_TRANSIENT, "%s is unreachable: no answer within %lld s",
-                      link->name, (long long)(timeout / SECOND));
-            return error_hint(err, "check the host and port, or raise connect_timeout in the URL");
+            shutdown(link->pq.PQsocket(link->handle), SHUT_RDWR);
+            deadline = clock_steady() + timeout;
+            silent = true;
         }
     }
     return true;

@@ -1,5 +1,6 @@
 /* The connection that the PostgreSQL components and repository share, against a real server. */
 #include "modules/postgres/connection.h"
+#include "support/postgres_job.h"
 #include "support/postgres_server.h"
 #include "support/support.h"
 #include "support/web_server.h"
@@ -89,12 +90,33 @@ TEST(a_host_that_has_vanished_gives_way_to_the_next)
     close(listener);
 }
 
+TEST(a_server_that_is_too_old_is_refused)
+{
+    static const char welcome[] = "R\0\0\0\x08\0\0\0\0"
+                                  "S\0\0\0\x18server_version\0"
+                                  "12.4\0"
+                                  "Z\0\0\0\x05I";
+    unsigned port = 0;
+    const int listener = web_bind(&port);
+    MUST(listen(listener, 1) == 0);
+    postgres_job_connect_as(
+        text_format("host=127.0.0.1 port=%u user=a sslmode=disable gssencmode=disable", port));
+    postgres_job_write("", "tasklet: {type: sql, " POSTGRES_DATABASE "sql: select 1}");
+    process *const running = START("job.yaml", "step");
+    const int client = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    MUST(write(client, welcome, sizeof welcome - 1) == sizeof welcome - 1);
+    close(listener);
+    assert_exit_saying(process_wait(running), 1, "version is 12", "13 or later");
+    close(client);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_failure_to_connect_names_its_cause_and_never_the_password),
         SCRATCH_TEST(statements_take_values_and_end_on_a_stop_or_a_restart),
         SCRATCH_TEST(a_host_that_has_vanished_gives_way_to_the_next),
+        SCRATCH_TEST(a_server_that_is_too_old_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,6 +14,7 @@
 #define POLL_PERIOD (100 * MILLISECOND)
 #define STOP_GRACE (2 * SECOND)
 #define NEVER INT64_MAX
+#define OLDEST_SERVER 13
 
 void postgres_close(postgres_connection *link)
 {
@@ -97,6 +98,16 @@ static bool complete_connection(postgres_connection *link, int64_t timeout, erro
     return true;
 }
 
+static bool check_version(postgres_connection *link, error *err)
+{
+    const int major = link->pq.PQserverVersion(link->handle) / 10000;
+    if (major >= OLDEST_SERVER)
+        return true;
+    postgres_close(link);
+    error_set(err, ERROR_FATAL, "%s: the server's version is %d", link->name, major);
+    return error_hint(err, "use PostgreSQL %d or later", OLDEST_SERVER);
+}
+
 static bool load_and_read(postgres_connection *link, const char *address, int64_t *timeout,
                           error *err)
 {
@@ -129,7 +140,7 @@ bool postgres_connect(postgres_connection *link, const char *address, error *err
         return error_set(err, ERROR_FATAL, "%s: out of memory", link->name);
     link->pq.PQsetNoticeProcessor(link->handle, drop_notice, NULL);
     link->pq.PQsetErrorVerbosity(link->handle, PQERRORS_VERBOSE);
-    if (!complete_connection(link, timeout, err))
+    if (!complete_connection(link, timeout, err) || !check_version(link, err))
         return false;
     link->pq.PQsetErrorVerbosity(link->handle, PQERRORS_TERSE);
     return link->pq.PQsetnonblocking(link->handle, true) == 0 || postgres_fail(link, NULL, err);

@@ -9,7 +9,7 @@
 #define LIBPQ_FUNCTIONS(X)                                                                         \
     X(PQconninfoParse) X(PQconninfoFree) X(PQconnectStartParams) X(PQconnectPoll) X(PQfinish)      \
     X(PQstatus) X(PQtransactionStatus) X(PQsocket) X(PQerrorMessage) X(PQconnectionNeedsPassword)  \
-    X(PQsetnonblocking) X(PQsetErrorVerbosity) X(PQsetNoticeProcessor)                             \
+    X(PQsetnonblocking) X(PQsetErrorVerbosity) X(PQsetNoticeProcessor) X(PQserverVersion)          \
     X(PQsendQuery) X(PQsendQueryParams) X(PQsendPrepare) X(PQsendQueryPrepared)                    \
     X(PQsendDescribePrepared) X(PQsetSingleRowMode)                                                \
     X(PQenterPipelineMode) X(PQexitPipelineMode) X(PQpipelineSync)                                 \

@@ -37,6 +37,7 @@ typedef struct {
     arena pool;
     const char *name, *log;
     const char *by_name, *by_user; /* the options that select the array */
+    batchrun_pairs plain;          /* the environment in which they do */
     int64_t submitted, next_look;
     bool gone, unanswered;
 } job_array;
@@ -83,19 +84,35 @@ static bool run_command(job_array *self, batchrun_program program, const atomic_
     return error_hint(err, "check `sinfo` and partition.sbatch, then run the same command");
 }
 
+/* SQUEUE_STATES, SCANCEL_PARTITION and their like would change which jobs are selected. */
+static batchrun_pairs without_preferences(arena *pool)
+{
+    size_t total = 0, count = 0;
+    while (environ[total])
+        total++;
+    const char **const names = ARENA_NEW(pool, const char *, total);
+    for (char *const *each = environ; *each; each++)
+        if (!strncmp(*each, "SQUEUE_", 7) || !strncmp(*each, "SCANCEL_", 8))
+            names[count++] = arena_copy(pool, *each, strcspn(*each, "="));
+    return (batchrun_pairs){
+        .names = names, .values = ARENA_NEW(pool, const char *, count), .count = count};
+}
+
 static bool cancel_array(job_array *self, error *err)
 {
     const char *const words[] = {"scancel", "--quiet", self->by_name, self->by_user};
-    return run_command(self, (batchrun_program){.arguments = {words, COUNT_OF(words)}}, NULL,
-                       &(bool){false}, err);
+    return run_command(
+        self, (batchrun_program){.arguments = {words, COUNT_OF(words)}, .environment = self->plain},
+        NULL, &(bool){false}, err);
 }
 
 static bool find_array(job_array *self, bool *found, error *err)
 {
     const char *const words[] = {"squeue",      "--all",       "--noheader",
                                  "--format=%i", self->by_name, self->by_user};
-    return run_command(self, (batchrun_program){.arguments = {words, COUNT_OF(words)}},
-                       self->owner->run->stop, found, err);
+    return run_command(
+        self, (batchrun_program){.arguments = {words, COUNT_OF(words)}, .environment = self->plain},
+        self->owner->run->stop, found, err);
 }
 
 /* Slurm signals a worker's programs too, which can fail its partition. So the partitions are opened
@@ -130,12 +147,23 @@ static bool check_arguments(batchrun_list given, error *err)
             return error_hint(err, "write each as one item, such as --partition=short");
         }
         for (size_t j = 0; j < COUNT_OF(taken); j++)
-            if (strcspn(word, "=") == strlen(taken[j]) &&
-                !strncmp(word, taken[j], strlen(taken[j]))) {
+            if (!strncmp(word, taken[j], strcspn(word, "="))) { /* sbatch takes abbreviations */
                 error_set(err, ERROR_FATAL, "partition.sbatch cannot have %s", taken[j]);
                 return error_hint(err, "remove it; partition.workers sets the array's size");
             }
     }
+    return true;
+}
+
+static bool check_variables(error *err)
+{
+    static const char *const taken[] = {"SBATCH_WAIT", "SBATCH_CLUSTERS"};
+    for (size_t i = 0; i < COUNT_OF(taken); i++)
+        if (getenv(taken[i])) {
+            error_set(err, ERROR_FATAL, "launch: slurm cannot follow its array with %s set",
+                      taken[i]);
+            return error_hint(err, "unset it; SLURM_CLUSTERS can name another cluster");
+        }
     return true;
 }
 
@@ -207,6 +235,7 @@ static job_array *array_for(step *owner)
                              folder->path, which);
     self->by_name = arena_format(pool, "--name=%s", self->name);
     self->by_user = arena_format(pool, "--user=%u", getuid());
+    self->plain = without_preferences(pool);
     return self;
 }
 
@@ -223,8 +252,9 @@ static bool start(step *owner, size_t unfinished, void **handle, error *err)
     const size_t size =
         policy->workers ? size_min((size_t)policy->workers, unfinished) : unfinished;
     unlink(self->log);
-    if (!check_arguments(policy->sbatch, err) || !work_folder_make(&owner->run->folder, err) ||
-        !replace_earlier_array(self, err) || !submit(self, size, err)) {
+    if (!check_arguments(policy->sbatch, err) || !check_variables(err) ||
+        !work_folder_make(&owner->run->folder, err) || !replace_earlier_array(self, err) ||
+        !submit(self, size, err)) {
         array_free(self);
         return false;
     }

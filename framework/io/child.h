@@ -16,6 +16,7 @@ typedef struct {
     _Atomic uint64_t *peak_memory; /* is raised to that of the largest process; may be NULL */
 } child_settings;
 
-/* As the host's run_program. For any number of threads at once. */
+/* As the host's run_program. For any number of threads at once. A variable whose value is NULL is
+ * left out of the environment. */
 bool child_run(const child_settings *settings, const batchrun_program *program,
                batchrun_program_end *end, error *err);

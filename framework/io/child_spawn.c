@@ -36,7 +36,8 @@ static char **make_environment(arena *pool, batchrun_pairs added, const char *ma
             strncmp(environ[i], SUPERVISOR_VARIABLE "=", sizeof SUPERVISOR_VARIABLE) != 0)
             entries[count++] = environ[i];
     for (size_t i = 0; i < added.count; i++)
-        if (find_variable(added, added.names[i], strlen(added.names[i])) == &added.values[i])
+        if (added.values[i] &&
+            find_variable(added, added.names[i], strlen(added.names[i])) == &added.values[i])
             entries[count++] = arena_format(pool, "%s=%s", added.names[i], added.values[i]);
     return entries;
 }

@@ -266,7 +266,10 @@ TEST(a_held_array_is_cancelled_by_a_resume_and_by_a_signal)
     const char *const orphans = queued();
     process_kill(running, SIGKILL);
 
-    running = START("jobs.yaml", "load", "token=hush", "option=--hold");
+    /* A user's own filters must not hide the array. */
+    running = start_batchrun(
+        (launch){.environment = LIST("SQUEUE_STATES=running", "SCANCEL_STATE=RUNNING")},
+        LIST("jobs.yaml", "load", "token=hush", "option=--hold"));
     WAIT_UNTIL(strcmp(queued(), orphans) != 0 && *queued());
     assert_int_equal(text_count(queued(), "\n"), 2);
     assert_int_equal(process_kill(running, SIGTERM).signal, SIGTERM);
@@ -276,6 +279,11 @@ TEST(a_held_array_is_cancelled_by_a_resume_and_by_a_signal)
                        "sbatch failed", "invalid partition");
     assert_exit_saying(RUN("jobs.yaml", "load", "token=hush", "option=--array=0-9"), 1,
                        "cannot have --array");
+    assert_exit_saying(RUN("jobs.yaml", "load", "token=hush", "option=--cluster=far"), 1,
+                       "cannot have --clusters");
+    assert_exit_saying(RUN_WITH(((launch){.environment = LIST("SBATCH_WAIT=1")}), "jobs.yaml",
+                                "load", "token=hush"),
+                       1, "SBATCH_WAIT");
     assert_exit_saying(RUN("jobs.yaml", "load", "token=hush", "option=other.sh"), 1, "long option");
     assert_exit(RUN("jobs.yaml", "load", "token=hush"), 0);
     assert_same_rows();

@@ -28,6 +28,8 @@
 #define COMMAND_TIMEOUT (120 * SECOND)
 #define LONGEST_PAUSE (30 * SECOND)
 #define LOG_TAIL 600
+/* Within Slurm's default MaxArraySize. */
+#define USUAL_MOST_WORKERS 1000
 
 /* The worker's command line arrives as the script's arguments, so no value is ever shell text. */
 static const char script[] = "#!/bin/sh\nexec \"$@\"\n";
@@ -81,7 +83,9 @@ static bool run_command(job_array *self, batchrun_program program, const atomic_
     error_set(err, ERROR_FATAL, "%s %s: %s", program.arguments.items[0],
               end.timed_out ? "did not answer" : "failed",
               flattened(&self->pool, end.last_output, end.last_size));
-    return error_hint(err, "check `sinfo` and partition.sbatch, then run the same command");
+    return error_hint(err,
+                      "check `sinfo`, partition.sbatch and that the cluster allows an array of "
+                      "partition.workers, then run the same command");
 }
 
 /* SQUEUE_STATES, SCANCEL_PARTITION and their like would change which jobs are selected. */
@@ -250,7 +254,7 @@ static bool start(step *owner, size_t unfinished, void **handle, error *err)
     const partition_policy *const policy = &owner->plan.partition;
     job_array *const self = array_for(owner);
     const size_t size =
-        policy->workers ? size_min((size_t)policy->workers, unfinished) : unfinished;
+        size_min(policy->workers ? (size_t)policy->workers : USUAL_MOST_WORKERS, unfinished);
     unlink(self->log);
     if (!check_arguments(policy->sbatch, err) || !check_variables(err) ||
         !work_folder_make(&owner->run->folder, err) || !replace_earlier_array(self, err) ||

@@ -297,6 +297,18 @@ TEST(a_machine_without_slurm_is_told_so)
         "needs sbatch, squeue and scancel");
 }
 
+TEST(more_partitions_than_an_array_can_hold_share_its_workers)
+{
+    start_slurm();
+    write_jobs();
+    assert_exit(run_shell("sed -i 's/ workers: 2,//' jobs.yaml"), 0);
+    process *const running =
+        START("jobs.yaml", "load", "token=hush", "option=--hold", "count=1002");
+    WAIT_UNTIL(*queued() || process_ends_within(running, 0));
+    assert_int_equal(text_count(queued(), "\n"), 1000);
+    assert_int_equal(process_kill(running, SIGTERM).signal, SIGTERM);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -307,6 +319,7 @@ int main(void)
         SCRATCH_TEST(a_killed_run_resumes_while_its_workers_live),
         SCRATCH_TEST(a_held_array_is_cancelled_by_a_resume_and_by_a_signal),
         SCRATCH_TEST(a_machine_without_slurm_is_told_so),
+        SCRATCH_TEST(more_partitions_than_an_array_can_hold_share_its_workers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,12 +95,12 @@ convert_source() {
     fi
     path=$input
     [ "$shape" = files ] || return 0
-    path="$input.files/*"
-    [ -e "$input.files" ] || case $type in
-    csv) scatter "$input" "$input.files" 1 '' ;;
-    json) scatter "$input" "$input.files" 1 ']' ;;
-    xml) scatter "$input" "$input.files" 2 '</records>' ;;
-    *) scatter "$input" "$input.files" 0 '' ;;
+    path="$source.$type-files/*"
+    [ -e "$source.$type-files" ] || case $type in
+    csv) scatter "$input" "$source.$type-files" 1 '' ;;
+    json) scatter "$input" "$source.$type-files" 1 ']' ;;
+    xml) scatter "$input" "$source.$type-files" 2 '</records>' ;;
+    *) scatter "$input" "$source.$type-files" 0 '' ;;
     esac
 }
 

@@ -13,6 +13,7 @@ void checkpoint_pack(const checkpoint *saved, buffer *out)
     pack_number(out, saved->sequence);
     pack_number(out, saved->phase);
     pack_number(out, saved->adds);
+    pack_number(out, saved->staged);
     input_pack_position(out, &saved->position);
     pack_number(out, saved->counters.read);
     pack_number(out, saved->counters.filtered);
@@ -39,6 +40,7 @@ bool checkpoint_unpack(arena *pool, batchrun_slice packed, checkpoint *saved)
     saved->sequence = unpack_number(&in);
     saved->phase = (step_phase)unpack_number(&in);
     saved->adds = unpack_number(&in);
+    saved->staged = unpack_number(&in);
     saved->position = input_unpack_position(&in);
     saved->counters.read = unpack_number(&in);
     saved->counters.filtered = unpack_number(&in);

@@ -15,7 +15,8 @@ typedef struct {
     uint64_t definition;
     uint64_t sequence; /* later snapshots of a step have higher numbers, from 1 */
     step_phase phase;
-    bool adds; /* doing the step again would add its rows again */
+    bool adds;   /* doing the step again would add its rows again */
+    bool staged; /* its rows are in spools, and no writer has any; see step_staging.h */
     input_position position;
     step_counters counters;
     step_results results;

@@ -87,7 +87,7 @@ bool chunk_write(worker *self)
     if (written && settled)
         step_counters_add(owner->catching_up ? &owner->behind.counters : &owner->counters,
                           &self->counters);
-    if (written && settled && !owner->catching_up)
+    if (written && settled && !owner->catching_up && owner->role != ROLE_STAGING)
         progress_chunk(self);
     return written && settled;
 }

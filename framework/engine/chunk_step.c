@@ -123,6 +123,11 @@ static void take_in_turn(pipeline *line, passage *way)
 
 static void show_progress(step *owner, const passage *way)
 {
+    if (owner->records_staged) {
+        const double loaded = (double)owner->counters.read / (double)owner->records_staged;
+        progress_move(owner, (uint64_t)(loaded * (double)owner->bytes_total), owner->bytes_total);
+        return;
+    }
     if (!step_splits_input(owner) || input_bytes_before(&way->after) >= owner->bytes_done)
         progress_move(owner, input_bytes_before(&way->after), owner->in.total_bytes);
 }

@@ -66,6 +66,7 @@ static bool take_snapshot(step *self, step_phase phase, error *err)
                                   .sequence = commits->latest.sequence,
                                   .phase = phase,
                                   .adds = step_has_trait(self, BATCHRUN_TRAIT_ADDS),
+                                  .staged = self->role == ROLE_STAGING,
                                   .position = self->position,
                                   .counters = self->counters,
                                   .results = self->results,

@@ -2,7 +2,7 @@
 
 #include "engine/spool.h"
 #include "engine/step_setup.h"
-#include "engine/worker.h"
+#include "engine/substitute.h"
 #include "repository/partitions.h"
 #include "spec/options.h"
 
@@ -28,66 +28,6 @@ static bool check_policy(const step *self, diagnostics *found)
     return true;
 }
 
-static void find_branches(step *self)
-{
-    self->first_branch = self->plan.component_count;
-    self->branches = 0;
-    self->transactional = false;
-    for (size_t i = 0, branch = 0; i < self->plan.component_count; i++) {
-        if (self->plan.components[i].starts_branch) {
-            self->first_branch = self->branches++ ? self->first_branch : i;
-            branch = i;
-        }
-        self->members[i].branch = branch;
-        self->transactional |= step_component(self, i)->commit != NULL;
-    }
-    self->provisional &= self->transactional;
-}
-
-/* The arrays are new, since a component may point into the old ones. */
-void *partition_substitute(step *self, size_t first, size_t end, const batchrun_component *with,
-                           unsigned flags)
-{
-    const batchrun_host *const host = self->lead.stages[0].context.host;
-    component_plan *const plans =
-        ARENA_NEW(&self->pool, component_plan, self->plan.component_count);
-    member *const members = ARENA_NEW(&self->pool, member, self->plan.component_count);
-    size_t count = 0;
-    worker_stop(&self->lead);
-    for (size_t i = 0; i < self->plan.component_count; i++) {
-        if (i < first || i >= end || (i == first && with)) {
-            plans[count] = self->plan.components[i];
-            members[count++] = self->members[i];
-        } else if (with) {
-            members[first].traits |= self->members[i].traits;
-        }
-    }
-    if (with) {
-        batchrun_component *const own = ARENA_NEW(&self->pool, batchrun_component, 1);
-        *own = *with;
-        own->flags |= flags;
-        plans[first] =
-            (component_plan){own, arena_array(&self->pool, 1, with->state_size), true,
-                             plans[first].place, .starts_branch = with->kind == BATCHRUN_WRITER};
-    }
-    self->plan.components = plans;
-    self->plan.component_count = count;
-    self->members = members;
-    find_branches(self);
-    worker_prepare(&self->lead, self, host, 0);
-    for (size_t i = 0; i < count; i++)
-        self->lead.stages[i].context.workers = self->worker_count;
-    return with ? plans[first].state : NULL;
-}
-
-batchrun_component *partition_own_reader(step *self)
-{
-    batchrun_component *const own = ARENA_NEW(&self->pool, batchrun_component, 1);
-    *own = *step_component(self, 0);
-    self->plan.components[0].descriptor = self->lead.stages[0].component = own;
-    return own;
-}
-
 static unsigned thread_safety(const step *self)
 {
     unsigned flags = BATCHRUN_THREAD_SAFE;
@@ -102,14 +42,13 @@ static void become_coordinator(step *self)
     self->role = ROLE_COORDINATOR;
     if (step_is_tasklet(self)) {
         self->joined_path = step_path_option(&self->plan.components[0]);
-        partition_substitute(self, 0, 1, &spool_joiner, flags);
+        substitute_some(self, 0, 1, &spool_joiner, flags);
         return;
     }
     /* No batch will come, so any writer that has no effect serves. */
     if (self->writes_inside)
-        partition_substitute(self, self->first_branch, self->plan.component_count, &spool_writer,
-                             0);
-    partition_substitute(self, 0, self->first_branch, &spool_reader, flags);
+        substitute_some(self, self->first_branch, self->plan.component_count, &spool_writer, 0);
+    substitute_some(self, 0, self->first_branch, &spool_reader, flags);
 }
 
 /* The coordinator applies the limits, since it alone sees all records in order. But rows that are
@@ -121,12 +60,8 @@ static void become_partition(step *self)
     self->plan.skip.rejects = NULL;
     if (!self->writes_inside || !self->transactional)
         self->plan.skip.limit = INT64_MAX;
-    if (self->writes_inside || step_is_tasklet(self))
-        return;
-    const unsigned spans = step_component(self, self->first_branch)->flags & BATCHRUN_TAKES_SPANS;
-    partition_substitute(self, self->first_branch, self->plan.component_count, &spool_writer,
-                         self->branches == 1 ? spans : 0);
-    self->members[self->first_branch].traits = 0;
+    if (!self->writes_inside && !step_is_tasklet(self))
+        substitute_spool_for_writers(self);
 }
 
 bool partition_arrange(step *self, diagnostics *found)

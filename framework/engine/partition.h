@@ -24,13 +24,6 @@
  * components that go with it. */
 bool partition_arrange(step *self, diagnostics *found);
 
-/* Replaces the components from `first` up to `end` by a copy of one of the engine's, with these
- * flags too, or by none if that is NULL. Returns its state. */
-void *partition_substitute(step *self, size_t first, size_t end, const batchrun_component *with,
-                           unsigned flags);
-/* Gives the step a descriptor of its own for its reader, which the caller may change. */
-batchrun_component *partition_own_reader(step *self);
-
 /* For a coordinator that has been restored: makes its counters say what has been written for good,
  * in the partitions or by the gathering. */
 bool partition_recall(step *self, error *err);

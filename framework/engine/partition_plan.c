@@ -10,6 +10,7 @@
 #include "engine/partition.h"
 #include "engine/step_run.h"
 #include "engine/step_setup.h"
+#include "engine/substitute.h"
 #include "engine/worker.h"
 #include "repository/partitions.h"
 #include "spec/options.h"
@@ -135,9 +136,8 @@ static const batchrun_component surveyor = {
 static void become_survey(step *survey, planning *self, uint64_t total_bytes)
 {
     const size_t kept = step_component(survey, 1)->cut ? 2 : 1;
-    *(planning **)partition_substitute(survey, kept, survey->plan.component_count, &surveyor, 0) =
-        self;
-    batchrun_component *const reader = partition_own_reader(survey);
+    *(planning **)substitute_some(survey, kept, survey->plan.component_count, &surveyor, 0) = self;
+    batchrun_component *const reader = substitute_own_reader(survey);
     reader->parse = parse_nothing;
     reader->fetch = fetch_key_ranges;
     reader->finish = NULL;

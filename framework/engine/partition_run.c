@@ -11,6 +11,7 @@
 #include "engine/results.h"
 #include "engine/step_run.h"
 #include "engine/step_setup.h"
+#include "engine/substitute.h"
 #include "engine/transactions.h"
 #include "spec/options.h"
 
@@ -75,7 +76,7 @@ static void narrow_to_part(partition *self)
     else if (body->reads_bytes)
         body->in.settings.end = &self->part.end;
     if (!step_is_tasklet(body) && number + 1 < self->part.count)
-        partition_own_reader(body)->finish = NULL;
+        substitute_own_reader(body)->finish = NULL;
 
     checkpoint planned;
     checkpoint_unpack(&body->pool, self->origin->checkpoint, &planned);

@@ -43,9 +43,14 @@ static size_t widen_to_owners(const trail *past, size_t first)
     return first;
 }
 
+static uint64_t rows_committed(const step *self)
+{
+    return self->resumed.staged && self->status != STATUS_COMPLETED ? 0 : self->counters.written;
+}
+
 static uint64_t rows_added(const step *self)
 {
-    return self && step_has_trait(self, BATCHRUN_TRAIT_ADDS) ? self->counters.written : 0;
+    return self && step_has_trait(self, BATCHRUN_TRAIT_ADDS) ? rows_committed(self) : 0;
 }
 
 static bool refuse_to_add_again(const char *name, uint64_t rows, const char *change, error *err)
@@ -156,7 +161,7 @@ static uint64_t count_rows_that_stay(const flow *outermost, const trail *past, b
         const uint64_t rows = stranger ? rows_recorded(record) : rows_added(self);
         const bool upserted =
             self && self->transactional && !step_has_trait(self, BATCHRUN_TRAIT_REPLACES);
-        const uint64_t staying = upserted ? self->counters.written : rows;
+        const uint64_t staying = upserted ? rows_committed(self) : rows;
         total += rows;
         if (tell && staying)
             progress_notice(&outermost->run, record->name,

@@ -4,7 +4,9 @@
  *     batch        spool_batch, for each field a spool_field and its values, then any origins
  *
  * A text that lies in the chunk is stored as its place there, so it costs nothing more and writers
- * can still tell its line. Other texts, and numbers, go to the heap. */
+ * can still tell its line. Other texts, and numbers, go to the heap.
+ *
+ * The format has the version of the checkpoint that names the spool. */
 #pragma once
 
 #include "repository/repository.h"

@@ -4,6 +4,7 @@
  * Frames are not checked as they are read: a spool of an earlier execution has been compared with
  * its fingerprint. */
 #include "base/memory.h"
+#include "engine/rejects.h"
 #include "engine/spool.h"
 #include "engine/spool_format.h"
 #include "engine/worker.h"
@@ -232,6 +233,30 @@ const batchrun_component spool_reader = {
     .finish = release_files,
     .stop = free_frame,
 };
+
+static bool write_rejects_of(frame *self, worker *carrier)
+{
+    if (!load_frame(self, carrier))
+        return false;
+    self->next += self->head.batches_size;
+    carrier->bad_records.size = 0;
+    report_bad_records(self, carrier);
+    return rejects_write(carrier);
+}
+
+bool spool_write_rejects(step *self, error *err)
+{
+    frame each = {0};
+    stage reader = {.context = {.state = &(spool_cursor){0}, .worker = &each},
+                    .owner = &self->lead};
+    bool ok = true;
+    for (bool ended = false; ok && !ended;)
+        ok = fetch_frame(&reader.context, 0, &ended) &&
+             (ended || !each.head.counters.skipped || write_rejects_of(&each, &self->lead));
+    self->lead.chunk = NULL;
+    free_frame(&reader.context);
+    return ok || worker_failure(&self->lead, err);
+}
 
 /* ---- Tasklets ---- */
 

@@ -104,7 +104,8 @@ static bool append_frame(worker *self, spool_head head, const char *text)
     head.heap_size = self->spooled_heap.size;
     head.size = head.text_size + head.heap_size + self->spooled.size;
     if (head.text_size > SPOOL_MOST_BYTES || head.heap_size > SPOOL_MOST_BYTES) {
-        error_set(&self->err, ERROR_FATAL, "a partition cannot pass on a chunk of 512MiB or more");
+        error_set(&self->err, ERROR_FATAL,
+                  "a chunk of 512MiB or more is too large for a work file");
         return error_hint(&self->err, "set `chunk` to fewer records");
     }
     return tracked_file_append(spool, &head, sizeof head, &self->err) &&

@@ -119,8 +119,8 @@ typedef struct {
     buffer files, states, state; /* the parts of a snapshot while it is made */
 } committer;
 
-/* See partition.h. */
-typedef enum { ROLE_WHOLE, ROLE_COORDINATOR, ROLE_PARTITION } step_role;
+/* See partition.h and step_staging.h. */
+typedef enum { ROLE_WHOLE, ROLE_COORDINATOR, ROLE_PARTITION, ROLE_STAGING, ROLE_LOADING } step_role;
 
 typedef struct step {
     const execution *run;
@@ -148,8 +148,9 @@ typedef struct step {
     worker *workers;
 
     step_role role;
+    uint64_t records_staged; /* in ROLE_LOADING */
     bool writes_inside;      /* its writer runs in the partitions */
-    batchrun_file *spool;    /* to which a partition appends; or NULL */
+    batchrun_file *spool;    /* to which its chunks are appended; or NULL */
     const char *joined_path; /* the output of a tasklet's coordinator */
 
     bool reads_bytes;
@@ -185,10 +186,10 @@ static inline const batchrun_component *step_component(const step *self, size_t 
     return self->plan.components[index].descriptor;
 }
 
-/* Whether its chunks are cut from its input. A coordinator's come from spools. */
+/* Whether its chunks are cut from its input, rather than fetched or taken from spools. */
 static inline bool step_splits_input(const step *self)
 {
-    return self->reads_bytes && self->role != ROLE_COORDINATOR;
+    return self->reads_bytes && self->role != ROLE_COORDINATOR && self->role != ROLE_LOADING;
 }
 
 static inline void step_counters_add(step_counters *sum, const step_counters *more)

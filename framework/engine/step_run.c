@@ -9,6 +9,8 @@
 #include "engine/rejects.h"
 #include "engine/results.h"
 #include "engine/retry.h"
+#include "engine/spool.h"
+#include "engine/step_staging.h"
 #include "engine/transactions.h"
 #include "engine/worker.h"
 
@@ -40,7 +42,7 @@ static bool open_components(step *self, error *err)
         if (!step_leaves_out(self, i) && !open_component(&self->lead.stages[i], saved))
             return worker_failure(&self->lead, err);
     }
-    return rejects_open(self, err);
+    return self->role == ROLE_STAGING || rejects_open(self, err);
 }
 
 static bool check_count(uint64_t count, const char *verb, int64_t least, int64_t most, error *err)
@@ -54,10 +56,16 @@ static bool check_count(uint64_t count, const char *verb, int64_t least, int64_t
         err, "nothing was published; correct the input or `expect`, then run the same command");
 }
 
+static bool check_records_read(const step *self, error *err)
+{
+    const expectation *const expect = &self->plan.expect;
+    return check_count(self->counters.read, "read", expect->min_read, expect->max_read, err);
+}
+
 static bool check_expectations(const step *self, error *err)
 {
     const expectation *const expect = &self->plan.expect;
-    return check_count(self->counters.read, "read", expect->min_read, expect->max_read, err) &&
+    return check_records_read(self, err) &&
            check_count(self->counters.written, "written", expect->min_written, expect->max_written,
                        err);
 }
@@ -112,9 +120,21 @@ static bool call_until_finished(step *self, error *err)
     }
 }
 
-static bool run_to_completion(step *self, error *err)
+static bool stage_rows(step *self, lineup whole, error *err)
+{
+    if (!(step_staging_begin(self, err) && open_components(self, err) &&
+          chunk_step_run(self, err) && commit_take_snapshot(self, err) && commit_now(self, err) &&
+          check_records_read(self, err) && finish_components(self, err)))
+        return false;
+    close_components(self);
+    step_staging_begin_load(self, whole);
+    return true;
+}
+
+static bool run_to_completion(step *self, lineup whole, error *err)
 {
     return (self->role != ROLE_COORDINATOR || partition_coordinate(self, err)) &&
+           (!step_staging_applies(self) || stage_rows(self, whole, err)) &&
            open_components(self, err) &&
            (step_is_tasklet(self) ? call_until_finished : chunk_step_run)(self, err) &&
            check_expectations(self, err) && finish_components(self, err) &&
@@ -128,6 +148,14 @@ bool step_interruption(const atomic_int *stop, error *err)
     error_set(err, ERROR_FATAL, "it timed out");
     return error_hint(err,
                       "raise `timeout` if it needs longer, then run the same command to resume");
+}
+
+static bool publish_rejects_so_far(step *self, error *err)
+{
+    const bool in_spools = self->role == ROLE_STAGING && self->plan.skip.rejects &&
+                           (self->counters.skipped || self->last_rejects.size);
+    return (!in_spools || (rejects_open(self, err) && spool_write_rejects(self, err))) &&
+           rejects_publish_so_far(self, err);
 }
 
 /* If this commit fails too, the one before it stands, and the first error is the one to tell. */
@@ -144,7 +172,7 @@ static void record_interruption(step *self, error *err)
     if (err->class == ERROR_UNDONE)
         err->class = ERROR_FATAL;
     self->counters = self->commits.latest.counters;
-    if (self->status == STATUS_FAILED && !rejects_publish_so_far(self, &later))
+    if (self->status == STATUS_FAILED && !publish_rejects_so_far(self, &later))
         progress_notice(self->run, self->plan.name, "%s", later.message);
 }
 
@@ -177,10 +205,13 @@ bool step_run(step *self, error *err)
     self->window_memory = input_may_need_window(&self->in) ? self->in.settings.largest_window : 0;
     self->meter = resources_start();
     progress_begin(self);
-    const bool completed = run_to_completion(self, err);
+    const lineup whole = substitute_current(self);
+    const bool completed = run_to_completion(self, whole, err);
     if (!completed && !goes_back(self, err))
         record_interruption(self, err);
     close_components(self);
+    if (self->role == ROLE_STAGING || self->role == ROLE_LOADING)
+        step_staging_end(self, whole);
     free(self->workers);
     input_close(&self->in);
     ledger_close_files(&self->files);

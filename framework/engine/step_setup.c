@@ -7,6 +7,7 @@
 #include "engine/host.h"
 #include "engine/leasing.h"
 #include "engine/partition.h"
+#include "engine/step_staging.h"
 #include "engine/worker.h"
 #include "io/upload.h"
 #include "io/write_behind.h"
@@ -337,8 +338,7 @@ bool step_prepare(step *self, const execution *run, size_t index, diagnostics *f
     worker_prepare(&self->lead, self, &engine_host, 0);
     if (!check_components(self, found) || !plan_uploads(self, found) || !check_writers(self, found))
         return false;
-    self->provisional = self->transactional &&
-                        (self->plan.expects || step_has_trait(self, BATCHRUN_TRAIT_CHECKS_AT_END));
+    self->provisional = step_staging_is_needed(self);
     if (self->reads_bytes)
         plan_splitting(self);
     plan_compressors(self);

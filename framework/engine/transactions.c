@@ -59,10 +59,10 @@ static void plan_catching_up(step *self, const checkpoint *found, const checkpoi
     }
 }
 
-/* A coordinator has checkpoints from before it opens them. */
+/* A coordinator, and a step that stages, have checkpoints from before they open them. */
 static bool has_reached_writers(const step *self)
 {
-    return self->role != ROLE_COORDINATOR || self->resumed.counters.read;
+    return !self->resumed.staged && (self->role != ROLE_COORDINATOR || self->resumed.counters.read);
 }
 
 bool transactions_recall(step *self, bool *lost, error *err)

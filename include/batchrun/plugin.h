@@ -494,8 +494,8 @@ enum {
     BATCHRUN_TRAIT_CHECKS_AT_END = 1U << 1,
     /* A reader that gives only what is new since the last instance. */
     BATCHRUN_TRAIT_INCREMENTAL = 1U << 2,
-    /* A writer that replaces what was there. After an incremental reader, the host refuses it
-     * unless its options differ from one instance to the next. */
+    /* A writer that replaces what was there, not before its finish. After an incremental reader,
+     * the host refuses it unless its options differ from one instance to the next. */
     BATCHRUN_TRAIT_REPLACES = 1U << 3,
     /* A reader with `acknowledge` whose input never ends. */
     BATCHRUN_TRAIT_ENDLESS = 1U << 4,

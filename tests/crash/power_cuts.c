@@ -93,16 +93,27 @@ static const char *describe_table(void)
     return text;
 }
 
-TEST(a_load_with_rejects_survives)
+static void cut_power_during_load(const char *more)
 {
     write_text("in.csv", FEED);
     write_text("db/a.db", "");
     sqlite_file_run("db/a.db", "CREATE TABLE t (id INT, n INT CHECK (n))");
-    write_steps("{" READ_FEED ", writer: {type: sqlite, database: db/a.db, table: t}}");
+    write_steps(text_format(
+        "{" READ_FEED ", writer: {type: sqlite, database: db/a.db, table: t}, %s}", more));
     power_cut_everywhere((power_job){JOB, LIST("bad/rejects.jsonl"), .describe = describe_table,
                                      .vital = LIST("db/a.db"), .killed_at = "db"});
     assert_rows("db/a.db", "SELECT id FROM t", "1\n3\n5\n6\n");
     assert_int_equal(text_count(read_text("bad/rejects.jsonl"), "\n"), 2);
+}
+
+TEST(a_load_with_rejects_survives)
+{
+    cut_power_during_load("");
+}
+
+TEST(a_staged_load_survives)
+{
+    cut_power_during_load("expect: {min_read: 1}");
 }
 
 /* in/b has arrived already, so its move is a removal. A link is copied, as to another disk. */
@@ -153,6 +164,7 @@ int main(int count, char **arguments)
         SCRATCH_TEST(rolled_files_and_rejects_survive),
         SCRATCH_TEST(a_compressed_output_survives),
         SCRATCH_TEST(a_load_with_rejects_survives),
+        SCRATCH_TEST(a_staged_load_survives),
         SCRATCH_TEST(moves_copies_and_removals_survive),
         SCRATCH_TEST(an_add_that_returned_is_drained_once),
     };

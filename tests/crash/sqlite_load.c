@@ -6,6 +6,10 @@
 
 #define TABLE "CREATE TABLE t (id INT, n INT CHECK (n)%s);"
 #define WRITER(database, rest) "{type: sqlite, database: " database ", " rest "}"
+#define SEVERAL                                                                                    \
+    WRITER("a.db", "table: t")                                                                     \
+    ", " WRITER("b.db",                                                                            \
+                "table: t, mode: replace, where: n") ", {type: csv, path: c.csv, where: n}"
 #define EXPORT(name)                                                                               \
     "      - {name: export-" name ", reader: {type: sqlite, database: " name ".db, table: t},"     \
     " writer: {type: csv, path: " name ".csv}}\n"
@@ -13,7 +17,7 @@
 typedef struct {
     const char *writers;
     const char *key; /* added to the table's definition */
-    bool replaces, several;
+    bool replaces, several, expects;
 } scenario;
 
 static const scenario scenarios[] = {
@@ -23,10 +27,8 @@ static const scenario scenarios[] = {
     {.writers = WRITER("a.db", "sql: 'INSERT INTO t VALUES (:id, 1); "
                                "UPDATE t SET n = :n WHERE rowid = last_insert_rowid()'"),
      ""},
-    {.writers = WRITER("a.db", "table: t") ", " WRITER(
-         "b.db", "table: t, mode: replace, where: n") ", {type: csv, path: c.csv, where: n}",
-     "",
-     .several = true},
+    {.writers = SEVERAL, "", .several = true},
+    {.writers = SEVERAL, "", .several = true, .expects = true},
 };
 
 /* Of each seven rows, the reader refuses one and the table another. Returns the good ones. */
@@ -58,10 +60,11 @@ static crash_job set_up(const scenario *with, unsigned chunk, bool may_fail)
     write_text("b.db", "");
     write_text("jobs.yaml",
                text_format("jobs:\n  load:\n    steps:\n"
-                           "      - {name: import, chunk: %u, checkpoint: chunk, writers: [%s],"
+                           "      - {name: import, chunk: %u, checkpoint: chunk, writers: [%s],%s"
                            " reader: {type: csv, path: in.csv, columns: {id: int, n: int}},"
                            " skip: {limit: 100000, rejects: rejects.jsonl}}\n" EXPORT("a") "%s",
-                           chunk, with->writers, with->several ? EXPORT("b") : ""));
+                           chunk, with->writers, with->expects ? " expect: {min_read: 1}," : "",
+                           with->several ? EXPORT("b") : ""));
     static const char *const arguments[] = {"jobs.yaml", "load", NULL};
     static const char *const outputs[] = {"b.csv", "c.csv", "a.csv", "rejects.jsonl", NULL};
     if (may_fail)

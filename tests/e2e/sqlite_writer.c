@@ -215,14 +215,6 @@ TEST(an_empty_feed_empties_a_table_unless_rows_are_expected)
     assert_rows(DB, "SELECT * FROM t; " TABLES, "t\n");
 }
 
-TEST(no_row_is_committed_before_an_expectation_is_met)
-{
-    sqlite_file_run(DB, "CREATE TABLE t (id)");
-    write_job("table: t", "chunk: 1, checkpoint: chunk, expect: {min_read: 4}");
-    assert_exit(load("id\n1\n2\n3\n"), 1);
-    assert_rows(DB, "SELECT * FROM t", "");
-}
-
 TEST(an_old_position_never_passes_over_rows)
 {
     write_job("table: t, mode: upsert, key: id", "chunk: 1");
@@ -326,7 +318,7 @@ int main(void)
         SCRATCH_TEST(replace_keeps_the_old_rows_until_the_end_and_the_definitions_for_good),
         SCRATCH_TEST(replace_does_not_cascade_into_another_table),
         SCRATCH_TEST(an_empty_feed_empties_a_table_unless_rows_are_expected),
-        SCRATCH_TEST(no_row_is_committed_before_an_expectation_is_met),
+
         SCRATCH_TEST(an_old_position_never_passes_over_rows),
         SCRATCH_TEST(two_writers_share_one_file_under_two_names),
         SCRATCH_TEST(a_lock_is_waited_for_and_then_is_transient),

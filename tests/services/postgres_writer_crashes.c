@@ -132,6 +132,18 @@ TEST(partitions_go_back_to_their_checkpoints_too)
     assert_loaded_once(server);
 }
 
+TEST(staged_rows_are_loaded_again_after_a_server_restart)
+{
+    postgres_server *const server = postgres_job_begin();
+    set_up_load(server, "", "table: t", RETRYING ", expect: {min_read: " ROWS "}");
+    add_gate(server, false);
+    process *const running = start_until_gate(server, (launch){0}, STATE);
+    assert_postgres_rows(server, "SELECT count(*) FROM t", "0\n");
+    restart_and_open_gate(server);
+    assert_exit(process_wait(running), 0);
+    assert_loaded_once(server);
+}
+
 TEST(a_step_that_reads_a_pipe_is_not_retried_with_what_is_left_of_it)
 {
     postgres_server *const server = postgres_job_begin();
@@ -159,18 +171,22 @@ TEST(a_resume_waits_for_the_commit_of_a_killed_run)
     assert_loaded_once(server);
 }
 
-/* A standby that does not exist holds the reply back, after the commit has been made. */
+/* A standby that does not exist holds the reply back, after the commit has been made. The server
+ * is restarted, since its processes would each take up a reloaded setting in their own time. */
 TEST(a_commit_whose_reply_is_lost_is_looked_up)
 {
-    const postgres_server *const server = postgres_job_begin();
+    postgres_server *const server = postgres_job_begin();
     set_up_load(server, "", "table: t", "threads: 2");
     add_gate(server, false);
     postgres_server_run(
-        server, "ALTER SYSTEM SET synchronous_commit = local; ALTER SYSTEM SET "
-                "synchronous_standby_names = absent; SELECT pg_reload_conf();" OPEN_GATE ";"
-                "CREATE OR REPLACE FUNCTION halt() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN IF "
-                "(SELECT max(n) FROM t) = 3001 + 39 THEN SET LOCAL synchronous_commit = on; END "
-                "IF; RETURN NULL; END'");
+        server,
+        OPEN_GATE ";"
+                  "CREATE OR REPLACE FUNCTION halt() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN IF "
+                  "(SELECT max(n) FROM t) = 3001 + 39 THEN SET LOCAL synchronous_commit = on; END "
+                  "IF; RETURN NULL; END';"
+                  "ALTER SYSTEM SET synchronous_commit = local;"
+                  "ALTER SYSTEM SET synchronous_standby_names = absent");
+    postgres_server_restart(server);
     process *const running = START("job.yaml", "step");
     WAIT_UNTIL(*postgres_server_run(server,
                                     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
@@ -230,6 +246,7 @@ int main(void)
         SCRATCH_TEST(kills_at_random_instants_change_nothing_in_any_mode),
         SCRATCH_TEST(a_server_restart_sends_the_step_back_to_its_checkpoint),
         SCRATCH_TEST(partitions_go_back_to_their_checkpoints_too),
+        SCRATCH_TEST(staged_rows_are_loaded_again_after_a_server_restart),
         SCRATCH_TEST(a_step_that_reads_a_pipe_is_not_retried_with_what_is_left_of_it),
         SCRATCH_TEST(a_resume_waits_for_the_commit_of_a_killed_run),
         SCRATCH_TEST(a_commit_whose_reply_is_lost_is_looked_up),

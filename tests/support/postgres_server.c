@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "support/files.h"
 #include "support/process.h"
-#include "support/web_server.h"
+#include "support/services.h"
 
 #include <glob.h>
 #include <stdlib.h>
@@ -106,9 +106,8 @@ postgres_server *postgres_server_start(void)
     postgres_server *const server = ARENA_NEW(test_pool(), postgres_server, 1);
     *server = (postgres_server){.programs = find_programs(), .folder = scratch_path("postgres")};
     isolate();
-    const int holder = web_bind(&server->port);
+    server->port = service_free_port();
     create_cluster(server);
-    close(holder);
     postgres_server_restart(server);
     return server;
 }

@@ -7,10 +7,20 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static void release_port(void *holder)
+{
+    close(*(const int *)holder);
+}
+
+/* The socket stays bound, so that no other test is given the port, but lets a server bind it too.
+ */
 unsigned service_free_port(void)
 {
     unsigned port = 0;
-    close(web_bind(&port));
+    int *const holder = ARENA_NEW(test_pool(), int, 1);
+    *holder = web_bind(&port);
+    MUST(setsockopt(*holder, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0);
+    test_defer(release_port, holder);
     return port;
 }
 
@@ -59,10 +69,7 @@ nginx_urls service_nginx(void)
 {
     web_isolate();
     make_certificate();
-    unsigned plain = 0;
-    const int held = web_bind(&plain);
-    const unsigned secure = service_free_port();
-    close(held);
+    const unsigned plain = service_free_port(), secure = service_free_port();
     write_text("nginx.conf",
                text_format("daemon off; master_process off; pid nginx.pid; events {}\n"
                            "http {\n"

@@ -8,6 +8,7 @@
 const char *service_program(const char *name);
 /* Starts a server and waits until it accepts connections on `port`. */
 process *service_start(const char *const *command, unsigned port);
+/* A port that is kept for this test until it ends. */
 unsigned service_free_port(void);
 
 typedef struct {

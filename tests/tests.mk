@@ -43,6 +43,12 @@ $(FAULT_SHIM) $(POWER_SHIM): $(BUILD)/%.so: %.c $(filter clean,$(FIRST)) | $(FIR
 test: $(TESTS)
 	@tests/run $(TESTS)
 
+.PHONY: test-portable
+test-portable: $(TESTS)
+	@BATCHRUN_KERNEL=portable tests/run $(TESTS)
+
+include tests/arm/arm.mk
+
 ifneq ($(filter test-services,$(MAKECMDGOALS)),)
 DEBIAN_PACKAGES += g++ chromium nginx-light openssl ca-certificates postgresql
 DEBIAN_PACKAGES += dpkg-dev git groff-base zsh python3-jsonschema python3-yaml

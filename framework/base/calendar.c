@@ -25,22 +25,22 @@ bool calendar_has(calendar_day day)
     return day.year >= 1000 && day.year <= 9999 && calendar_is_day(day.year, day.month, day.day);
 }
 
-static void use_zone(const char *timezone)
+static void use_zone(const char *zone_name)
 {
-    if (timezone)
-        setenv("TZ", timezone, true);
+    if (zone_name)
+        setenv("TZ", zone_name, true);
     else
         unsetenv("TZ");
     tzset();
 }
 
-calendar_zone calendar_enter_zone(const char *timezone)
+calendar_zone calendar_enter_zone(const char *zone_name)
 {
-    const char *const set = timezone ? getenv("TZ") : NULL;
-    if (!timezone || (set && !strcmp(set, timezone)))
+    const char *const set = zone_name ? getenv("TZ") : NULL;
+    if (!zone_name || (set && !strcmp(set, zone_name)))
         return (calendar_zone){0};
     const calendar_zone zone = {.entered = true, .outer = set ? strdup(set) : NULL};
-    use_zone(timezone);
+    use_zone(zone_name);
     return zone;
 }
 
@@ -52,20 +52,20 @@ void calendar_leave_zone(calendar_zone *zone)
     *zone = (calendar_zone){0};
 }
 
-calendar_day calendar_day_at(int64_t wall, const char *timezone)
+calendar_day calendar_day_at(int64_t wall, const char *zone_name)
 {
     struct tm parts = {0};
-    calendar_zone zone = calendar_enter_zone(timezone);
+    calendar_zone zone = calendar_enter_zone(zone_name);
     localtime_r(&(time_t){wall / SECOND - (wall % SECOND < 0)}, &parts);
     calendar_leave_zone(&zone);
     return day_of(&parts);
 }
 
-int64_t calendar_same_day_here(int64_t wall, const char *timezone)
+int64_t calendar_same_day_here(int64_t wall, const char *zone_name)
 {
-    if (!timezone)
+    if (!zone_name)
         return wall;
-    const calendar_day day = calendar_day_at(wall, timezone);
+    const calendar_day day = calendar_day_at(wall, zone_name);
     struct tm noon = normal_parts(day);
     noon.tm_hour = 12;
     noon.tm_isdst = -1;

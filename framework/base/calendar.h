@@ -26,15 +26,15 @@ typedef struct {
     char *outer; /* the value of TZ, or NULL */
 } calendar_zone;
 
-/* Makes local time that of `timezone`, a value for TZ, until it is left. NULL changes nothing. Any
+/* Makes local time that of `zone_name`, a value for TZ, until it is left. NULL changes nothing. Any
  * other changes the environment, so no other thread may be running. */
-calendar_zone calendar_enter_zone(const char *timezone);
+calendar_zone calendar_enter_zone(const char *zone_name);
 void calendar_leave_zone(calendar_zone *zone);
 
-/* The day that it is at an instant. `timezone` is as for `calendar_enter_zone`. */
-calendar_day calendar_day_at(int64_t wall, const char *timezone);
-/* An instant at which the local zone has the day that `timezone` has at `wall`. */
-int64_t calendar_same_day_here(int64_t wall, const char *timezone);
+/* The day that it is at an instant. `zone_name` is as for `calendar_enter_zone`. */
+calendar_day calendar_day_at(int64_t wall, const char *zone_name);
+/* An instant at which the local zone has the day that `zone_name` has at `wall`. */
+int64_t calendar_same_day_here(int64_t wall, const char *zone_name);
 calendar_day calendar_add_days(calendar_day day, int days);
 /* A day that the month reached does not have becomes that month's last. */
 calendar_day calendar_add_months(calendar_day day, int months);

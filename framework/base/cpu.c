@@ -13,9 +13,9 @@ static cpu_level supported_level(void)
         !__builtin_cpu_supports("pclmul"))
         return CPU_PORTABLE;
     /* Every processor with VBMI2 has the other AVX-512 parts that TARGET_AVX512 names. */
-    return __builtin_cpu_supports("avx512vbmi2") ? CPU_AVX512 : CPU_AVX2;
+    return __builtin_cpu_supports("avx512vbmi2") ? CPU_AVX512 : CPU_VECTOR;
 #else
-    return CPU_PORTABLE;
+    return CPU_ARM ? CPU_VECTOR : CPU_PORTABLE;
 #endif
 }
 
@@ -25,8 +25,8 @@ cpu_level cpu_best_level(void)
     const char *const wanted = getenv("BATCHRUN_KERNEL");
     if (wanted && !strcmp(wanted, "portable"))
         return CPU_PORTABLE;
-    if (wanted && !strcmp(wanted, "avx2") && supported > CPU_AVX2)
-        return CPU_AVX2;
+    if (wanted && !strcmp(wanted, "avx2") && supported > CPU_VECTOR)
+        return CPU_VECTOR;
     return supported;
 }
 

@@ -1,7 +1,9 @@
 /* What the processor offers. */
 #pragma once
 
-typedef enum { CPU_PORTABLE, CPU_AVX2, CPU_AVX512 } cpu_level;
+/* CPU_VECTOR is AVX2 on x86-64 and NEON on AArch64. A name that ends in _vector is defined by a
+ * file for each, of which one is compiled. */
+typedef enum { CPU_PORTABLE, CPU_VECTOR, CPU_AVX512 } cpu_level;
 
 /* Attributes for the functions of a kernel. CPU_X86 says whether they can be compiled at all. */
 #ifdef __x86_64__
@@ -13,6 +15,15 @@ typedef enum { CPU_PORTABLE, CPU_AVX2, CPU_AVX512 } cpu_level;
 #else
 #define CPU_X86 0
 #endif
+
+/* NEON is part of every such processor, so its kernels need no attribute. */
+#if defined(__aarch64__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define CPU_ARM 1
+#else
+#define CPU_ARM 0
+#endif
+
+#define CPU_HAS_VECTORS (CPU_X86 || CPU_ARM)
 
 /* The best kernels that can run here. BATCHRUN_KERNEL=portable or avx2 in the environment lowers
  * it. Ask once and keep the answer. */

@@ -1,6 +1,6 @@
 #include "base/text.h"
 
-#include "base/text_avx2.h"
+#include "base/text_vector.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -8,9 +8,9 @@
 
 size_t text_count_byte(cpu_level level, batchrun_slice text, char byte)
 {
-#if CPU_X86
-    if (level >= CPU_AVX2)
-        return text_count_byte_avx2(text, byte);
+#if CPU_HAS_VECTORS
+    if (level >= CPU_VECTOR)
+        return text_count_byte_vector(text, byte);
 #endif
     size_t count = 0;
     for (size_t i = 0; i < text.size; i++)
@@ -20,9 +20,9 @@ size_t text_count_byte(cpu_level level, batchrun_slice text, char byte)
 
 size_t text_find(cpu_level level, batchrun_slice text, batchrun_slice wanted)
 {
-#if CPU_X86
-    if (level >= CPU_AVX2)
-        return text_find_avx2(text, wanted);
+#if CPU_HAS_VECTORS
+    if (level >= CPU_VECTOR)
+        return text_find_vector(text, wanted);
 #endif
     const char *const found = memmem(text.data, text.size, wanted.data, wanted.size);
     return found ? (size_t)(found - text.data) : text.size;
@@ -30,9 +30,9 @@ size_t text_find(cpu_level level, batchrun_slice text, batchrun_slice wanted)
 
 size_t text_find_each(cpu_level level, batchrun_slice text, char byte, uint32_t *places)
 {
-#if CPU_X86
-    if (level >= CPU_AVX2)
-        return text_find_each_avx2(text, byte, places);
+#if CPU_HAS_VECTORS
+    if (level >= CPU_VECTOR)
+        return text_find_each_vector(text, byte, places);
 #endif
     size_t count = 0;
     const char *const end = text.data + text.size;
@@ -50,8 +50,8 @@ static bool starts_with_eight_ascii(const char *data)
 
 size_t text_valid_utf8(cpu_level level, batchrun_slice text)
 {
-#if CPU_X86
-    if (level >= CPU_AVX2 && text_is_utf8_avx2(text))
+#if CPU_HAS_VECTORS
+    if (level >= CPU_VECTOR && text_is_utf8_vector(text))
         return text.size;
 #endif
     for (size_t at = 0; at < text.size;) {

@@ -21,7 +21,7 @@ bool schedule_load(arena *pool, const job_spec *job, schedule *loaded, diagnosti
 {
     const schedule_spec *const spec = job->schedule;
     const node *const rule = spec->cron ? spec->cron : spec->every;
-    const char *const timezone = spec->timezone ? arena_text(pool, spec->timezone->text) : NULL;
+    const char *const zone = spec->timezone ? arena_text(pool, spec->timezone->text) : NULL;
     *loaded = (schedule){.job = arena_text(pool, job->name),
                          .catch_up = (catch_up_policy)spec->catch_up,
                          .scans = job->each != NULL,
@@ -30,10 +30,10 @@ bool schedule_load(arena *pool, const job_spec *job, schedule *loaded, diagnosti
                          .end = NEVER};
     error err;
     const bool parsed =
-        timetable_parse(arena_format(pool, "%s%s", spec->cron ? "" : "every ", rule->text),
-                        timezone, &loaded->times, &err) ||
+        timetable_parse(arena_format(pool, "%s%s", spec->cron ? "" : "every ", rule->text), zone,
+                        &loaded->times, &err) ||
         refuse(rule, &err, found);
-    if (timezone && !timetable_check_zone(timezone, &err))
+    if (zone && !timetable_check_zone(zone, &err))
         return refuse(spec->timezone, &err, found);
     if (!parsed || timetable_next(&loaded->times, clock_calendar_now()) != NEVER)
         return parsed;

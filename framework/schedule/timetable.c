@@ -28,9 +28,9 @@
 #define HORIZON (DAY * 366 * 41)
 #define LAST_SECOND (INT64_MAX / SECOND - 2 * DAY)
 
-bool timetable_parse(const char *rule, const char *timezone, timetable *parsed, error *err)
+bool timetable_parse(const char *rule, const char *zone, timetable *parsed, error *err)
 {
-    *parsed = (timetable){.rule = rule, .timezone = timezone};
+    *parsed = (timetable){.rule = rule, .timezone = zone};
     if (strncmp(rule, INTERVAL_PREFIX, strlen(INTERVAL_PREFIX)) != 0)
         return cron_parse(rule, &parsed->expression, err);
     const char *const text = rule + strlen(INTERVAL_PREFIX);
@@ -41,23 +41,23 @@ bool timetable_parse(const char *rule, const char *timezone, timetable *parsed, 
     return error_hint(err, "write it as 30s, 10m or 1h30m");
 }
 
-bool timetable_check_zone(const char *timezone, error *err)
+bool timetable_check_zone(const char *zone, error *err)
 {
-    if (!strcmp(timezone, "UTC"))
+    if (!strcmp(zone, "UTC"))
         return true;
     arena pool = {0};
     const char *const given = getenv("TZDIR");
     const char *const folder = given && *given ? given : ZONE_FOLDER;
-    const int fd = open(arena_format(&pool, "%s/%s", folder, timezone), O_RDONLY | O_CLOEXEC);
+    const int fd = open(arena_format(&pool, "%s/%s", folder, zone), O_RDONLY | O_CLOEXEC);
     arena_free(&pool);
     char magic[sizeof ZONE_MAGIC] = "";
     const bool is_zone = fd >= 0 && read(fd, magic, sizeof magic - 1) > 0 &&
-                         !strcmp(magic, ZONE_MAGIC) && *timezone != '/';
+                         !strcmp(magic, ZONE_MAGIC) && *zone != '/';
     if (fd >= 0)
         close(fd);
     if (is_zone)
         return true;
-    error_set(err, ERROR_USAGE, "there is no time zone \"%.60s\"", timezone);
+    error_set(err, ERROR_USAGE, "there is no time zone \"%.60s\"", zone);
     return access(folder, F_OK) == 0
                ? error_hint(err, "write a name from %s, such as Europe/Berlin or UTC", folder)
                : error_hint(err, "install tzdata: %s is missing", folder);

@@ -17,9 +17,9 @@ typedef struct {
 } timetable;
 
 /* Borrows both texts. It does not check the zone. */
-bool timetable_parse(const char *rule, const char *timezone, timetable *parsed, error *err);
+bool timetable_parse(const char *rule, const char *zone, timetable *parsed, error *err);
 /* Fails for a name that libc would silently take as UTC. */
-bool timetable_check_zone(const char *timezone, error *err);
+bool timetable_check_zone(const char *zone, error *err);
 
 /* The first fire time after an instant, or NEVER. */
 int64_t timetable_next(const timetable *times, int64_t after);

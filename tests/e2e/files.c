@@ -129,7 +129,7 @@ static void move_with_every_kill(void)
         struck = fault_struck();
         const json_t *const status = report_status("job.yaml", "j");
         if (first.exit_code && (!status || strcmp(report_text(status, "status"), "COMPLETED") != 0))
-            assert_exit(RUN_WITH(fault_launch((fault){FAULT_NONE}), "job.yaml", "j"), 0);
+            assert_exit(RUN_WITH(fault_launch((fault){.kind = FAULT_NONE}), "job.yaml", "j"), 0);
         assert_string_equal(
             run_shell("ls -A in; cd done; ls -A | xargs; cat a a-2 c; wc -c <b").out,
             "a a-2 b c\noldnewsame300000\n");

@@ -136,27 +136,12 @@ TEST(spans_keep_what_each_record_alone_would)
     }
 }
 
-TEST(the_kernel_finds_what_its_twin_finds)
-{
-    random_source dice = {3};
-    char text[300 + BATCHRUN_PADDING];
-    for (size_t round = 0; round < 20000; round++) {
-        for (size_t i = 0; i < sizeof text; i++)
-            text[i] = (char)('a' + random_below(&dice, 3));
-        const batchrun_slice whole = {text, random_below(&dice, 300)};
-        const batchrun_slice wanted = {text + random_below(&dice, 290), 1 + random_below(&dice, 9)};
-        assert_int_equal(text_find(cpu_best_level(), whole, wanted),
-                         text_find(CPU_PORTABLE, whole, wanted));
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_sieve_passes_every_record_that_matches),
         SCRATCH_TEST(usual_patterns_have_a_sieve),
         SCRATCH_TEST(spans_keep_what_each_record_alone_would),
-        SCRATCH_TEST(the_kernel_finds_what_its_twin_finds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,7 +33,7 @@ TEST(hundreds_of_runs_merge_with_few_descriptors)
     jobs_copy_test_file();
     const batchrun_slice text =
         prose_write("in.txt", (prose_shape){.seed = 5, .size = 600 * KIB, .vocabulary = 30000});
-    launch how = fault_launch((fault){FAULT_NONE});
+    launch how = fault_launch((fault){.kind = FAULT_NONE});
     how.max_descriptors = 32;
     assert_exit(RUN_WITH(how, "test.yaml", "sort", "chunk=40"), 0);
     assert_file_bytes("out.txt", word_oracle(text, (word_settings){.counts = true}));

@@ -17,7 +17,7 @@ outcome one_step_run(const char *reader, const char *writer, const char *more, s
 {
     one_step_write(reader, writer, more);
     const char *const *const ranges = LIST(text_format("BATCHRUN_RANGE_SIZE=%zu", range_size));
-    launch how = fault_launch((fault){FAULT_NONE});
+    launch how = fault_launch((fault){.kind = FAULT_NONE});
     how.environment = list_join(how.environment, range_size ? ranges : NULL);
     return RUN_WITH(how, "job.yaml", "step", "--fresh");
 }

@@ -91,10 +91,13 @@ static bool begin(words_run *run, words_setup setup)
     set_option(run, "separators", (const void *)&setup.separators, sizeof setup.separators);
     set_option(run, "field", (const void *)&setup.field, sizeof setup.field);
     set_option(run, "case", &(int){setup.keep_case}, sizeof(int));
-    MUST((setup.kernel ? setenv("BATCHRUN_KERNEL", setup.kernel, 1)
-                       : unsetenv("BATCHRUN_KERNEL")) == 0);
-    return words_processor.check(context) && words_processor.open(context, (batchrun_slice){0}) &&
-           words_processor.start(context);
+    const char *const usual = text_format("%s", getenv("BATCHRUN_KERNEL") ?: "");
+    MUST(setenv("BATCHRUN_KERNEL", setup.kernel ?: usual, 1) == 0);
+    const bool ok = words_processor.check(context) &&
+                    words_processor.open(context, (batchrun_slice){0}) &&
+                    words_processor.start(context);
+    MUST(setenv("BATCHRUN_KERNEL", usual, 1) == 0);
+    return ok;
 }
 
 static words_result end(words_run *run)

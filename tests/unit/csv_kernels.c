@@ -84,7 +84,7 @@ static void agrees_on_random_text(cpu_level level)
                                             "#/\"\n,a\xC3"};
     static const char *const comments[] = {"", "#", "#/"};
     if (cpu_best_level() < level)
-        test_skip("this processor cannot run the kernel");
+        test_skip("this processor or BATCHRUN_KERNEL rules the kernel out");
     random_source dice = {4180};
     for (int round = 0; round < 20000; round++) {
         const char *const alphabet = RANDOM_PICK(&dice, alphabets);
@@ -111,9 +111,9 @@ TEST(the_portable_kernel_agrees_with_a_state_machine)
     agrees_on_random_text(CPU_PORTABLE);
 }
 
-TEST(the_avx2_kernel_agrees_with_a_state_machine)
+TEST(the_avx2_or_neon_kernel_agrees_with_a_state_machine)
 {
-    agrees_on_random_text(CPU_AVX2);
+    agrees_on_random_text(CPU_VECTOR);
 }
 
 TEST(the_avx512_kernel_agrees_with_a_state_machine)
@@ -125,7 +125,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_portable_kernel_agrees_with_a_state_machine),
-        cmocka_unit_test(the_avx2_kernel_agrees_with_a_state_machine),
+        cmocka_unit_test(the_avx2_or_neon_kernel_agrees_with_a_state_machine),
         cmocka_unit_test(the_avx512_kernel_agrees_with_a_state_machine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -126,23 +126,6 @@ TEST(every_record_arrives_once_wherever_the_ranges_fall)
     }
 }
 
-TEST(each_kernel_finds_the_places_that_a_plain_loop_does)
-{
-    unsigned seed = 2;
-    for (size_t size = 0; size < 400; size++)
-        for (cpu_level level = CPU_PORTABLE; level <= cpu_best_level(); level++) {
-            const batchrun_slice text = {some_text(&seed, 464, 1 + (int)size % 9).data, size};
-            uint32_t *const places = malloc((size + TEXT_SPARE_PLACES) * sizeof *places);
-            const size_t count = text_find_each(level, text, '\n', places);
-            size_t expected = 0;
-            for (size_t i = 0; i < size; i++)
-                if (text.data[i] == '\n')
-                    assert_int_equal(places[expected++], i);
-            assert_int_equal(count, expected);
-            free(places);
-        }
-}
-
 static bool create_parser(void *context, void **parser, batchrun_error *err)
 {
     ((fixture *)context)->created++;
@@ -255,7 +238,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(every_record_arrives_once_wherever_the_ranges_fall),
-        SCRATCH_TEST(each_kernel_finds_the_places_that_a_plain_loop_does),
         SCRATCH_TEST(parsers_make_the_items_and_must_read_every_record),
         SCRATCH_TEST(the_earliest_failure_is_reported_after_all_tasks_have_ended),
         SCRATCH_TEST(failures_of_the_source_and_the_executor_come_back_unchanged),

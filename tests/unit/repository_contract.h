@@ -130,7 +130,7 @@ TEST(an_abandoned_instance_keeps_its_cause_and_times_and_is_not_resumed)
     save(store, &held, "one", STATUS_COMPLETED, 5);
     save(store, &held, "two", STATUS_STARTED, 0);
     error err;
-    const error cause = {ERROR_FATAL, "no input", "check the path"};
+    const error cause = {.class = ERROR_FATAL, .message = "no input", .hint = "check the path"};
     OK(repository_complete(store, &held,
                            &(completion){.status = STATUS_FAILED, .abandon = true, .cause = &cause},
                            &err));

@@ -1,9 +1,10 @@
 /* Each kernel of base/text.h, at every level that this machine has. */
 #include "base/text.h"
-#include "base/text_avx2.h"
+#include "base/text_vector.h"
 #include "support/random.h"
 #include "support/test.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST = 300 };
@@ -25,14 +26,48 @@ TEST(bytes_are_counted_up_to_the_end_and_no_further)
     }
 }
 
+TEST(the_kernel_finds_what_its_twin_finds)
+{
+    random_source dice = {3};
+    char text[300 + BATCHRUN_PADDING];
+    for (size_t round = 0; round < 20000; round++) {
+        for (size_t i = 0; i < sizeof text; i++)
+            text[i] = (char)('a' + random_below(&dice, 3));
+        const batchrun_slice whole = {text, random_below(&dice, 300)};
+        const batchrun_slice wanted = {text + random_below(&dice, 290), 1 + random_below(&dice, 9)};
+        assert_int_equal(text_find(cpu_best_level(), whole, wanted),
+                         text_find(CPU_PORTABLE, whole, wanted));
+    }
+}
+
+TEST(each_kernel_finds_the_places_that_a_plain_loop_does)
+{
+    random_source dice = {4};
+    char text[LONGEST + BATCHRUN_PADDING];
+    for (size_t size = 0; size <= LONGEST; size++) {
+        for (size_t i = 0; i < sizeof text; i++)
+            text[i] = (char)('\n' + random_below(&dice, 1 + size % 9));
+        for (cpu_level level = CPU_PORTABLE; level <= cpu_best_level(); level++) {
+            uint32_t *const places = malloc((size + TEXT_SPARE_PLACES) * sizeof *places);
+            const size_t count = text_find_each(level, (batchrun_slice){text, size}, '\n', places);
+            size_t expected = 0;
+            for (size_t i = 0; i < size; i++)
+                if (text[i] == '\n')
+                    assert_int_equal(places[expected++], i);
+            assert_int_equal(count, expected);
+            free(places);
+        }
+    }
+}
+
 static void assert_valid_up_to(batchrun_slice text, size_t expected)
 {
     for (cpu_level level = CPU_PORTABLE; level <= cpu_best_level(); level++)
         assert_int_equal(text_valid_utf8(level, text), expected);
-#if CPU_X86
+#if CPU_HAS_VECTORS
     /* Its false alarms would only be slow, so they are looked for here. */
-    if (cpu_best_level() >= CPU_AVX2)
-        assert_int_equal(text_is_utf8_avx2(text), expected == text.size);
+    if (cpu_best_level() >= CPU_VECTOR)
+        assert_int_equal(text_is_utf8_vector(text), expected == text.size);
 #endif
 }
 
@@ -76,6 +111,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bytes_are_counted_up_to_the_end_and_no_further),
+        cmocka_unit_test(the_kernel_finds_what_its_twin_finds),
+        cmocka_unit_test(each_kernel_finds_the_places_that_a_plain_loop_does),
         cmocka_unit_test(ill_formed_text_is_found_at_any_offset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

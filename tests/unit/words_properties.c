@@ -120,9 +120,8 @@ static void assert_kernel_agrees(const char *kernel, cpu_level level)
 {
     static const char *const separators[] = {NULL, NULL, NULL, ",.;", "=’—😀", "é≠J-가", "\u0323,"};
     static const size_t read_sizes[] = {0, 0, 40, 9000};
-    MUST(unsetenv("BATCHRUN_KERNEL") == 0);
     if (cpu_best_level() < level)
-        test_skip("this processor lacks the kernel's instructions");
+        test_skip("this processor or BATCHRUN_KERNEL rules the kernel out");
     for (uint64_t seed = 0; seed < 600; seed++) {
         random_source dice = {seed};
         words_setup setup = {.kernel = kernel, .seed = seed};
@@ -142,9 +141,9 @@ TEST(the_portable_kernel_agrees_with_the_reference)
     assert_kernel_agrees("portable", CPU_PORTABLE);
 }
 
-TEST(the_avx2_kernel_agrees_with_the_reference)
+TEST(the_avx2_or_neon_kernel_agrees_with_the_reference)
 {
-    assert_kernel_agrees("avx2", CPU_AVX2);
+    assert_kernel_agrees("avx2", CPU_VECTOR);
 }
 
 TEST(the_avx512_kernel_agrees_with_the_reference)
@@ -180,7 +179,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_portable_kernel_agrees_with_the_reference),
-        SCRATCH_TEST(the_avx2_kernel_agrees_with_the_reference),
+        SCRATCH_TEST(the_avx2_or_neon_kernel_agrees_with_the_reference),
         SCRATCH_TEST(the_avx512_kernel_agrees_with_the_reference),
         SCRATCH_TEST(every_character_agrees_with_the_reference_composed_and_decomposed),
     };

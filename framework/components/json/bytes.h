@@ -2,6 +2,8 @@
  * that is read or written, so they use only what every processor of their kind has. */
 #pragma once
 
+#include "base/cpu.h"
+
 #include <stdint.h>
 
 #define JSON_STRIDE 16
@@ -39,38 +41,10 @@ static inline json_marks json_marks_portable(const char *at)
     return marks;
 }
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-
-static inline __m128i json_bytes_equal(__m128i bytes, char byte)
-{
-    return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte));
-}
-
-static inline unsigned json_stops(const char *at)
-{
-    const __m128i bytes = _mm_loadu_si128((const __m128i *)at);
-    const __m128i controls = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(' ' - 1)), bytes);
-    return (unsigned)_mm_movemask_epi8(json_bytes_equal(bytes, '"') |
-                                       json_bytes_equal(bytes, '\\') | controls);
-}
-
-static inline unsigned json_differences(const char *a, const char *b)
-{
-    const __m128i same =
-        _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)a), _mm_loadu_si128((const __m128i *)b));
-    return (unsigned)_mm_movemask_epi8(same) ^ UINT16_MAX;
-}
-
-static inline json_marks json_marks_at(const char *at)
-{
-    const __m128i bytes = _mm_loadu_si128((const __m128i *)at);
-    const __m128i braces = bytes | _mm_set1_epi8('{' ^ '[');
-    return (json_marks){(unsigned)_mm_movemask_epi8(json_bytes_equal(bytes, '"')),
-                        (unsigned)_mm_movemask_epi8(json_bytes_equal(bytes, '\\')),
-                        (unsigned)_mm_movemask_epi8(json_bytes_equal(braces, '{')),
-                        (unsigned)_mm_movemask_epi8(json_bytes_equal(braces, '}'))};
-}
+#if CPU_X86
+#include "components/json/bytes_sse2.h"
+#elif CPU_ARM
+#include "components/json/bytes_neon.h"
 #else
 #define json_stops json_stops_portable
 #define json_differences json_differences_portable

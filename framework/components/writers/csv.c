@@ -79,9 +79,9 @@ static bool check(batchrun_context *context)
         return false;
     complete_style(self);
     self->encode = csv_encode_portable;
-#if CPU_X86
-    if (cpu_best_level() >= CPU_AVX2)
-        self->encode = csv_encode_avx2;
+#if CPU_HAS_VECTORS
+    if (cpu_best_level() >= CPU_VECTOR)
+        self->encode = csv_encode_vector;
 #endif
     return layout_check(context, &self->table) && file_writer_check(context, &format);
 }

@@ -25,7 +25,7 @@ typedef struct {
 } csv_table;
 
 typedef void csv_encoder(const csv_style *style, csv_table table, file_worker *out);
-csv_encoder csv_encode_portable, csv_encode_avx2;
+csv_encoder csv_encode_portable, csv_encode_vector;
 
 /* Adds any value, the slow way. One that `alone` makes a line is kept from looking like several. */
 void csv_add_value(const csv_style *style, const batchrun_value *value, bool alone, buffer *out);

@@ -53,6 +53,8 @@ static void cache_probe_portable(short_table table, const batchrun_value *words,
     cache_probe_from(table, words, 0, count, result);
 }
 
+/* AVX2 and NEON take the portable probe. Neither can multiply 64-bit lanes or pack chosen lanes
+ * together, and the portable one already handles each word as a vector. */
 cache_probe *cache_probe_for(cpu_level level)
 {
 #if CPU_X86

@@ -113,5 +113,5 @@ TARGET_AVX2 static void make_values(const char *text, const uint32_t *edges, siz
     }
 }
 
-const word_kernels word_kernels_avx2 = {fold_ascii, find_edges, make_values};
+const word_kernels word_kernels_vector = {fold_ascii, find_edges, make_values};
 #endif

@@ -30,8 +30,4 @@ typedef struct {
                         batchrun_value *values);
 } word_kernels;
 
-extern const word_kernels word_kernels_portable;
-#if CPU_X86
-extern const word_kernels word_kernels_avx2;
-extern const word_kernels word_kernels_avx512;
-#endif
+extern const word_kernels word_kernels_portable, word_kernels_vector, word_kernels_avx512;

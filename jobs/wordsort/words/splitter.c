@@ -16,8 +16,10 @@ static const word_kernels *kernels_for(cpu_level level)
 #if CPU_X86
     case CPU_AVX512:
         return &word_kernels_avx512;
-    case CPU_AVX2:
-        return &word_kernels_avx2;
+#endif
+#if CPU_HAS_VECTORS
+    case CPU_VECTOR:
+        return &word_kernels_vector;
 #endif
     default:
         return &word_kernels_portable;

@@ -27,5 +27,5 @@ KERNEL static inline void put_offsets(uint32_t *to, uint32_t base, uint64_t bits
 
 #include "components/readers/csv/kernel_loops.h"
 
-const csv_kernels csv_kernels_avx2 = {first_line, all_lines, index_fields};
+const csv_kernels csv_kernels_vector = {first_line, all_lines, index_fields};
 #endif

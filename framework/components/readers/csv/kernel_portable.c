@@ -1,4 +1,6 @@
 /* The kernels for any processor, eight bytes at a time. */
+#include "components/readers/csv/kernel_parity.h"
+
 #include <endian.h>
 #include <stdint.h>
 #include <string.h>
@@ -18,13 +20,6 @@ static inline uint64_t matches(const char *block, char byte)
         /* The product gathers the top bit of each byte. */
         bits |= zeros * UINT64_C(0x0002040810204081) >> 56 << at;
     }
-    return bits;
-}
-
-static inline uint64_t running_parity(uint64_t bits)
-{
-    for (unsigned shift = 1; shift < 64; shift *= 2)
-        bits ^= bits << shift;
     return bits;
 }
 

@@ -27,13 +27,17 @@ typedef struct {
     void (*index)(const csv_dialect *, batchrun_slice text, csv_index *);
 } csv_kernels;
 
-extern const csv_kernels csv_kernels_portable, csv_kernels_avx2, csv_kernels_avx512;
+extern const csv_kernels csv_kernels_portable, csv_kernels_vector, csv_kernels_avx512;
 
 static inline const csv_kernels *csv_kernels_for(cpu_level level)
 {
 #if CPU_X86
-    if (level >= CPU_AVX2)
-        return level >= CPU_AVX512 ? &csv_kernels_avx512 : &csv_kernels_avx2;
+    if (level == CPU_AVX512)
+        return &csv_kernels_avx512;
+#endif
+#if CPU_HAS_VECTORS
+    if (level == CPU_VECTOR)
+        return &csv_kernels_vector;
 #endif
     (void)level;
     return &csv_kernels_portable;

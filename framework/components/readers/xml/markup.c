@@ -50,7 +50,7 @@ static xml_markup read_special(const char *start, const char *end)
         found.kind = XML_MARKUP_DOCTYPE;
         found.end = after_declaration(start + 2, end);
     }
-    return found.end ? found : (xml_markup){XML_MARKUP_UNFINISHED};
+    return found.end ? found : (xml_markup){.kind = XML_MARKUP_UNFINISHED};
 }
 
 static xml_markup read_tag(const char *start, const char *end)
@@ -75,13 +75,13 @@ static xml_markup read_tag(const char *start, const char *end)
         else if (!quote && (*at == '"' || *at == '\''))
             quote = *at;
     }
-    return (xml_markup){XML_MARKUP_UNFINISHED};
+    return (xml_markup){.kind = XML_MARKUP_UNFINISHED};
 }
 
 xml_markup xml_next_markup(const char *at, const char *end)
 {
     const char *const start = at < end && *at == '<' ? at : memchr(at, '<', (size_t)(end - at));
     if (!start || end - start < 2)
-        return (xml_markup){XML_MARKUP_UNFINISHED};
+        return (xml_markup){.kind = XML_MARKUP_UNFINISHED};
     return start[1] == '?' || start[1] == '!' ? read_special(start, end) : read_tag(start, end);
 }

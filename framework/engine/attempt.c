@@ -47,6 +47,7 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .executor = &thread_executor,
         .stop = request->stop,
         .input_archived = request->content && !*request->content,
+        .forced = request->fresh && request->force,
         .listener = request->listener,
         .listening = &self->listening,
         .watching = &self->watching,

@@ -36,6 +36,7 @@ typedef struct execution {
     const component_plan *stand_in; /* takes the place of the writers, in a preview; or NULL */
     supervisor *children;           /* NULL if no instance is claimed, as in a preview */
     bool input_archived;            /* so a file that now has its name is another instance's */
+    bool forced;                    /* by --fresh --force */
     bool in_partition;              /* its step is run for one partition, whose claim `held` is */
     /* How often this command has gone back to a checkpoint; NULL if it cannot. */
     const batchrun_tries *setbacks;

@@ -50,6 +50,7 @@ static void enlist_members(step *self)
         .functions = run->job->file->registry->functions,
         .state = run->store ? run->store->location : run->state,
         .state_server = run->job->file->registry->server,
+        .forced = run->forced,
     };
     self->members = ARENA_NEW(&self->pool, member, count);
     self->first_branch = count;

@@ -272,6 +272,7 @@ typedef struct batchrun_run {
     /* From open on, inside a partition: its number from 0, and how many there are. Otherwise 0. */
     size_t partition, partitions;
     const void *state_server; /* the host's own */
+    bool forced;              /* the execution was started with --fresh --force */
 } batchrun_run;
 
 /* The first argument of every call, in both directions. Each worker has its own. */

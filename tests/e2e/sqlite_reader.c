@@ -147,6 +147,32 @@ TEST(a_source_without_a_rowid_is_refused_and_never_taken_for_empty)
     }
 }
 
+TEST(a_table_that_was_made_anew_below_the_mark_fails_until_the_mark_is_dropped)
+{
+    for (const char *const *rest = LIST(TO_CSV, TO_CSV ", partition: {by: keys, count: 2}"); *rest;
+         rest++) {
+        remove_tree(".batchrun");
+        sqlite_file_run(DB, "DROP TABLE IF EXISTS t; CREATE TABLE t (id INTEGER PRIMARY KEY); "
+                            "INSERT INTO t VALUES (70)");
+        assert_exit(export("table: t, incremental: true", *rest), 0);
+        sqlite_file_run(DB, "DELETE FROM t");
+        assert_exit(RUN("jobs.yaml", "export"), 0);
+        sqlite_file_run(DB, "INSERT INTO t VALUES (1), (9)");
+        assert_exit_saying(RUN("jobs.yaml", "export"), 1, "greatest key is 9", "mark 70",
+                           "--fresh --force");
+        assert_exit(RUN("jobs.yaml", "export", "--fresh"), 1);
+        for (const char *const *expected = LIST("id\n1\n9\n", "id\n", "id\n10\n"); *expected;
+             expected++) {
+            if (!expected[1])
+                sqlite_file_run(DB, "INSERT INTO t VALUES (10)");
+            const json_t *const report = report_parse(
+                assert_exit(RUN("jobs.yaml", "export", "--fresh", "--force", "--json"), 0).out);
+            assert_file_text(text_format("out-%d.csv", (int)report_number(report, "instance")),
+                             *expected);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +184,7 @@ int main(void)
         SCRATCH_TEST(an_incremental_reader_gives_only_what_is_new),
         SCRATCH_TEST(what_cannot_be_paged_is_refused),
         SCRATCH_TEST(a_source_without_a_rowid_is_refused_and_never_taken_for_empty),
+        SCRATCH_TEST(a_table_that_was_made_anew_below_the_mark_fails_until_the_mark_is_dropped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -63,6 +63,13 @@ TEST(an_incremental_reader_gives_each_row_once_in_partitions_or_not)
         assert_exit(RUN_STEP(), 0);
         assert_exit(RUN_STEP(), 0);
         assert_postgres_rows(server, "SELECT n FROM u ORDER BY day, n", "2\n3\n4\n5\n6\n2\n");
+        postgres_server_run(server, "TRUNCATE t, u");
+        assert_exit(RUN_STEP(), 0);
+        postgres_server_run(server, "INSERT INTO t VALUES ('2027-01-01', 8)");
+        assert_exit_saying(RUN_STEP(), 1, "greatest key is '2027-01-01', 8", "--fresh --force");
+        assert_exit(RUN("job.yaml", "step", "--fresh", "--force"), 0);
+        assert_exit(RUN_STEP(), 0);
+        assert_postgres_rows(server, "SELECT n FROM u", "8\n");
     }
 }
 

@@ -95,6 +95,20 @@ bool source_open_range(batchrun_context *context, const source_options *source, 
     return true;
 }
 
+bool source_drop_mark(batchrun_context *context, buffer *after, const buffer *last)
+{
+    if (!context->run->forced)
+        return context->host->fail(
+            context, BATCHRUN_FATAL,
+            "if the table was made anew, add --fresh --force to read it from its first row; if "
+            "only its newest rows were deleted, this ends once a key passes the mark",
+            "the greatest key is %.200s, but earlier runs have read up to the mark %.200s, so no "
+            "row counts as new",
+            last->data, after->data);
+    after->size = 0;
+    return true;
+}
+
 void source_leave_mark(batchrun_context *context, const source_options *source, const char *scope,
                        const buffer *after)
 {

@@ -40,6 +40,9 @@ void source_save_range(batchrun_context *context, const buffer *after, const buf
 /* Takes both keys from `saved`. If that is empty, `after` gets the mark, if there is one. */
 bool source_open_range(batchrun_context *context, const source_options *source, const char *scope,
                        batchrun_slice saved, buffer *after, buffer *last);
+/* For a source whose greatest key, `last`, is below the mark in `after`, as when its table was made
+ * anew. Fails, unless the run is forced: then it drops the mark. */
+bool source_drop_mark(batchrun_context *context, buffer *after, const buffer *last);
 /* For finish. */
 void source_leave_mark(batchrun_context *context, const source_options *source, const char *scope,
                        const buffer *after);

@@ -4,6 +4,7 @@
 #include "components/sqlite/pager.h"
 
 #include "base/memory.h"
+#include "components/database/keyed_source.h"
 #include "components/expression/sql_parameters.h"
 #include "components/expression/sql_values.h"
 #include "components/sqlite/sql_text.h"
@@ -157,12 +158,34 @@ static bool keep_first_key(connection *link, const pager *self, sqlite3_stmt *qu
     return connection_finish(link, query, code) && whole;
 }
 
+static bool find_greatest(connection *link, pager *self)
+{
+    return keep_first_key(link, self, prepare_range(link, self, "", "DESC", 1), &self->last);
+}
+
+/* With nothing beyond the mark. Only the database can tell whether two keys are equal. */
+static bool check_mark(connection *link, pager *self)
+{
+    pager whole = *self;
+    whole.after = (buffer){0};
+    sqlite3_str *const sql = start_query(self, "");
+    add_comparison(sql, self, ">=", "@after");
+    sqlite3_str_appendall(sql, " LIMIT 1");
+    buffer at_mark = {0};
+    const bool ok = keep_first_key(link, self, prepare_bounded(link, self, sql), &at_mark) &&
+                    (at_mark.size || find_greatest(link, &whole));
+    buffer_free(&at_mark);
+    self->last = whole.last;
+    return ok && (!self->last.size || source_drop_mark(link->caller, &self->after, &self->last));
+}
+
 bool pager_fix_bound(connection *link, pager *self)
 {
     for (size_t i = 0; i < self->key.count; i++)
         if (!refuse_null_key(link, self, self->key.items[i]))
             return false;
-    return keep_first_key(link, self, prepare_range(link, self, "", "DESC", 1), &self->last);
+    return find_greatest(link, self) &&
+           (self->last.size || !self->after.size || check_mark(link, self));
 }
 
 bool pager_count(connection *link, const pager *self, uint64_t *rows)

@@ -16,7 +16,8 @@ typedef struct {
 
 /* Sets `width`, and gives the fields' names, which last as long as `pool`. */
 bool pager_describe(connection *link, pager *self, arena *pool, batchrun_list *names);
-/* Sets `last` to the greatest key there is now, if that is beyond `after`. Refuses null keys. */
+/* Sets `last` to the greatest key there is now, if that is beyond `after`. Refuses null keys.
+ * If all keys are below `after`, source_drop_mark decides. */
 bool pager_fix_bound(connection *link, pager *self);
 /* Counts the rows from `after` to `last`. */
 bool pager_count(connection *link, const pager *self, uint64_t *rows);

@@ -4,6 +4,7 @@
 #include "modules/postgres/components/pager.h"
 
 #include "base/memory.h"
+#include "components/database/keyed_source.h"
 #include "modules/postgres/components/values.h"
 
 #include <inttypes.h>
@@ -171,6 +172,21 @@ static bool refuse_null_key(session *server, const key_pager *self, const char *
                    "some rows have NULL for the key", column));
 }
 
+/* With nothing beyond the mark. Only the server can tell whether two keys are equal. */
+static bool check_mark(session *server, key_pager *self, const char *descending)
+{
+    key_pager whole = *self;
+    whole.after = (buffer){0};
+    const char *at_mark = NULL;
+    return session_text(server, &at_mark,
+                        arena_format(&server->pool, "%s AND (%s) >= (%s) LIMIT 1",
+                                     select_range(server, &whole, "1"), self->order,
+                                     self->after.data),
+                        statement_values(&self->source)) &&
+           (at_mark || read_key(server, &whole, descending, &self->last)) &&
+           (!self->last.size || source_drop_mark(server->caller, &self->after, &self->last));
+}
+
 bool key_pager_fix_bound(session *server, key_pager *self)
 {
     const char *order = "ORDER BY";
@@ -180,7 +196,8 @@ bool key_pager_fix_bound(session *server, key_pager *self)
         order = arena_format(&server->pool, "%s%s %s DESC", order, i ? "," : "",
                              statement_name(&server->pool, self->key.items[i]));
     }
-    return read_key(server, self, order, &self->last);
+    return read_key(server, self, order, &self->last) &&
+           (self->last.size || !self->after.size || check_mark(server, self, order));
 }
 
 static bool refuse_ties(session *server, const key_pager *self, const text_page *rows)

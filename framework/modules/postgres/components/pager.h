@@ -32,7 +32,8 @@ typedef struct {
 
 /* Given the source and key, finds the columns, which last as long as `pool`. */
 bool key_pager_describe(session *server, key_pager *self, arena *pool);
-/* Sets `last` to the greatest key there is now, if that is beyond `after`. Refuses null keys. */
+/* Sets `last` to the greatest key there is now, if that is beyond `after`. Refuses null keys.
+ * If all keys are below `after`, source_drop_mark decides. */
 bool key_pager_fix_bound(session *server, key_pager *self);
 /* Fills `rows` with the next page, of at most `limit` rows unless that is 0 or keys tie. */
 bool key_pager_next(session *server, key_pager *self, size_t limit, text_page *rows, bool *ended);

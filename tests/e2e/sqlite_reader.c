@@ -127,7 +127,7 @@ TEST(what_cannot_be_paged_is_refused)
     assert_false(file_exists(DB));
     sqlite_file_run(DB, "CREATE TABLE t (k, s); INSERT INTO t VALUES (1, 1), (NULL, 2)");
     assert_exit_saying(export("table: t, key: k", TO_CSV), 1, "\"k\" is NULL");
-    assert_exit_saying(export("table: t, key: kk", TO_CSV), 1, "no such column: kk");
+    assert_exit_saying(export("table: t, key: kk", TO_CSV), 1, "no such column", "kk");
     assert_exit_saying(export("query: SELECT * FROM t", TO_CSV), 2, "needs a key");
     sqlite_file_run(DB,
                     "DELETE FROM t; WITH n (i) AS (SELECT 1 UNION SELECT i + 1 FROM n LIMIT 100)"

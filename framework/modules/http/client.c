@@ -64,7 +64,8 @@ static const char *part_of(http_client *client, CURLU *url, CURLUPart part)
 }
 
 /* Moves `url` to `text`, which may be relative to it. Returns its scheme, host and port, or NULL if
- * it is no URL of HTTP's. */
+ * it is no URL of HTTP's. Only `flags` can keep dots in the path: later versions of libcurl refuse
+ * to sign a request that has CURLOPT_PATH_AS_IS. */
 static const char *move_to(http_client *client, CURLU *url, const char *text, unsigned flags)
 {
     for (const char *at = text; *at; at++)

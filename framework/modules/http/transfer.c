@@ -122,7 +122,6 @@ static void set_request(transfer *self, const struct curl_slist *headers)
 {
     const http_request *const request = self->request;
     SET(CURLOPT_USERAGENT, "batchrun");
-    SET(CURLOPT_PATH_AS_IS, 1L);
     SET(CURLOPT_HTTPHEADER, headers);
     SET(CURLOPT_CUSTOMREQUEST, request->method);
     SET(CURLOPT_NOBODY, (long)!strcmp(request->method, "HEAD"));

@@ -30,3 +30,14 @@ typedef enum { CPU_PORTABLE, CPU_VECTOR, CPU_AVX512 } cpu_level;
 cpu_level cpu_best_level(void);
 /* The cores that this process may use, by its affinity and its CPU quota; at least 1. */
 unsigned cpu_cores(void);
+
+/* Starts to take a cache line from whichever core has it. On x86 the compiler's own only asks to
+ * share it, unless the whole program is built for a particular processor. */
+static inline void cpu_prefetch_to_write(const void *address)
+{
+#ifdef __x86_64__
+    __asm__("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}

@@ -1,6 +1,6 @@
 /* The coalescer: the queue's state machine on a memory storage, with threads that come and go.
  *
- * Adds go to the intake, which needs no common lock. The queue takes them in when nothing else
+ * Adds go to the intake, which does without the queue's lock. The queue takes them in when nothing else
  * waits, and takes in a single key just before that key's run starts or fails, so handlers see what
  * they would if each add had gone straight to the queue.
  *

@@ -12,12 +12,15 @@
 #define QUEUE_BATCH_BYTES (8 * MIB)
 /* What a full batch takes, with the storage's cache. */
 #define QUEUE_BATCH_MEMORY (32 * MIB)
+/* The most that `queue_batch_add_many` takes. */
+#define QUEUE_BATCH_MANY 64
 
 typedef struct {
     size_t count; /* of keys */
     size_t adds;
-    buffer text, entries;
-    uint32_t *slots; /* a hash table: 0, or one more than an entry's index */
+    buffer text; /* an entry for each key, with its bytes */
+    size_t arrivals;
+    struct queue_batch_slot *slots; /* a hash table */
     size_t slot_count;
 } queue_batch;
 
@@ -31,16 +34,14 @@ const char *queue_batch_objection(batchrun_slice key, batchrun_slice payload);
 /* Copies both. */
 void queue_batch_add(queue_batch *batch, batchrun_slice key, batchrun_slice payload);
 uint32_t queue_batch_hash(batchrun_slice key);
-/* For one who has the key's hash. Both return its arrival, or `count` if it is not there. */
-size_t queue_batch_add_hashed(queue_batch *batch, batchrun_slice key, uint32_t hash,
-                              batchrun_slice payload);
-size_t queue_batch_find(const queue_batch *batch, batchrun_slice key, uint32_t hash);
-/* Starts to load what adds of these hashes will touch, so that their cache misses overlap. */
-void queue_batch_prefetch(const queue_batch *batch, const uint32_t *hashes, size_t count);
+/* The same as adding each in turn, but their cache misses overlap. Their arrivals are not read. */
+void queue_batch_add_many(queue_batch *batch, const queue_add_entry *adds, const uint32_t *hashes, size_t count);
+/* Takes a key out, with one of its adds, if it is there. The payload lasts until the next add. */
+bool queue_batch_remove(queue_batch *batch, batchrun_slice key, batchrun_slice *payload);
 bool queue_batch_is_full(const queue_batch *batch);
-/* A key with its last payload, until the batch changes. */
-queue_add_entry queue_batch_entry(const queue_batch *batch, size_t arrival);
-/* All of them, in the byte order of their keys. Release with free. */
+/* Each key with its last payload, in the order of arrival or in the byte order of the keys. They
+ * last until the batch changes. Release the array with free. */
+queue_add_entry *queue_batch_entries(const queue_batch *batch);
 queue_add_entry *queue_batch_sorted(const queue_batch *batch);
 void queue_batch_clear(queue_batch *batch);
 void queue_batch_free(queue_batch *batch);

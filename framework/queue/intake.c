@@ -1,181 +1,150 @@
-/* Keys are spread over shards, each a batch with its own lock. Every add draws a ticket from one
- * counter, and those of the keys' first adds put the shards' keys back in order.
+/* An add is only appended to a log, under a lock that is held for a few nanoseconds. So the log's
+ * order is the order of the adds, and an adder touches no memory but the log's end.
  *
- * Looking a key up costs three cache misses, one after another. So an add is only appended to its
- * shard's log, and a few dozen are then looked up together. */
+ * Looking keys up costs cache misses, which overlap if many are looked up together. Whoever finds
+ * the log long, or needs to know what is in it, swaps it for an empty one and coalesces it into a
+ * batch, while the others go on adding. */
 #include "queue/intake.h"
 
+#include "base/clock.h"
+#include "base/cpu.h"
+
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 
-#define SHARD_BITS 4
-#define SHARDS (1U << SHARD_BITS)
-#define CACHE_LINE 64
-#define LOGGED_TOGETHER 64
-#define LONGEST_LOG (16 * KIB)
-#define MOVED UINT64_MAX
-
-typedef struct {
-    queue_batch batch;
-    buffer tickets; /* a uint64_t for each of the batch's keys; MOVED if it went ahead alone */
-    size_t replaced;
-    bool has_moved;
-} holding;
+#define APART 128 /* bytes, so that two cores do not fight over one cache line */
+#define AHEAD 384 /* bytes of the log, which another core may have read last */
+#define YIELDS 8
+#define NAP 1000 /* nanoseconds; the system makes it some tens of microseconds */
+#define LONG_LOG (32 * KIB)
+#define LONGEST_LOG (256 * KIB)
+#define MOST_KEYS MIB
+#define MOST_BYTES (64 * MIB)
 
 /* In a log, followed by its key and payload. */
 typedef struct {
-    uint64_t ticket;
-    uint32_t key_size, payload_size;
+    uint32_t hash, key_size, payload_size;
 } __attribute__((packed)) logged_add;
 
-typedef struct {
-    pthread_mutex_t lock;
-    size_t logged;
-    buffer log;
-    uint32_t hashes[LOGGED_TOGETHER]; /* of the logged keys */
-    holding held;
-    char apart[CACHE_LINE];
-} shard;
-
 struct queue_intake {
-    shard shards[SHARDS];
-    _Atomic uint64_t next_ticket;
-    uint64_t first_ticket;
+    atomic_bool log_locked;
+    buffer log;
+    char apart[APART];
+    atomic_bool has_adds; /* changed under the log's lock */
+    atomic_bool is_full;
+    char apart_too[APART];
+    pthread_mutex_t batch_lock; /* for the rest; taken before the log's */
+    buffer spare_log;
+    queue_batch batch;
 };
 
 queue_intake *queue_intake_new(void)
 {
     queue_intake *const self = memory_zeroed(1, sizeof *self);
-    for (size_t i = 0; i < SHARDS; i++)
-        pthread_mutex_init(&self->shards[i].lock, NULL);
+    pthread_mutex_init(&self->batch_lock, NULL);
     return self;
 }
 
-static shard *lock_shard(queue_intake *self, uint32_t hash)
+/* A mutex would cost its holder a system call whenever someone waits, and spinning would keep
+ * taking the cache line away from it. The nap lets a holder of lower priority run. */
+static void lock_log(queue_intake *self)
 {
-    shard *const part = &self->shards[hash >> (32 - SHARD_BITS)];
-    pthread_mutex_lock(&part->lock);
-    return part;
+    for (size_t tries = 0; atomic_exchange_explicit(&self->log_locked, true, memory_order_acquire); tries++)
+        if (tries < YIELDS)
+            sched_yield();
+        else
+            clock_sleep(NAP);
 }
 
-static uint64_t *tickets_of(const holding *held)
+static void unlock_log(queue_intake *self)
 {
-    return (uint64_t *)held->tickets.data;
+    atomic_store_explicit(&self->log_locked, false, memory_order_release);
 }
 
-static const logged_add *after(const logged_add *add)
+/* Takes some adds off the front of a log. */
+static void coalesce_some(queue_batch *batch, batchrun_slice *log)
 {
-    return (const logged_add *)((const char *)(add + 1) + add->key_size + add->payload_size);
-}
-
-static void hold(holding *held, const logged_add *add, uint32_t hash)
-{
-    const batchrun_slice key = {(const char *)(add + 1), add->key_size};
-    const batchrun_slice payload = {key.data + key.size, add->payload_size};
-    const size_t arrival = queue_batch_add_hashed(&held->batch, key, hash, payload);
-    if (arrival * sizeof(uint64_t) == held->tickets.size) {
-        buffer_add(&held->tickets, &(uint64_t){add->ticket}, sizeof(uint64_t));
-    } else if (held->has_moved && tickets_of(held)[arrival] == MOVED) {
-        tickets_of(held)[arrival] = add->ticket;
-    } else {
-        held->replaced++;
+    queue_add_entry entries[QUEUE_BATCH_MANY];
+    uint32_t hashes[QUEUE_BATCH_MANY];
+    const char *at = log->data, *const end = at + log->size;
+    size_t count = 0;
+    for (; count < QUEUE_BATCH_MANY && at < end; count++) {
+        const logged_add *const add = (const logged_add *)at;
+        const char *const key = at + sizeof *add;
+        hashes[count] = add->hash;
+        entries[count].key = (batchrun_slice){key, add->key_size};
+        entries[count].payload = (batchrun_slice){key + add->key_size, add->payload_size};
+        at = key + add->key_size + add->payload_size;
     }
+    queue_batch_add_many(batch, entries, hashes, count);
+    *log = (batchrun_slice){at, (size_t)(end - at)};
 }
 
-static void apply_log(shard *part)
+/* With the batch's lock. `emptying` says that the caller will take the whole batch away. */
+static void coalesce_log(queue_intake *self, bool emptying)
 {
-    const logged_add *add = (const logged_add *)part->log.data;
-    queue_batch_prefetch(&part->held.batch, part->hashes, part->logged);
-    for (size_t i = 0; i < part->logged; i++, add = after(add))
-        hold(&part->held, add, part->hashes[i]);
-    part->logged = 0;
-    part->log.size = 0;
+    lock_log(self);
+    const buffer taken = self->log;
+    self->log = self->spare_log;
+    if (emptying)
+        self->has_adds = false;
+    unlock_log(self);
+    for (batchrun_slice rest = buffer_slice(&taken); rest.size;)
+        coalesce_some(&self->batch, &rest);
+    self->spare_log = taken;
+    self->spare_log.size = 0;
+    const bool full = !emptying && (self->batch.count >= MOST_KEYS || self->batch.text.size >= MOST_BYTES);
+    if (self->is_full != full)
+        self->is_full = full;
+}
+
+/* For an adder that has made the log grow so. It waits only if coalescing has fallen far behind. */
+static bool takes_a_turn(queue_intake *self, size_t before, size_t after)
+{
+    if (after >= LONGEST_LOG)
+        return pthread_mutex_lock(&self->batch_lock) == 0;
+    return before / LONG_LOG != after / LONG_LOG && pthread_mutex_trylock(&self->batch_lock) == 0;
 }
 
 bool queue_intake_add(queue_intake *self, batchrun_slice key, batchrun_slice payload)
 {
-    const uint32_t hash = queue_batch_hash(key);
-    shard *const part = lock_shard(self, hash);
-    const logged_add add = {self->next_ticket++, (uint32_t)key.size, (uint32_t)payload.size};
-    buffer_add(&part->log, &add, sizeof add);
-    buffer_add(&part->log, key.data, key.size);
-    buffer_add(&part->log, payload.data, payload.size);
-    part->hashes[part->logged] = hash;
-    bool full = false;
-    if (++part->logged == LOGGED_TOGETHER || part->log.size >= LONGEST_LOG) {
-        apply_log(part);
-        full = queue_batch_is_full(&part->held.batch);
+    const logged_add add = {queue_batch_hash(key), (uint32_t)key.size, (uint32_t)payload.size};
+    lock_log(self);
+    const size_t before = self->log.size;
+    buffer_add(&self->log, &add, sizeof add);
+    buffer_add(&self->log, key.data, key.size);
+    buffer_add(&self->log, payload.data, payload.size);
+    const size_t after = self->log.size;
+    cpu_prefetch_to_write(self->log.data + size_min(after + AHEAD, self->log.capacity));
+    if (!self->has_adds)
+        self->has_adds = true;
+    unlock_log(self);
+    if (takes_a_turn(self, before, after)) {
+        coalesce_log(self, false);
+        pthread_mutex_unlock(&self->batch_lock);
     }
-    pthread_mutex_unlock(&part->lock);
-    return full;
+    return self->is_full;
 }
 
 bool queue_intake_is_empty(const queue_intake *self)
 {
-    return self->next_ticket == self->first_ticket;
-}
-
-/* Returns the next ticket, as it was at the one instant when all the shards were emptied. */
-static uint64_t empty_shards(queue_intake *self, holding *taken)
-{
-    for (size_t i = 0; i < SHARDS; i++)
-        pthread_mutex_lock(&self->shards[i].lock);
-    const uint64_t end = self->next_ticket;
-    for (size_t i = 0; i < SHARDS; i++) {
-        apply_log(&self->shards[i]);
-        taken[i] = self->shards[i].held;
-        self->shards[i].held = (holding){0};
-        pthread_mutex_unlock(&self->shards[i].lock);
-    }
-    return end;
-}
-
-static void free_holding(holding *held)
-{
-    queue_batch_free(&held->batch);
-    buffer_free(&held->tickets);
-}
-
-static int by_arrival(const void *left, const void *right)
-{
-    const queue_add_entry *const a = left, *const b = right;
-    return (a->arrival > b->arrival) - (a->arrival < b->arrival);
-}
-
-static buffer entries_in_order(const holding *taken, uint64_t first_ticket)
-{
-    buffer all = {0};
-    buffer_reserve(&all, 0);
-    for (const holding *held = taken; held < taken + SHARDS; held++)
-        for (size_t i = 0; i < held->batch.count; i++) {
-            queue_add_entry entry = queue_batch_entry(&held->batch, i);
-            entry.arrival = tickets_of(held)[i] - first_ticket;
-            if (tickets_of(held)[i] != MOVED)
-                buffer_add(&all, &entry, sizeof entry);
-        }
-    qsort(all.data, all.size / sizeof(queue_add_entry), sizeof(queue_add_entry), by_arrival);
-    return all;
+    return !self->has_adds;
 }
 
 bool queue_intake_move_all(queue_intake *self, queue *to, error *err)
 {
     if (queue_intake_is_empty(self))
         return true;
-    holding taken[SHARDS];
-    const uint64_t end = empty_shards(self, taken);
-    buffer all = entries_in_order(taken, self->first_ticket);
-    self->first_ticket = end;
-    queue_add_entry *const entries = (queue_add_entry *)all.data;
-    const size_t count = all.size / sizeof *entries;
-    for (size_t i = 0; i < count; i++)
-        entries[i].arrival = i;
-    size_t replaced = 0;
-    for (size_t i = 0; i < SHARDS; i++)
-        replaced += taken[i].replaced;
-    const bool ok = queue_add_entries(to, entries, count, replaced, err);
-    buffer_free(&all);
-    for (size_t i = 0; i < SHARDS; i++)
-        free_holding(&taken[i]);
+    pthread_mutex_lock(&self->batch_lock);
+    coalesce_log(self, true);
+    queue_batch taken = self->batch;
+    self->batch = (queue_batch){0};
+    pthread_mutex_unlock(&self->batch_lock);
+    queue_add_entry *const entries = queue_batch_entries(&taken);
+    const bool ok = queue_add_entries(to, entries, taken.count, taken.adds - taken.count, err);
+    free(entries);
+    queue_batch_free(&taken);
     return ok;
 }
 
@@ -185,29 +154,20 @@ bool queue_intake_move_key(queue_intake *self, queue *to, batchrun_slice key, bo
     *moved = false;
     if (queue_intake_is_empty(self))
         return true;
-    const uint32_t hash = queue_batch_hash(key);
-    shard *const part = lock_shard(self, hash);
-    apply_log(part);
-    const size_t arrival = queue_batch_find(&part->held.batch, key, hash);
-    *moved = arrival < part->held.batch.count && tickets_of(&part->held)[arrival] != MOVED;
-    bool ok = true;
-    if (*moved) {
-        tickets_of(&part->held)[arrival] = MOVED;
-        part->held.has_moved = true;
-        const queue_add_entry entry = {key, queue_batch_entry(&part->held.batch, arrival).payload,
-                                       0};
-        ok = queue_add_entries(to, &entry, 1, 0, err);
-    }
-    pthread_mutex_unlock(&part->lock);
+    queue_add_entry entry = {.key = key};
+    pthread_mutex_lock(&self->batch_lock);
+    coalesce_log(self, false);
+    *moved = queue_batch_remove(&self->batch, key, &entry.payload);
+    const bool ok = !*moved || queue_add_entries(to, &entry, 1, 0, err);
+    pthread_mutex_unlock(&self->batch_lock);
     return ok;
 }
 
 void queue_intake_free(queue_intake *self)
 {
-    for (size_t i = 0; i < SHARDS; i++) {
-        free_holding(&self->shards[i].held);
-        buffer_free(&self->shards[i].log);
-        pthread_mutex_destroy(&self->shards[i].lock);
-    }
+    queue_batch_free(&self->batch);
+    buffer_free(&self->log);
+    buffer_free(&self->spare_log);
+    pthread_mutex_destroy(&self->batch_lock);
     free(self);
 }

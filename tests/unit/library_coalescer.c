@@ -171,6 +171,20 @@ TEST(threads_run_side_by_side_and_are_gone_when_idle)
     }
 }
 
+TEST(adds_of_many_lengths_keep_their_order_while_no_thread_takes_them)
+{
+    fixture *const self = open_fixture(1, 1, 0);
+    add(self, "g", "G.");
+    WAIT_UNTIL(self->at_gate);
+    for (int i = 0; i < 6000; i++)
+        add(self, LIST("c", "a", "b")[i % 3], text_format("%0*d", i % 1000 ? i % 50 : 300000, i));
+    add(self, "b", "1");
+    add(self, "c", "2");
+    add(self, "a", "3");
+    assert_string_equal(finish(self), "g=G.#1 c=2#1 a=3#1 b=1#1 ");
+    assert_int_equal(figures_of(self->queue).coalesced, 6000);
+}
+
 TEST(mistakes_are_refused_with_their_cause)
 {
     batchrun_error err;
@@ -260,7 +274,8 @@ int main(void)
         SCRATCH_TEST(the_failure_handler_follows_the_last_attempt_and_the_key_can_live_again),
         SCRATCH_TEST(a_retry_holds_no_thread_and_a_close_hands_it_back),
         SCRATCH_TEST(threads_run_side_by_side_and_are_gone_when_idle),
-        SCRATCH_TEST(mistakes_are_refused_with_their_cause),
+        SCRATCH_TEST(adds_of_many_lengths_keep_their_order_while_no_thread_takes_them),
+SCRATCH_TEST(mistakes_are_refused_with_their_cause),
         SCRATCH_TEST(under_many_threads_each_key_ends_with_its_newest_payload),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

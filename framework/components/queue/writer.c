@@ -91,11 +91,12 @@ static bool spill_if_full(batchrun_context *context)
     if (!self->spilled && !(self->spilled = host->create_work_file(context)))
         return false;
     buffer adds = {0};
+    queue_add_entry *const entries = queue_batch_entries(&self->batch);
     for (size_t i = 0; i < self->batch.count; i++) {
-        const queue_add_entry entry = queue_batch_entry(&self->batch, i);
-        pack_bytes(&adds, entry.key);
-        pack_bytes(&adds, entry.payload);
+        pack_bytes(&adds, entries[i].key);
+pack_bytes(&adds, entries[i].payload);
     }
+    free(entries);
     const bool ok = host->append(context, self->spilled, &adds.size, sizeof adds.size) &&
                     host->append(context, self->spilled, adds.data, adds.size);
     buffer_free(&adds);

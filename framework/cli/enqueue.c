@@ -216,9 +216,8 @@ static exit_code perform(invocation *call)
         self.field ? NULL : add_words(&self, &call->pool, words.items[1], third);
     if (objection)
         return queues_refuse(call, &enqueue_command, objection);
-    queues_mention_unknown(call, self.target.name);
     error err;
-    const bool ok = add_all(call, &self, &err);
+    const bool ok = queues_check_name(call, self.target.name, &err) && add_all(call, &self, &err);
     if (ok && call->given.json)
         output_json(&call->out, json_pack("{so sI}", "queue", json_from_text(self.target.name),
                                           "added", (json_int_t)self.added));

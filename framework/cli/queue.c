@@ -1,8 +1,21 @@
-/* batchrun queue: counts a queue's items, lists the dead ones, or puts them back. */
+/* batchrun queue: counts a queue's items, or lists, puts back or discards the dead ones. */
 
+#include "base/memory.h"
 #include "cli/format.h"
 #include "cli/queues.h"
 #include "queue/sqlite_storage.h"
+
+typedef struct {
+    const char *word;
+    bool (*change)(queue *, queue_items dead, error *); /* NULL if they are only listed */
+    const char *done, *json_key;
+} dead_action;
+
+static const dead_action actions[] = {
+    {.word = "dead"},
+    {"retry", queue_revive, "put back", "retried"},
+    {"discard", queue_discard, "discarded", "discarded"},
+};
 
 static bool show_counts(invocation *call, const char *name, error *err)
 {
@@ -38,22 +51,22 @@ static void show_dead(invocation *call, const queue_item *item)
 }
 
 /* Only those that were dead at the start, or a drainer could keep this going for ever. */
-static bool visit_some(queue *source, bool reviving, queue_range *rest, arena *pool,
+static bool visit_some(queue *source, const dead_action *action, queue_range *rest, arena *pool,
                        queue_items *dead, error *err)
 {
-    if (!(reviving ? queue_begin : queue_begin_reading)(source, err))
+    if (!(action->change ? queue_begin : queue_begin_reading)(source, err))
         return false;
     if (rest->last.serial > source->line.serial)
         rest->last.serial = source->line.serial;
     return queue_end(source,
                      queue_list(source, rest, pool, dead, err) &&
-                         (!reviving || queue_revive(source, *dead, err)),
+                         (!action->change || action->change(source, *dead, err)),
                      err);
 }
 
 /* Items are shown between transactions, since standard output may block. */
-static bool visit_dead(invocation *call, const char *name, bool reviving, uint64_t *count,
-                       error *err)
+static bool visit_dead(invocation *call, const char *name, const dead_action *action,
+                       uint64_t *count, error *err)
 {
     queue_storage *storage = NULL;
     bool ok = queue_storage_open_at(call->file->registry->server, command_state_path(call), false,
@@ -63,8 +76,8 @@ static bool visit_dead(invocation *call, const char *name, bool reviving, uint64
     for (bool more = storage != NULL; ok && more;) {
         arena pool = {0};
         queue_items dead = {0};
-        ok = visit_some(&source, reviving, &rest, &pool, &dead, err);
-        for (size_t i = 0; ok && !reviving && i < dead.count; i++)
+        ok = visit_some(&source, action, &rest, &pool, &dead, err);
+        for (size_t i = 0; ok && !action->change && i < dead.count; i++)
             show_dead(call, &dead.items[i]);
         *count += dead.count;
         more = dead.count;
@@ -74,26 +87,18 @@ static bool visit_dead(invocation *call, const char *name, bool reviving, uint64
     return ok;
 }
 
-static bool list_dead(invocation *call, const char *name, error *err)
+static bool act_on_dead(invocation *call, const char *name, const dead_action *action, error *err)
 {
     uint64_t count = 0;
-    if (!visit_dead(call, name, false, &count, err))
+    if (!visit_dead(call, name, action, &count, err))
         return false;
-    if (call->given.json)
+    if (call->given.json && !action->change)
         output_json_end(&call->out);
-    return true;
-}
-
-static bool retry_dead(invocation *call, const char *name, error *err)
-{
-    uint64_t count = 0;
-    if (!visit_dead(call, name, true, &count, err))
-        return false;
-    if (call->given.json)
-        output_json(&call->out, json_pack("{so sI}", "queue", json_from_text(name), "retried",
-                                          (json_int_t)count));
-    else if (call->given.verbosity != VERBOSITY_QUIET)
-        output_line(&call->out, "%s: put back %s dead item%s", name,
+    else if (call->given.json)
+        output_json(&call->out, json_pack("{so sI}", "queue", json_from_text(name),
+                                          action->json_key, (json_int_t)count));
+    else if (action->change && call->given.verbosity != VERBOSITY_QUIET)
+        output_line(&call->out, "%s: %s %s dead item%s", name, action->done,
                     format_count(&call->pool, count), count == 1 ? "" : "s");
     return true;
 }
@@ -103,27 +108,29 @@ static exit_code perform(invocation *call)
     const batchrun_list words = call->settings;
     if (!words.count || !*words.items[0])
         return queues_refuse(call, &queue_command, "no queue was named");
-    const char *const action = words.count > 1 ? words.items[1] : NULL;
-    const bool listing = action && !strcmp(action, "dead");
-    const bool retrying = action && !strcmp(action, "retry");
-    const size_t expected = listing || retrying ? 2 : 1;
+    const dead_action *action = NULL;
+    for (size_t i = 0; words.count > 1 && i < COUNT_OF(actions); i++)
+        if (!strcmp(words.items[1], actions[i].word))
+            action = &actions[i];
+    const size_t expected = action ? 2 : 1;
     if (words.count > expected)
         return queues_refuse(
             call, &queue_command,
             arena_format(&call->pool, "unexpected argument \"%s\"", words.items[expected]));
-    queues_mention_unknown(call, words.items[0]);
+    const char *const name = words.items[0];
     error err;
-    return (listing    ? list_dead
-            : retrying ? retry_dead
-                       : show_counts)(call, words.items[0], &err)
+    /* A queue may outlive the job that used it. */
+    if (!queues_check_name(call, name, &err) && call->given.verbosity != VERBOSITY_QUIET)
+        console_complain(err.message, err.hint);
+    return (action ? act_on_dead(call, name, action, &err) : show_counts(call, name, &err))
                ? EXIT_DONE
                : command_fail(&err);
 }
 
 const command queue_command = {
     .name = "queue",
-    .operands = "FILE QUEUE [dead | retry]",
-    .help = "Count a queue's items, list the dead ones, or put those back",
+    .operands = "FILE QUEUE [dead | retry | discard]",
+    .help = "Count a queue's items, or list, put back or discard the dead ones",
     .takes_settings = true,
     .perform = perform,
 };

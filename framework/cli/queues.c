@@ -3,6 +3,7 @@
 #include "components/components.h"
 #include "components/queue/link.h"
 #include "spec/nearest.h"
+#include "spec/node.h"
 
 static void add_name(buffer *names, const char *name)
 {
@@ -57,21 +58,51 @@ param_values queues_values_of(invocation *call, const execution_report *report)
     return values;
 }
 
-void queues_mention_unknown(invocation *call, const char *name)
+/* Any text may stand for a reference. Only the two ends of `written` are compared. */
+static bool could_give(const char *written, const char *name)
+{
+    const char *const reference = strstr(written, "${");
+    const char *const closing = reference ? strrchr(reference, '}') : NULL;
+    if (!closing)
+        return !strcmp(written, name);
+    const size_t head = (size_t)(reference - written), tail = strlen(closing + 1),
+                 size = strlen(name);
+    return size >= head + tail && !strncmp(name, written, head) &&
+           !strcmp(name + size - tail, closing + 1);
+}
+
+static bool could_use(const node *components, nearest *search)
+{
+    for (size_t i = 0; i < node_item_count(components); i++) {
+        const node *const written = node_get(node_item(components, i), "queue");
+        if (written && could_give(written->text, search->typed))
+            return true;
+        if (written)
+            nearest_offer(search, written->text);
+    }
+    return false;
+}
+
+static bool job_could_use(const job_spec *job, nearest *search)
+{
+    for (const step_spec *step = job->steps; step < job->steps + job->step_count; step++)
+        if (could_use(node_get(step->node, "reader"), search) ||
+            could_use(node_get(step->node, "writer") ?: node_get(step->node, "writers"), search) ||
+            (step->nested && job_could_use(step->nested, search)))
+            return true;
+    return false;
+}
+
+bool queues_check_name(invocation *call, const char *name, error *err)
 {
     nearest search = {.typed = name};
-    for (size_t i = 0; i < call->file->job_count; i++) {
-        const batchrun_list used = queues_of_job(call, &call->file->jobs[i], NULL);
-        for (size_t j = 0; j < used.count; j++) {
-            if (!strcmp(used.items[j], name))
-                return;
-            nearest_offer(&search, used.items[j]);
-        }
-    }
-    if (search.count && call->given.verbosity != VERBOSITY_QUIET)
-        console_complain(arena_format(&call->pool, "no job in %s names the queue \"%s\"",
-                                      call->file->shown, name),
-                         nearest_hint(&call->pool, &search));
+    for (size_t i = 0; i < call->file->job_count; i++)
+        if (job_could_use(&call->file->jobs[i], &search))
+            return true;
+    error_set(err, ERROR_USAGE, "no job in %s names the queue \"%s\"", call->file->shown, name);
+    return error_hint(err, "%s",
+                      search.count ? nearest_hint(&call->pool, &search)
+                                   : "name the job file that reads it");
 }
 
 bool queues_count(invocation *call, const char *name, queue_counts *counts, error *err)

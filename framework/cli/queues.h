@@ -9,8 +9,8 @@
 batchrun_list queues_of_job(invocation *call, const job_spec *job, param_values params);
 /* The values that an execution had, for that; NULL if its job has other parameters now. */
 param_values queues_values_of(invocation *call, const execution_report *report);
-/* Says so on standard error if no job of the file uses the queue, since it may be mistyped. */
-void queues_mention_unknown(invocation *call, const char *name);
+/* Fails, with the nearest name, if no job of the file could use the queue, whatever its values. */
+bool queues_check_name(invocation *call, const char *name, error *err);
 /* Zeros if nothing has ever been queued. */
 bool queues_count(invocation *call, const char *name, queue_counts *counts, error *err);
 json_t *queues_counts_json(const char *name, const queue_counts *counts);

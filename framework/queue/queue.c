@@ -9,8 +9,8 @@
  * and serials only grow.
  *
  * An add replaces the payload in every state. A running item is marked as renewed, and however its
- * run ends it then goes to the end of the line. Only leases.c removes an item, and never one with
- * that mark: this is why the newest payload cannot be lost. */
+ * run ends it then goes to the end of the line. Only leases.c removes a living item, and never one
+ * with that mark: this is why the newest payload cannot be lost. */
 #include "queue/rules.h"
 
 #include "base/clock.h"
@@ -258,4 +258,15 @@ bool queue_revive(queue *self, queue_items dead, error *err)
             return false;
     }
     return true;
+}
+
+bool queue_discard(queue *self, queue_items dead, error *err)
+{
+    if (!dead.count)
+        return true;
+    const queue_range listed = {{QUEUE_DEAD, dead.items[0].place.serial - 1},
+                                dead.items[dead.count - 1].place};
+    self->line.counts.dead -= (int64_t)dead.count;
+    self->changed = true;
+    return STORED(self, erase, listed, err);
 }

@@ -102,3 +102,5 @@ bool queue_list(queue *self, queue_range *rest, arena *pool, queue_items *listed
 bool queue_count_witnessed(queue *self, int64_t *count, error *err);
 /* Puts items that were listed in this transaction at the end of the line, with all attempts. */
 bool queue_revive(queue *self, queue_items dead, error *err);
+/* Removes all the items of one listing of the dead, made in this transaction. */
+bool queue_discard(queue *self, queue_items dead, error *err);

@@ -237,8 +237,36 @@ TEST(mistakes_in_the_commands_are_explained)
     assert_exit_saying(RUN("queue", "jobs.yaml", QUEUE, "ded"), 2, "\"ded\"", "dead | retry");
     assert_exit_saying(RUN("enqueue", "jobs.yaml", QUEUE), 2, "a key");
     assert_exit_saying(RUN("enqueue", "jobs.yaml", QUEUE, "\xff"), 2, "UTF-8");
+    assert_exit_saying(RUN("enqueue", "jobs.yaml", "notification", "k"), 2, "\"" QUEUE "\"");
     assert_false(file_exists(".batchrun"));
-    assert_exit_saying(RUN("enqueue", "jobs.yaml", "notification", "k"), 0, "\"" QUEUE "\"");
+}
+
+TEST(a_name_that_a_parameter_can_complete_is_known)
+{
+    write_text("j.yaml",
+               "jobs: {j: {params: {region: {type: text}}, steps: [{name: a, writer: discard, "
+               "reader: {type: queue, queue: 'mail-${region}-out'}}]}}");
+    assert_exit(RUN("enqueue", "j.yaml", "mail-eu-out", "k"), 0);
+    for (const char *const *name = LIST("male-eu-out", "mail-eu-in", "mail-out"); *name; name++)
+        assert_exit_saying(RUN("enqueue", "j.yaml", *name, "k"), 2, "mail-${region}-out");
+}
+
+TEST(discarding_removes_the_dead_and_no_others)
+{
+    set_up();
+    ENQUEUE("a");
+    ENQUEUE("b");
+    ENQUEUE("c");
+    assert_exit(RUN(DRAIN, "handler=exit 65"), 1);
+    ENQUEUE("b");
+    assert_exit(RUN("status", "jobs.yaml", "coalesce"), 1);
+    assert_contains(assert_exit(RUN("queue", "jobs.yaml", QUEUE, "discard"), 0).out,
+                    "discarded 2 dead items");
+    assert_string_equal(RUN("queue", "jobs.yaml", QUEUE, "dead").out, "");
+    assert_exit(RUN("status", "jobs.yaml", "coalesce"), 0);
+    ENQUEUE("a");
+    assert_exit(RUN(DRAIN, "workers=1", "handler=echo $BATCHRUN_KEY >>log"), 0);
+    assert_file_text("log", "b\na\n");
 }
 
 int main(void)
@@ -259,6 +287,8 @@ int main(void)
         SCRATCH_TEST(a_bad_notification_is_named_by_its_line),
         SCRATCH_TEST(enqueue_stores_each_line_of_a_stream_without_waiting_for_its_end),
         SCRATCH_TEST(mistakes_in_the_commands_are_explained),
+        SCRATCH_TEST(a_name_that_a_parameter_can_complete_is_known),
+        SCRATCH_TEST(discarding_removes_the_dead_and_no_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -56,6 +56,11 @@ TEST(long_keys_stay_apart_and_dead_items_keep_their_errors)
     assert_contains(RUN("queue", "jobs.yaml", QUEUE, "dead").out, " 7");
     assert_exit(RUN("queue", "jobs.yaml", QUEUE, "retry"), 0);
     assert_counts(QUEUE, "waiting 1, running 0, retrying 0, dead 0, coalesced 1");
+    assert_exit(RUN(DRAIN, "handler=exit 65"), 1);
+    ENQUEUE("other");
+    assert_contains(RUN("queue", "jobs.yaml", QUEUE, "discard").out, "discarded 1 dead item");
+    assert_string_equal(RUN("queue", "jobs.yaml", QUEUE, "dead").out, "");
+    assert_counts(QUEUE, "waiting 1, running 0, retrying 0, dead 0, coalesced 1");
 }
 
 TEST(a_follower_keeps_its_item_through_a_restart_and_hears_of_later_adds)

@@ -50,6 +50,10 @@ static bool starts_with_eight_ascii(const char *data)
 
 size_t text_valid_utf8(cpu_level level, batchrun_slice text)
 {
+    /* A single value is mostly too short to repay the kernel's start. */
+    if (text.size && text.size <= 16 && starts_with_eight_ascii(text.data) &&
+        starts_with_eight_ascii(text.data + 8))
+        return text.size;
 #if CPU_HAS_VECTORS
     if (level >= CPU_VECTOR && text_is_utf8_vector(text))
         return text.size;

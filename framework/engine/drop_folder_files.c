@@ -81,11 +81,11 @@ bool dropped_files_list(arena *pool, const char *pattern, batchrun_list protecte
     if (stat(pattern, &found) ? !strpbrk(pattern, "*?[") && !strchr(path_name(pattern), '.')
                               : S_ISDIR(found.st_mode))
         pattern = path_absolute(pool, pattern, "*");
-    batchrun_list paths;
-    bool missing = false;
-    if (!paths_expand(pool, (batchrun_list){&pattern, 1}, protected, NULL, &paths, &missing, err) &&
-        !(missing && check_folder(pool, pattern, err)))
+    path_listing listing;
+    if (!paths_expand(pool, (batchrun_list){&pattern, 1}, protected, NULL, &listing, err) &&
+        !(listing.missing && check_folder(pool, pattern, err)))
         return false;
+    const batchrun_list paths = listing.files;
     *files = ARENA_NEW(pool, dropped_file, paths.count);
     *count = 0;
     for (size_t i = 0; i < paths.count; i++) {

@@ -238,17 +238,15 @@ static bool visit_files(batchrun_context *context, const char *pattern,
                         batchrun_file_visitor *visit, void *argument)
 {
     arena pool = {0};
-    batchrun_list files;
-    bool missing = false;
+    path_listing found;
     error failure;
-    bool ok =
-        paths_expand(&pool, (batchrun_list){&pattern, 1}, step_of(context)->in.settings.protected,
-                     NULL, &files, &missing, &failure) ||
-        missing;
+    bool ok = paths_expand(&pool, (batchrun_list){&pattern, 1},
+                           step_of(context)->in.settings.protected, NULL, &found, &failure) ||
+              found.missing;
     if (!ok)
         *error_of(context) = failure;
-    for (size_t i = 0; ok && i < files.count; i++)
-        ok = visit(context, argument, files.items[i]);
+    for (size_t i = 0; ok && i < found.files.count; i++)
+        ok = visit(context, argument, found.files.items[i]);
     arena_free(&pool);
     return ok;
 }

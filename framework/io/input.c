@@ -17,27 +17,19 @@ static uint64_t combine(uint64_t hash, uint64_t value)
     return XXH3_64bits_withSeed(&stored, sizeof stored, hash) | 1;
 }
 
-static uint64_t total_size(const input *in)
-{
-    uint64_t total = 0;
-    for (size_t i = 0; i < in->files.count; i++) {
-        struct stat found;
-        if (stat(in->files.items[i], &found) || !S_ISREG(found.st_mode))
-            return 0;
-        total += (uint64_t)found.st_size;
-    }
-    return encoding_is_utf8(in->settings.request.encoding) ? total : 0;
-}
-
 static bool list_files(input *in, bool *missing, error *err)
 {
     if (in->raw)
         return true;
-    if (!paths_expand(&in->pool, in->settings.request.paths, in->settings.protected,
-                      &in->settings.remote, &in->files, missing, err))
+    path_listing found;
+    const bool ok = paths_expand(&in->pool, in->settings.request.paths, in->settings.protected,
+                                 &in->settings.remote, &found, err);
+    *missing = found.missing;
+    if (!ok)
         return false;
+    in->files = found.files;
     in->raw = ARENA_NEW(&in->pool, byte_source *, in->files.count);
-    in->total_bytes = total_size(in);
+    in->total_bytes = encoding_is_utf8(in->settings.request.encoding) ? found.bytes : 0;
     in->position = beginning;
     return true;
 }

@@ -12,28 +12,37 @@
 
 #define PATTERN_CHARACTERS "*?["
 
+/* A pattern may match very many files, so each is looked at once, and so is each protected one. */
+typedef struct {
+    arena *pool;
+    batchrun_list protected;
+    struct stat *protected_files; /* zeroed where one does not exist */
+    buffer list;
+    uint64_t bytes;
+    bool unsized, missing;
+} search;
+
+static bool is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 bool paths_same_file(const char *a, const char *b)
 {
     struct stat first;
     struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-static bool is_among(const char *path, batchrun_list files)
-{
-    for (size_t i = 0; i < files.count; i++)
-        if (paths_same_file(path, files.items[i]))
-            return true;
-    return false;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && is_same(&first, &second);
 }
 
 bool paths_check_unprotected(const char *path, batchrun_list protected, error *err)
 {
-    if (!is_among(path, protected))
-        return true;
-    error_set(err, ERROR_FATAL, "%s holds the state of the jobs, so no step may use it", path);
-    return error_hint(err, "name another file");
+    for (size_t i = 0; i < protected.count; i++)
+        if (paths_same_file(path, protected.items[i])) {
+            error_set(err, ERROR_FATAL, "%s holds the state of the jobs, so no step may use it",
+                      path);
+            return error_hint(err, "name another file");
+        }
+    return true;
 }
 
 /* The folders at a pattern's start that exist are meant as they are, even if one is named [old]. */
@@ -54,9 +63,23 @@ static const char *escape_existing_folders(arena *pool, const char *pattern)
     return escaped;
 }
 
-static void add_path(buffer *list, const char *path)
+static void add_path(search *self, const char *path, const struct stat *found)
 {
-    buffer_add(list, (const void *)&path, sizeof path);
+    buffer_add(&self->list, (const void *)&path, sizeof path);
+    self->bytes += (uint64_t)found->st_size;
+    self->unsized |= !S_ISREG(found->st_mode);
+}
+
+/* One that cannot be looked at is listed, to fail when its turn comes. */
+static void add_match(search *self, const char *path)
+{
+    struct stat found = {0};
+    const bool exists = stat(path, &found) == 0;
+    for (size_t i = 0; exists && i < self->protected.count; i++)
+        if (is_same(&found, &self->protected_files[i]))
+            return;
+    if (!S_ISDIR(found.st_mode))
+        add_path(self, arena_text(self->pool, path), &found);
 }
 
 /* A folder that cannot be listed may hold matches, so passing over it would lose data. */
@@ -75,65 +98,68 @@ static bool check_matched(const char *pattern, size_t added, bool *missing, erro
     return error_hint(err, "check the path, then run the command again");
 }
 
-static bool add_matches(arena *pool, const char *pattern, batchrun_list protected, buffer *list,
-                        bool *missing, error *err)
+static bool add_matches(search *self, const char *pattern, error *err)
 {
     glob_t found = {0};
-    const int result = glob(escape_existing_folders(pool, pattern), GLOB_MARK | GLOB_NOSORT,
-                            ends_the_search, &found);
+    const int result =
+        glob(escape_existing_folders(self->pool, pattern), GLOB_NOSORT, ends_the_search, &found);
     const int code = errno;
-    const size_t before = list->size;
+    const size_t before = self->list.size;
     if (result == 0)
         qsort((void *)found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, path_compare);
+    for (size_t i = 0; i < self->protected.count; i++)
+        if (stat(self->protected.items[i], &self->protected_files[i]))
+            self->protected_files[i] = (struct stat){0};
     for (size_t i = 0; result == 0 && i < found.gl_pathc; i++)
-        if (*path_name(found.gl_pathv[i]) && !is_among(found.gl_pathv[i], protected))
-            add_path(list, arena_text(pool, found.gl_pathv[i]));
+        add_match(self, found.gl_pathv[i]);
     globfree(&found);
     if (result && result != GLOB_NOMATCH)
         return error_system(err, code, "cannot list the files of %s", pattern);
-    return check_matched(pattern, list->size - before, missing, err);
+    return check_matched(pattern, self->list.size - before, &self->missing, err);
 }
 
-static bool add_files(arena *pool, const char *pattern, batchrun_list protected, buffer *list,
-                      bool *missing, error *err)
+static bool add_files(search *self, const char *pattern, error *err)
 {
-    struct stat found;
+    struct stat found = {0};
     if (strcmp(pattern, "-") != 0 && stat(pattern, &found)) {
         const int code = errno;
         if (code == ENOENT && strpbrk(pattern, PATTERN_CHARACTERS))
-            return add_matches(pool, pattern, protected, list, missing, err);
-        *missing = code == ENOENT;
+            return add_matches(self, pattern, err);
+        self->missing = code == ENOENT;
         return error_system(err, code, "cannot read %s", pattern);
     }
-    add_path(list, pattern);
-    return paths_check_unprotected(pattern, protected, err);
+    add_path(self, pattern, &found);
+    return paths_check_unprotected(pattern, self->protected, err);
 }
 
-static bool add_objects(arena *pool, const char *pattern, const remote_settings *remote,
-                        buffer *list, bool *missing, error *err)
+static bool add_objects(search *self, const char *pattern, const remote_settings *remote,
+                        error *err)
 {
-    const size_t before = list->size;
+    const size_t before = self->list.size;
     if (!remote) {
-        error_set(err, ERROR_FATAL, "%s is not a local file", url_shown(pool, pattern));
+        error_set(err, ERROR_FATAL, "%s is not a local file", url_shown(self->pool, pattern));
         return error_hint(err, "only readers and outputs take URLs");
     }
-    return remote_list(pool, remote, pattern, list, err) &&
-           check_matched(url_shown(pool, pattern), list->size - before, missing, err);
+    self->unsized = true;
+    return remote_list(self->pool, remote, pattern, &self->list, err) &&
+           check_matched(url_shown(self->pool, pattern), self->list.size - before, &self->missing,
+                         err);
 }
 
 bool paths_expand(arena *pool, batchrun_list patterns, batchrun_list protected,
-                  const remote_settings *remote, batchrun_list *files, bool *missing, error *err)
+                  const remote_settings *remote, path_listing *listing, error *err)
 {
-    buffer list = {0};
+    search self = {pool, protected,
+                   .protected_files = ARENA_NEW(pool, struct stat, protected.count)};
     bool ok = true;
-    *missing = false;
     for (size_t i = 0; ok && i < patterns.count; i++)
-        ok = url_is(patterns.items[i])
-                 ? add_objects(pool, patterns.items[i], remote, &list, missing, err)
-                 : add_files(pool, patterns.items[i], protected, &list, missing, err);
-    *files = (batchrun_list){(const char *const *)arena_copy(pool, list.data, list.size),
-                             list.size / sizeof *files->items};
-    buffer_free(&list);
+        ok = url_is(patterns.items[i]) ? add_objects(&self, patterns.items[i], remote, err)
+                                       : add_files(&self, patterns.items[i], err);
+    const batchrun_list files = {
+        (const char *const *)arena_copy(pool, self.list.data, self.list.size),
+        self.list.size / sizeof *files.items};
+    *listing = (path_listing){files, self.unsized ? 0 : self.bytes, self.missing};
+    buffer_free(&self.list);
     return ok;
 }
 

@@ -5,11 +5,17 @@
 
 #include <batchrun/plugin.h>
 
+typedef struct {
+    batchrun_list files;
+    uint64_t bytes; /* of them all; 0 unless each is a regular, local file */
+    bool missing;   /* a path or a pattern named no file */
+} path_listing;
+
 /* Replaces each pattern by the files that match it, in byte order, leaving out `protected` ones. A
- * path that exists is never a pattern. Fails if a path or a pattern names no file, and then sets
- * `*missing`, or if a path names a protected one. URLs are refused if `remote` is NULL. */
+ * path that exists is never a pattern. Fails if a path or a pattern names no file, or if a path
+ * names a protected one. URLs are refused if `remote` is NULL. */
 bool paths_expand(arena *pool, batchrun_list patterns, batchrun_list protected,
-                  const remote_settings *remote, batchrun_list *files, bool *missing, error *err);
+                  const remote_settings *remote, path_listing *listing, error *err);
 /* Whether two paths lead to one file that exists. */
 bool paths_same_file(const char *a, const char *b);
 /* Fails, saying that it is part of the job repository, if `path` leads to a protected file. */

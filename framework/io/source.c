@@ -158,7 +158,8 @@ byte_source *source_open_file(const char *path, const char *spool_folder, error 
     file_source *const file = memory_zeroed(1, sizeof *file);
     *file = (file_source){.base = {.operations = &operations, .name = name}, .fd = fd, .spool = -1};
     if (has_true_size(&found)) {
-        file->start = size_min((size_t)lseek(fd, 0, SEEK_CUR), (size_t)found.st_size);
+        file->start =
+            standard ? size_min((size_t)lseek(fd, 0, SEEK_CUR), (size_t)found.st_size) : 0;
         file->base.seekable = true;
         file->base.size = (uint64_t)found.st_size - file->start;
     } else {

@@ -157,6 +157,10 @@ ours_matrix() {
     command=("$build/batchrun" "$work/row.yaml" row -q --state "$work/state.db")
 }
 
+before_matrix() {
+    [ "$shape" != files ] || compgen -G "$path" | xargs -d '\n' cat >/dev/null
+}
+
 # The floor copies an output, which `discard` does not leave.
 after_matrix() {
     [ "$type" != discard ] ||

@@ -68,11 +68,15 @@ static bool check(batchrun_context *context)
 {
     pipe_state *const self = context->state;
     self->level = cpu_best_level();
-    context->host->prefer_chunk_size(context, CHUNK_SIZE);
-    context->host->need_memory(context, 0, 2 * CHUNK_SIZE + JSON_BATCHER_MEMORY);
     depend_on_parameters(context, self->command.shell);
-    return program_check(context, &self->command) && record_lines_check(context, &self->sent) &&
-           check_output(context, self);
+    if (!program_check(context, &self->command) || !record_lines_check(context, &self->sent) ||
+        !check_output(context, self))
+        return false;
+    /* Keys make short records about three times as long. */
+    const bool grows = self->bytes.lines && self->sent.format == LINE_FORMAT_JSON;
+    context->host->prefer_chunk_size(context, grows ? CHUNK_SIZE * 3 / 8 : CHUNK_SIZE);
+    context->host->need_memory(context, 0, 2 * CHUNK_SIZE + JSON_BATCHER_MEMORY);
+    return true;
 }
 
 static bool open_plan(batchrun_context *context, batchrun_slice saved)

@@ -1,4 +1,5 @@
 #include "components/readers/xml/markup.h"
+#include <endian.h>
 
 static const bool ends_name[256] = {[' '] = true, ['\n'] = true, ['\t'] = true, ['\r'] = true,
                                     ['/'] = true, ['>'] = true,  ['<'] = true};
@@ -84,4 +85,27 @@ xml_markup xml_next_markup(const char *at, const char *end)
     if (!start || end - start < 2)
         return (xml_markup){.kind = XML_MARKUP_UNFINISHED};
     return start[1] == '?' || start[1] == '!' ? read_special(start, end) : read_tag(start, end);
+}
+
+typedef char sixteen_bytes __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* A < stands nowhere inside a tag, so this need not know where tags end. */
+const char *xml_skip_tags(const char *at, const char *end, char initial)
+{
+    for (; end - at >= 16 + 2; at += 16) {
+        const sixteen_bytes first = *(const sixteen_bytes *)at;
+        const sixteen_bytes second = *(const sixteen_bytes *)(at + 1);
+        const sixteen_bytes third = *(const sixteen_bytes *)(at + 2);
+        const sixteen_bytes stops =
+            (sixteen_bytes)((first == '<') &
+                            ((second == initial) | (second == '!') | (second == '?') |
+                             ((second == '/') & (third == initial))));
+        uint64_t halves[2];
+        memcpy(halves, &stops, sizeof halves);
+        if (halves[0])
+            return at + __builtin_ctzll(le64toh(halves[0])) / 8;
+        if (halves[1])
+            return at + 8 + __builtin_ctzll(le64toh(halves[1])) / 8;
+    }
+    return at;
 }

@@ -24,6 +24,8 @@ typedef struct {
 
 /* The first markup from `at` on, which must not be inside any. */
 xml_markup xml_next_markup(const char *at, const char *end);
+/* Passes over text, and over tags whose names do not start with `initial`, though maybe not all. */
+const char *xml_skip_tags(const char *at, const char *end, char initial);
 
 static inline bool xml_is_space(char byte)
 {

@@ -77,14 +77,32 @@ uint64_t xml_column_after(uint64_t column, batchrun_slice text)
     return characters_count((batchrun_slice){feed + 1, (size_t)(text.data + text.size - feed - 1)});
 }
 
-/* What follows the record that `first` starts, or the first sign that it is malformed or too deep.
- * NULL if the text ends before either. */
+/* What follows the element that `first` starts, or NULL if the text ends first. Only tags of its
+ * own name can end it, so all others are left for expat to judge. */
+static const char *after_element(const xml_markup *first, const char *end)
+{
+    const char *at = first->end;
+    for (size_t depth = first->kind == XML_MARKUP_START; depth && at;) {
+        const xml_markup next = xml_next_markup(xml_skip_tags(at, end, *first->name.data), end);
+        at = next.end;
+        if (xml_same_name(first->name, next.name))
+            depth = depth + (next.kind == XML_MARKUP_START) - (next.kind == XML_MARKUP_END);
+    }
+    return at;
+}
+
+/* What follows the record that `first` starts, or NULL if the text ends first. If the record does
+ * not end because it is malformed or too deep, nothing after it matters, and it takes in all that.
+ */
 static const char *after_record(const xml_markup *first, const char *end)
 {
+    const char *at = after_element(first, end);
+    if (at)
+        return at;
     batchrun_slice open[XML_MOST_DEPTH];
     open[0] = first->name;
-    const char *at = first->end;
-    for (size_t depth = first->kind == XML_MARKUP_START; depth;) {
+    at = first->end;
+    for (size_t depth = 1; depth;) {
         const xml_markup next = xml_next_markup(at, end);
         if (next.kind == XML_MARKUP_UNFINISHED)
             return NULL;
@@ -96,7 +114,8 @@ static const char *after_record(const xml_markup *first, const char *end)
         else if (next.kind != XML_MARKUP_EMPTY && next.kind != XML_MARKUP_OTHER)
             break;
     }
-    return at;
+    const char *const last_tag = memrchr(at, '<', (size_t)(end - at));
+    return last_tag ? last_tag : at;
 }
 
 static void survey_tag(xml_survey *survey, size_t depth, const xml_markup *tag)

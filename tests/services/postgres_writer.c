@@ -31,6 +31,24 @@ TEST(a_missing_table_is_created_with_the_declared_types_and_any_text)
     assert_exit_saying(RUN_STEP(), 1, "in.csv:2", "duplicate key", "(id)=(1)");
 }
 
+TEST(a_byte_that_needs_an_escape_is_kept_wherever_it_stands)
+{
+    const postgres_server *const server = postgres_job_begin();
+    const char *const filler = "ppppppppppppppppppppppppppppppppppppppppp";
+    const char *text = "place,code,note\n";
+    for (int place = 0; place < 40; place++)
+        for (const char *byte = "\\\t\n\r\1"; *byte; byte++)
+            text = text_format("%s%d,%d,\"%.*s%c%.*s\"\n", text, place, *byte, place, filler, *byte,
+                               place % 3, filler);
+    write_text("in.csv", text);
+    postgres_job_write("", CSV "writer: {" POSTGRES "table: t}");
+    assert_exit(RUN_STEP(), 0);
+    assert_postgres_rows(server,
+                         "SELECT count(*) FROM t WHERE note = repeat('p', place::int) || "
+                         "chr(code::int) || repeat('p', place::int % 3)",
+                         "200\n");
+}
+
 TEST(skips_count_up_to_their_limit_and_the_resume_goes_on)
 {
     const postgres_server *const server = postgres_job_begin();
@@ -186,6 +204,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_missing_table_is_created_with_the_declared_types_and_any_text),
+        SCRATCH_TEST(a_byte_that_needs_an_escape_is_kept_wherever_it_stands),
         SCRATCH_TEST(skips_count_up_to_their_limit_and_the_resume_goes_on),
         SCRATCH_TEST(bad_rows_are_found_without_sending_the_chunk_again_for_each),
         SCRATCH_TEST(an_upsert_lets_the_last_good_row_win),

@@ -1,6 +1,7 @@
 #include "modules/postgres/components/encoded_rows.h"
 
 #include "components/records/value.h"
+#include "base/memory.h"
 
 /* The letter that follows a backslash in place of a byte. A NUL goes as it is, and the server
  * refuses its row. */
@@ -20,6 +21,25 @@ static char *spell_text(char *to, const char *text, size_t size)
     return to;
 }
 
+typedef uint8_t block __attribute__((vector_size(16)));
+
+/* Copies whole blocks, which the padding allows. False if a byte may need an escape. */
+static inline bool copy_plain(char *to, batchrun_slice text)
+{
+    const block places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    block special = {0};
+    for (size_t done = 0; done < text.size; done += sizeof(block)) {
+        block bytes;
+        memcpy(&bytes, text.data + done, sizeof bytes);
+        memcpy(to + done, &bytes, sizeof bytes);
+        const uint8_t used = (uint8_t)size_min(text.size - done, sizeof bytes);
+        special |= (block)(((bytes <= '\r') | (bytes == '\\')) & (places < used));
+    }
+    uint64_t halves[2];
+    memcpy(halves, &special, sizeof halves);
+    return !(halves[0] | halves[1]);
+}
+
 static void add_value(buffer *out, const batchrun_value *value, bool takes_text)
 {
     value_spelling room;
@@ -29,7 +49,7 @@ static void add_value(buffer *out, const batchrun_value *value, bool takes_text)
     if (value->kind == BATCHRUN_VALUE_NULL || (!text.size && !takes_text))
         to = mempcpy(to, "\\N", 2);
     else
-        to = spell_text(to, text.data, text.size);
+        to = copy_plain(to, text) ? to + text.size : spell_text(to, text.data, text.size);
     *to++ = '\t';
     out->size = (size_t)(to - out->data);
 }

@@ -31,8 +31,10 @@ static session *enter(batchrun_context *context)
 static bool check(batchrun_context *context)
 {
     postgres_load *const self = context->state;
+    /* The server sets up each COPY anew, and waits for us between two. */
+    const size_t chunk_size = self->load.sql ? MIB : 2 * MIB;
     context->host->need_memory(context, 10 * MIB, 4 * MIB);
-    context->host->prefer_chunk_size(context, MIB);
+    context->host->prefer_chunk_size(context, chunk_size);
     if (self->load.table && self->load.mode == LOAD_INSERT)
         context->host->declare_traits(context, BATCHRUN_TRAIT_SHARES);
     return load_check(context, &self->load) && session_check(context, &self->server, true) &&

@@ -110,7 +110,7 @@ static bool append(batchrun_context *context, batchrun_file *file, const void *d
 static bool read_at(batchrun_context *context, batchrun_file *file, void *data, size_t size,
                     uint64_t offset)
 {
-    return tracked_file_read(file, data, size, offset, error_of(context));
+    return ledger_read(&step_of(context)->files, file, data, size, offset, error_of(context));
 }
 
 static void release(batchrun_context *context, batchrun_file *file)

@@ -10,8 +10,8 @@
  * carry only counters and bad records, and their other work files become the step's.
  *
  * The step's own checkpoint says how far all this is: there is one once the partitions are planned,
- * and it lists the spools once the gathering has begun. Its position is the input's end as soon as
- * that is known, so a resume checks the input as for any step. */
+ * and it lists the spools once the gathering has begun. Its position is as far as the input is
+ * known, and at last its end, so a resume checks the input as for any step. */
 #pragma once
 
 #include "engine/step.h"

@@ -80,14 +80,16 @@ static bool read_ends(coordination *self, bool distrusted, error *err)
     return ok;
 }
 
-/* Only now is it known what the partitions that go by files have read. */
+/* Only now is it known where the input ends. Partitions that go by files have each read their own.
+ */
 static bool join_positions(coordination *self, bool distrusted, error *err)
 {
     step *const owner = self->owner;
-    if (self->change || !self->first.files.count)
+    if (self->change || !owner->reads_bytes)
         return true;
-    input_position end = self->ends[0].position;
-    for (size_t i = 1; i < self->count; i++)
+    const size_t first = self->first.files.count ? 0 : self->count - 1;
+    input_position end = self->ends[first].position;
+    for (size_t i = first + 1; i < self->count; i++)
         input_position_add(&end, &self->ends[i].position);
     input_verdict verdict = INPUT_SAME;
     if ((distrusted && !input_seek(&owner->in, &end, true, &verdict, err)) ||
@@ -163,22 +165,14 @@ static bool resume(coordination *self, error *err)
     return !self->change || (refuse_or_announce(self, err) && plan_and_run(self, err));
 }
 
-static bool has_spools(const step *owner)
-{
-    for (size_t i = 0; i < owner->files.count; i++)
-        if (ledger_is_spool(owner->files.files[i]))
-            return true;
-    return false;
-}
-
 bool partition_coordinate(step *self, error *err)
 {
     coordination state = {.owner = self};
     self->position = self->resumed.position;
     self->counters = self->resumed.counters;
-    const bool ok = !self->resumed.sequence ? plan_and_run(&state, err)
-                    : has_spools(self)      ? load(&state, err)
-                                            : resume(&state, err);
+    const bool ok = !self->resumed.sequence           ? plan_and_run(&state, err)
+                    : ledger_has_spools(&self->files) ? load(&state, err)
+                                                      : resume(&state, err);
     /* The gathering is bound to fail, and must leave no rows that would forbid a repair. */
     if (sum_of(&state).skipped > (uint64_t)self->plan.skip.limit)
         self->provisional = self->transactional;

@@ -1,6 +1,7 @@
 /* Ranges and keys are found by a survey: the step as a partition would run it, with a reader that
  * only frames. The position and the reader's state between two of its chunks are all that a resume
- * needs, so a partition can start from them. */
+ * needs, so a partition can start from them. The last one reads to the end of the input, so the
+ * survey breaks off where that one starts. */
 #include "engine/partition_plan.h"
 
 #include "base/clock.h"
@@ -28,7 +29,7 @@ typedef struct {
     arena pool;
     partition_part *parts;
     size_t count, wanted;
-    bool unsplittable;
+    bool unsplittable, all_found;
 } planning;
 
 static batchrun_slice pack_part(arena *pool, const partition_part *part)
@@ -115,12 +116,12 @@ static bool note_range(batchrun_context *context)
     if (self->unsplittable)
         return error_set(error_of(context), ERROR_FATAL, "the input cannot be split");
     const uint64_t passed = input_bytes_before(&survey->position);
-    if (self->count < self->wanted && worker_of(context)->chunk->text.size &&
-        !survey->position.compressed &&
+    if (worker_of(context)->chunk->text.size && !survey->position.compressed &&
         passed > input_bytes_before(&self->parts[self->count - 1].start) &&
         passed >= in->total_bytes / self->wanted * self->count)
         add_part(self, survey->position, &survey->reader_state);
-    return true;
+    self->all_found = self->count == self->wanted;
+    return !self->all_found || error_set(error_of(context), ERROR_FATAL, "the survey is done");
 }
 
 static const batchrun_component surveyor = {
@@ -159,8 +160,6 @@ static bool run_survey(step *owner, planning *self, error *err)
         become_survey(&survey, self, owner->in.total_bytes);
         ok = step_run(&survey, err);
     }
-    if (ok)
-        owner->position = survey.position;
     step_free(&survey);
     return ok;
 }
@@ -223,10 +222,12 @@ static bool plan_bytes(step *owner, planning *self, error *err)
         return false;
     if (owner->plan.partition.by == PARTITION_BY_RANGES) {
         add_part(self, (input_position){0}, &(buffer){0});
-        if (!run_survey(owner, self, err) && !self->unsplittable)
+        if (!run_survey(owner, self, err) && !self->unsplittable && !self->all_found)
             return false;
-        for (size_t i = 0; i < self->count; i++)
-            self->parts[i].end = i + 1 < self->count ? self->parts[i + 1].start : owner->position;
+        for (size_t i = 0; i + 1 < self->count; i++)
+            self->parts[i].end = self->parts[i + 1].start;
+        if (!self->unsplittable)
+            owner->position = self->parts[self->count - 1].start;
     }
     if (!self->count || self->unsplittable)
         deal_files(self, owner->in.files, listing);

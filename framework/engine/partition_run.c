@@ -73,7 +73,7 @@ static void narrow_to_part(partition *self)
     }
     if (self->part.files.count)
         body->in.settings.request.paths = with_credentials(body, self->part.files);
-    else if (body->reads_bytes)
+    else if (body->reads_bytes && number + 1 < self->part.count)
         body->in.settings.end = &self->part.end;
     if (!step_is_tasklet(body) && number + 1 < self->part.count)
         substitute_own_reader(body)->finish = NULL;

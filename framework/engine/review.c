@@ -96,11 +96,11 @@ bool review_replaced_input(const trail *past, size_t place, const char **replace
     return true;
 }
 
-/* Partitions take in no file that has come since they were planned. */
+/* Partitions take in no file that has come since they were all complete. */
 static bool covers_whole_input(const step *self)
 {
-    return is_completed(self) || (self->role == ROLE_COORDINATOR && self->resumed.position.files &&
-                                  !self->resumed.counters.read);
+    return is_completed(self) || (self->role == ROLE_COORDINATOR &&
+                                  ledger_has_spools(&self->files) && !self->resumed.counters.read);
 }
 
 static bool seek_input(step *self, input_verdict *verdict, error *err)

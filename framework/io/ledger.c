@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define MOST_KEPT_OPEN 8
+
 static batchrun_file *new_file(ledger *files, uint64_t id)
 {
     batchrun_file *const file = ARENA_NEW(&files->pool, batchrun_file, 1);
@@ -89,6 +91,14 @@ bool ledger_is_spool(const batchrun_file *file)
     return file->role == FILE_WORK && *file->wanted;
 }
 
+bool ledger_has_spools(const ledger *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (ledger_is_spool(files->files[i]))
+            return true;
+    return false;
+}
+
 static bool is_for_components(const batchrun_file *file)
 {
     return file->role == FILE_WORK && !file->released && !ledger_is_spool(file);
@@ -103,6 +113,19 @@ batchrun_file *ledger_work_file(ledger *files, size_t index)
             found = files->files[i];
     pthread_mutex_unlock(&files->lock);
     return found;
+}
+
+/* Opening a file costs more than reading a block of it, and far more on a network file system. */
+bool ledger_read(ledger *files, batchrun_file *file, void *data, size_t size, uint64_t offset,
+                 error *err)
+{
+    if (file->fd < 0 && !file->kept_open && files->kept_open < MOST_KEPT_OPEN) {
+        pthread_mutex_lock(&files->lock);
+        if (!file->kept_open && files->kept_open < MOST_KEPT_OPEN)
+            files->kept_open += tracked_file_keep_open(file);
+        pthread_mutex_unlock(&files->lock);
+    }
+    return tracked_file_read(file, data, size, offset, err);
 }
 
 bool ledger_end_output(ledger *files, batchrun_file *file, error *err)
@@ -263,6 +286,7 @@ bool ledger_delete_released(ledger *files, uint64_t committed_snapshot, error *e
             files->files[kept++] = file;
             continue;
         }
+        files->kept_open -= file->kept_open;
         tracked_file_close(file);
         if (file->id >= files->settings.first_own_id && unlink(file->path) && errno != ENOENT)
             ok = error_system(err, errno, "cannot remove %s", file->path);
@@ -285,15 +309,65 @@ static bool take_up(ledger *files, batchrun_file *file, bool *same, error *err)
            (!*same || output_move(file, &files->pool, folder, entry, err));
 }
 
-bool ledger_recover(ledger *files, file_role role, const char **damaged, error *err)
+typedef struct {
+    ledger *files;
+    file_role role;
+    atomic_size_t next;
+    atomic_size_t first_bad; /* these three change under the ledger's lock */
+    bool unreadable;
+    error err;
+} comparison;
+
+/* Files are taken in order, so all before the first bad one get compared. */
+static void compare_files(void *argument, unsigned unused)
 {
-    *damaged = NULL;
-    for (size_t i = 0; !*damaged && i < files->count; i++) {
+    (void)unused;
+    comparison *const self = argument;
+    ledger *const files = self->files;
+    for (size_t i = self->next++; i < self->first_bad; i = self->next++) {
         batchrun_file *const file = files->files[i];
         bool same = true;
-        if (file->role == role &&
-            !(tracked_file_compare(file, file->path, false, files->settings.stop, &same, err) &&
-              (!same || take_up(files, file, &same, err))))
+        error err;
+        const bool read =
+            file->role != self->role ||
+            tracked_file_compare(file, file->path, false, files->settings.stop, &same, &err);
+        pthread_mutex_lock(&files->lock);
+        if (!(read && same) && i < self->first_bad) {
+            self->first_bad = i;
+            self->unreadable = !read;
+            if (!read)
+                self->err = err;
+        }
+        pthread_mutex_unlock(&files->lock);
+    }
+}
+
+static void compare_side_by_side(comparison *self)
+{
+    const compressor_crew crew = self->files->settings.crew;
+    size_t count = 0;
+    for (size_t i = 0; i < self->files->count; i++)
+        count += self->files->files[i]->role == self->role;
+    if (count > 1 && crew.threads > 1)
+        crew.executor->run(crew.executor, (unsigned)size_min(count, crew.threads), compare_files,
+                           self);
+    else
+        compare_files(self, 0);
+}
+
+bool ledger_recover(ledger *files, file_role role, const char **damaged, error *err)
+{
+    comparison found = {files, role, .first_bad = files->count};
+    compare_side_by_side(&found);
+    *damaged = NULL;
+    if (found.unreadable) {
+        *err = found.err;
+        return false;
+    }
+    for (size_t i = 0; !*damaged && i < files->count; i++) {
+        batchrun_file *const file = files->files[i];
+        bool same = i < found.first_bad;
+        if (same && file->role == role && !take_up(files, file, &same, err))
             return false;
         *damaged = same ? NULL : file->path;
     }
@@ -356,6 +430,7 @@ void ledger_close_files(ledger *files)
         compressor_close(files->files[i]);
         tracked_file_close(files->files[i]);
     }
+    files->kept_open = 0;
 }
 
 void ledger_clear(ledger *files)

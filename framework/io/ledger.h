@@ -32,6 +32,7 @@ typedef struct {
     size_t count;
     uint64_t next_id;
     uint64_t snapshots;
+    atomic_uint kept_open; /* how many files are, for reading */
     bool sync_failed;
 } ledger;
 
@@ -48,6 +49,9 @@ batchrun_file *ledger_work_file(ledger *files, size_t index);
 batchrun_file *ledger_file_at(ledger *files, size_t index);
 /* A work file of the engine's own, which `ledger_work_file` and `ledger_take_over` pass over. */
 batchrun_file *ledger_create_spool(ledger *files, error *err);
+/* As tracked_file_read, but a few files stay open for the next call. */
+bool ledger_read(ledger *files, batchrun_file *file, void *data, size_t size, uint64_t offset,
+                 error *err);
 bool ledger_is_spool(const batchrun_file *file);
 bool ledger_end_output(ledger *files, batchrun_file *file, error *err);
 void ledger_withdraw(ledger *files, const char *path);
@@ -75,6 +79,7 @@ bool ledger_recover_publication(ledger *files, const char **damaged, error *err)
 bool ledger_prepare_publication(ledger *files, error *err);
 /* Durably. */
 bool ledger_publish(ledger *files, error *err);
+bool ledger_has_spools(const ledger *files);
 /* Afterwards its work files can still be taken over. */
 void ledger_close_files(ledger *files);
 /* Closes and forgets the files, and leaves the ledger ready for use. */

@@ -86,16 +86,23 @@ bool tracked_file_append(batchrun_file *file, const void *data, size_t size, err
     return true;
 }
 
-/* A finished file is opened for each read, so that any number of them need no descriptors. */
+bool tracked_file_keep_open(batchrun_file *file)
+{
+    file->reading_fd = open(file->path, O_RDONLY | O_CLOEXEC);
+    return file->kept_open = file->reading_fd >= 0;
+}
+
+/* Other files are opened for each read, so that any number of them need no descriptors. */
 bool tracked_file_read(const batchrun_file *file, void *data, size_t size, uint64_t offset,
                        error *err)
 {
-    const int fd = file->fd >= 0 ? file->fd : open(file->path, O_RDONLY | O_CLOEXEC);
+    const int held = file->kept_open ? file->reading_fd : file->fd;
+    const int fd = held >= 0 ? held : open(file->path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_system(err, errno, "cannot read %s", file->path);
     size_t got = 0;
     const bool ok = file_read_at(fd, file->path, data, size, offset, &got, err);
-    if (fd != file->fd)
+    if (fd != held)
         close(fd);
     if (!ok || got == size)
         return ok;
@@ -123,5 +130,7 @@ void tracked_file_close(batchrun_file *file)
     if (file->fd >= 0)
         close(file->fd);
     file->fd = -1;
+    if (atomic_exchange(&file->kept_open, false))
+        close(file->reading_fd);
     fingerprint_free(&file->print);
 }

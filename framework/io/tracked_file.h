@@ -20,7 +20,9 @@ struct batchrun_file {
     const char *wanted;    /* of an output: the path that was asked for */
     const char *target;    /* and the same with symbolic links followed */
     fingerprint_mark mark;
-    int fd; /* -1 unless it is open for appending */
+    int fd;         /* -1 unless it is open for appending */
+    int reading_fd; /* only if `kept_open` */
+    atomic_bool kept_open;
     fingerprint print;
     uint64_t sent; /* how much the kernel has been asked to write out */
     bool may_lag;  /* nobody reads it, and there is memory for a write_behind */
@@ -42,6 +44,8 @@ bool tracked_file_cut_back(const batchrun_file *file, error *err);
 /* After that, lets it grow again. */
 bool tracked_file_reopen(batchrun_file *file, error *err);
 bool tracked_file_append(batchrun_file *file, const void *data, size_t size, error *err);
+/* Spares later reads the opening, until it is closed. If this fails, they will tell why. */
+bool tracked_file_keep_open(batchrun_file *file);
 bool tracked_file_read(const batchrun_file *file, void *data, size_t size, uint64_t offset,
                        error *err);
 /* Makes durable what was appended before the call. Another thread may be appending. */

@@ -89,6 +89,18 @@ TEST(work_on_a_changed_input_or_in_a_damaged_spool_is_redone)
     }
 }
 
+TEST(a_repair_in_the_last_range_spares_the_other_partitions)
+{
+    set_up(JOB(STEP("by: ranges", "")));
+    write_text("bad-d", "");
+    assert_exit(RUN("jobs.yaml", "j"), 1);
+    write_text("in/d", "x\n");
+    write_text("seen", "");
+    assert_exit(RUN("jobs.yaml", "j"), 0);
+    assert_file_text("seen", "x\n");
+    assert_file_text("out.txt", "a\nb\nc\nx\n");
+}
+
 TEST(a_worker_notices_that_its_range_has_changed_since_the_plan)
 {
     set_up(JOB(STEP("by: ranges, launch: none", "")));
@@ -207,6 +219,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(only_unfinished_partitions_run_again),
         SCRATCH_TEST(work_on_a_changed_input_or_in_a_damaged_spool_is_redone),
+        SCRATCH_TEST(a_repair_in_the_last_range_spares_the_other_partitions),
         SCRATCH_TEST(a_worker_notices_that_its_range_has_changed_since_the_plan),
         SCRATCH_TEST(a_worker_with_another_definition_leaves_the_work_for_others),
         SCRATCH_TEST(workers_outlive_the_coordinator_and_a_resume_spares_their_files),

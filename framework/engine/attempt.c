@@ -18,6 +18,7 @@ typedef struct {
     const job_request *request;
     arena pool;
     pthread_mutex_t listening;
+    atomic_size_t libraries;
     watcher watching;
     supervisor children;
     execution run;
@@ -44,6 +45,7 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .scope = {.params = params, .instance = held->instance},
         .threads = request->threads,
         .share = 1,
+        .libraries = &self->libraries,
         .executor = &thread_executor,
         .stop = request->stop,
         .input_archived = request->content && !*request->content,

@@ -47,7 +47,12 @@ static void check_overlap(const flow *self, diagnostics *found)
 bool job_check(const job_spec *job, param_values params, diagnostics *found)
 {
     const size_t mistakes = found->count;
-    const execution run = {.job = job, .outermost = job, .scope = {.params = params}, .share = 1};
+    atomic_size_t libraries = 0;
+    const execution run = {.job = job,
+                           .outermost = job,
+                           .scope = {.params = params},
+                           .share = 1,
+                           .libraries = &libraries};
     flow *const checked = flow_new(&run, NULL, NULL, found);
     check_overlap(checked, found);
     check_flow(checked, found);

@@ -19,6 +19,13 @@ void declare_memory(batchrun_context *context, size_t shared, size_t per_worker)
     step_of(context)->worker_need += per_worker;
 }
 
+void declare_library(batchrun_context *context, size_t size)
+{
+    step *const self = step_of(context);
+    self->shared_need += size;
+    self->library_need = size_max(self->library_need, size);
+}
+
 static bool declare_urls(step *self, const batchrun_input *request, error *err)
 {
     remote_settings *const remote = &self->in.settings.remote;

@@ -5,6 +5,7 @@
 #include "spec/spec.h"
 
 void declare_memory(batchrun_context *context, size_t shared, size_t per_worker);
+void declare_library(batchrun_context *context, size_t size);
 bool declare_input(batchrun_context *context, const batchrun_input *request);
 void *declare_allocation(batchrun_context *context, size_t size);
 void *declare_shared(batchrun_context *context, const char *key, size_t size);

@@ -144,32 +144,6 @@ static bool prepare_nested(flow_step *self, diagnostics *found)
     return found->count == mistakes;
 }
 
-/* What stays in memory of the sources that the step reads, once their connections are closed. */
-static size_t library_memory(const step *reader)
-{
-    remote_settings closed = reader->in.settings.remote;
-    closed.connections = 0;
-    const batchrun_list paths = reader->in.settings.request.paths;
-    size_t most = 0;
-    for (size_t i = 0; reader->reads_bytes && i < paths.count; i++)
-        most = size_max(most, remote_memory(&closed, paths.items[i]));
-    return most;
-}
-
-/* A library that an earlier step has loaded stays, so a step that fills its memory gets less. */
-static void leave_room_for_libraries(flow_step *self)
-{
-    const size_t own = library_memory(self->body);
-    size_t loaded = own;
-    /* The other members of its group may be being prepared on other threads. */
-    const flow_step *outermost = self;
-    while (outermost->spec->parent >= 0)
-        outermost = &self->owner->steps[outermost->spec->parent];
-    for (const flow_step *earlier = self->owner->steps; earlier < outermost; earlier++)
-        loaded = size_max(loaded, earlier->body ? library_memory(earlier->body) : 0);
-    self->body->spare_memory -= size_min(loaded - own, self->body->spare_memory / 2);
-}
-
 bool flow_step_prepare(flow_step *self, diagnostics *found)
 {
     if (self->body)
@@ -177,10 +151,8 @@ bool flow_step_prepare(flow_step *self, diagnostics *found)
     inherit_run(self);
     self->body = memory_zeroed(1, sizeof *self->body);
     if (step_prepare(self->body, &self->run, flow_step_index(self), found) &&
-        (!self->spec->nested || prepare_nested(self, found))) {
-        leave_room_for_libraries(self);
+        (!self->spec->nested || prepare_nested(self, found)))
         return true;
-    }
     flow_step_unprepare(self);
     return false;
 }

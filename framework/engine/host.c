@@ -256,6 +256,7 @@ const batchrun_host engine_host = {
     .fail = fail,
     .fail_at = fail_at,
     .need_memory = declare_memory,
+    .need_library = declare_library,
     .spare_memory = spare_memory,
     .read_input = declare_input,
     .emit = relay_batch,

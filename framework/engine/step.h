@@ -21,6 +21,8 @@ typedef struct execution {
     job_settings settings;
     unsigned threads; /* overrides every step's, unless 0 */
     unsigned share;   /* among how many steps the threads and the memory are divided */
+    /* What the libraries take that the steps prepared so far load; NULL if it is not counted. */
+    atomic_size_t *libraries;
     const executor *executor;
     const atomic_int *stop;
     job_listener listener;
@@ -142,6 +144,7 @@ typedef struct step {
     cpu_level level;
 
     size_t shared_need, worker_need, spare_memory;
+    size_t library_need;  /* the part of the shared need that stays after the step */
     size_t window_memory; /* the part of the spare memory that a zstd input may take */
     bool writes_behind;   /* there is memory for each writer's write_behind */
     unsigned worker_count;

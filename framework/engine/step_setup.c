@@ -160,13 +160,21 @@ static bool check_writers(const step *self, diagnostics *found)
     return ok;
 }
 
-static bool plan_upload(const step *self, const char *path, source_place place, size_t *need,
+static void note_library(step *self, const char *path)
+{
+    remote_settings closed = self->in.settings.remote;
+    closed.connections = 0;
+    self->library_need = size_max(self->library_need, remote_memory(&closed, path));
+}
+
+static bool plan_upload(step *self, const char *path, source_place place, size_t *need,
                         diagnostics *found)
 {
     const remote_settings *const remote = &self->files.settings.remote;
     error err;
     if (!path || !url_is(path))
         return true;
+    note_library(self, path);
     *need = size_max(*need, remote_memory(remote, path));
     return upload_check(remote, path, &err) ||
            diagnostics_add(found, place, err.hint, "%s", err.message);
@@ -221,6 +229,8 @@ static void plan_splitting(step *self)
     self->shared_need += splitter_shared_memory(&self->splitting) + DECODING_MEMORY;
     self->shared_need += remote_source_plan(&self->in.settings.remote,
                                             self->in.settings.request.paths, memory_of(self));
+    for (size_t i = 0; i < self->in.settings.request.paths.count; i++)
+        note_library(self, self->in.settings.request.paths.items[i]);
     self->worker_need += copies * splitter_range_memory(&self->splitting);
 }
 
@@ -250,9 +260,22 @@ static size_t wanted_workers(const step *self)
     return size_max(1, (self->run->threads ? self->run->threads : cpu_cores()) / self->run->share);
 }
 
+/* A library stays once it is loaded. Counts the step's own, and returns what earlier steps have
+ * loaded beyond that. The members of a group are prepared on several threads. */
+static size_t count_libraries(const step *self)
+{
+    atomic_size_t *const count = self->run->libraries;
+    size_t loaded = count ? *count : 0;
+    while (count && loaded < self->library_need)
+        if (atomic_compare_exchange_weak(count, &loaded, self->library_need))
+            break;
+    return loaded - size_min(loaded, self->library_need);
+}
+
 static bool share_memory(step *self, diagnostics *found)
 {
     const size_t memory = memory_of(self);
+    self->shared_need += count_libraries(self) / self->run->share;
     const size_t fixed = PROCESS_MEMORY + self->shared_need;
     const size_t each = THREAD_MEMORY + self->worker_need;
     if (fixed + each > memory)

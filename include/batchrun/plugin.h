@@ -461,6 +461,9 @@ struct batchrun_host {
     batchrun_batch *(*edit)(batchrun_context *, const batchrun_batch *);
     /* The text must have padding. */
     bool (*is_utf8)(batchrun_context *, batchrun_slice text);
+    /* In check: as need_memory, for a library that this component loads. That stays resident, so
+     * the steps that come later get less. */
+    void (*need_library)(batchrun_context *, size_t size);
 };
 
 /* ---- Components ---- */

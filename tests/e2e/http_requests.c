@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define QUICKLY "retry: {attempts: 3, delay: 1ms}"
@@ -174,6 +175,34 @@ TEST(a_hook_posts_the_executions_status)
     assert_string_equal(report_text(status, "status"), "FAILED");
 }
 
+/* The least `memory`, in MiB, that the refusal names for a step that comes after `first`. */
+static long least_memory_after(const char *first)
+{
+    write_text(
+        "j.yaml",
+        text_format(
+            "jobs:\n  j:\n    memory: 128MiB\n    steps:\n      - {name: a, %s}\n"
+            "      - {name: b, reader: {type: lines, path: in, max_record: 256MiB}, writer: "
+            "discard}\n"
+            "  other: {steps: [{name: c, tasklet: {type: http, url: 'http://127.0.0.1/'}}]}\n",
+            first));
+    const char *const hint = strstr(assert_exit(RUN("check", "j.yaml"), 2).err, "set memory to ");
+    assert_non_null(hint);
+    return strtol(hint + strlen("set memory to "), NULL, 10);
+}
+
+TEST(libcurl_counts_against_the_memory_of_later_steps_however_it_was_loaded)
+{
+    const long alone = least_memory_after("tasklet: {type: command, run: 'true'}");
+    for (const char *const *first = LIST(
+             "tasklet: {type: http, url: 'http://127.0.0.1/'}",
+             "reader: {type: lines, path: 'http://127.0.0.1/', connections: 1}, writer: discard",
+             "reader: {type: lines, path: in}, writer: {type: lines, path: 's3://bucket/key'}",
+             "parallel: [{name: c, job: other}]");
+         *first; first++)
+        assert_int_equal(least_memory_after(*first), alone + 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -186,6 +215,7 @@ int main(void)
         SCRATCH_TEST(the_tasklet_fails_on_a_status_that_is_not_expected),
         SCRATCH_TEST(a_body_is_posted_as_it_is),
         SCRATCH_TEST(a_hook_posts_the_executions_status),
+        SCRATCH_TEST(libcurl_counts_against_the_memory_of_later_steps_however_it_was_loaded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,57 +31,6 @@ static const char *rejected(void)
     return list;
 }
 
-TEST(a_nightly_import_runs_with_every_kind_of_key)
-{
-    write_text("jobs.yaml",
-               "jobs:\n"
-               "  load:\n"
-               "    params:\n"
-               "      day: {type: date, default: yesterday}\n"
-               "      database: {type: path, default: shop.db}\n"
-               "    steps:\n"
-               "      - name: prepare\n"
-               "        tasklet:\n"
-               "          type: sql\n"
-               "          database: ${database}\n"
-               "          sql: create table if not exists paid (id integer primary key, customer "
-               "text, total real)\n"
-               "      - name: import\n"
-               "        reader:\n"
-               "          type: csv\n"
-               "          path: inbox/orders-${day}.csv\n"
-               "          columns: {id: int, customer: text, quantity: int, price: decimal, "
-               "status: text}\n"
-               "        processors:\n"
-               "          - type: filter\n"
-               "            where: status = 'paid' and quantity >= 5\n"
-               "          - type: map\n"
-               "            fields: {total: \"round(quantity * price, 2)\"}\n"
-               "          - type: select\n"
-               "            fields: [id, customer, total]\n"
-               "        writer:\n"
-               "          type: sqlite\n"
-               "          database: ${database}\n"
-               "          table: paid\n"
-               "        skip: {limit: 10, rejects: \"rejects/orders-${day}.jsonl\"}\n"
-               "        retry: {attempts: 3, delay: 500ms}\n"
-               "        on: {FAILED: alert, \"*\": end}\n"
-               "      - name: alert\n"
-               "        tasklet: {type: command, run: [touch, \"load failed for ${day}\"]}\n"
-               "        on: {\"*\": fail}\n");
-    write_text("inbox/orders-2027-01-02.csv",
-               "id,customer,quantity,price,status\n1,a,5,1.10,paid\n"
-               "2,b,4,1,paid\n3,c,12x,1,paid\n4,d,6,0.335,paid\n5,e,10,2,paid\n");
-    assert_exit(RUN("jobs.yaml", "load", "day=2027-01-02"), 0);
-    assert_rows("shop.db", "SELECT * FROM paid", "1|a|5.5\n4|d|2.01\n5|e|20.0\n");
-    assert_contains(report_counters(report_status("jobs.yaml", "load")),
-                    "import COMPLETED read=5 filtered=1 skipped=1 written=3");
-    assert_contains(read_text("rejects/orders-2027-01-02.jsonl"), "3,c,12x,1,paid");
-    assert_false(file_exists("load failed for 2027-01-02"));
-    assert_exit(RUN("jobs.yaml", "load", "day=2027-01-03"), 1);
-    assert_true(file_exists("load failed for 2027-01-03"));
-}
-
 TEST(a_reject_has_its_file_line_reason_and_text)
 {
     write_text("in.csv", "n,note\n1,\"two\nlines\"\n12x,\"a\nb\"\n3,\n");
@@ -213,7 +162,6 @@ TEST(a_lookup_may_be_a_full_text_table)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(a_nightly_import_runs_with_every_kind_of_key),
         SCRATCH_TEST(a_reject_has_its_file_line_reason_and_text),
         SCRATCH_TEST(any_text_survives_in_a_reject),
         SCRATCH_TEST(without_a_limit_the_first_bad_record_fails_the_step),

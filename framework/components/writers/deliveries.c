@@ -6,14 +6,22 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-void deliveries_check(batchrun_context *context)
+/* Each writer has its deliveries at another place in its state. */
+static deliveries **place_of(batchrun_context *context)
 {
+    return (deliveries **)context->host->share(context, context->run->id, sizeof(deliveries *));
+}
+
+void deliveries_check(batchrun_context *context, deliveries *self)
+{
+    *place_of(context) = self;
     context->host->declare_traits(context, BATCHRUN_TRAIT_ADDS);
     context->host->need_memory(context, 2 * DELIVERY_BYTES, 0);
 }
 
-bool deliveries_open(batchrun_context *context, deliveries *self, batchrun_slice saved)
+bool deliveries_open(batchrun_context *context, batchrun_slice saved)
 {
+    deliveries *const self = *place_of(context);
     if (!saved.size)
         return true;
     unpacker in = {.rest = saved};
@@ -25,14 +33,22 @@ bool deliveries_open(batchrun_context *context, deliveries *self, batchrun_slice
                                               "the writer's checkpoint is damaged");
 }
 
-void deliveries_save(batchrun_context *context, const deliveries *self)
+bool deliveries_save(batchrun_context *context)
 {
+    const deliveries *const self = *place_of(context);
     buffer state = {0};
     pack_number(&state, self->sent);
     pack_number(&state, self->rest_count);
     pack_bytes(&state, buffer_slice(&self->rest));
     context->host->save(context, state.data, state.size);
     buffer_free(&state);
+    return true;
+}
+
+bool deliveries_process(batchrun_context *context, batchrun_batch *batch)
+{
+    delivery_worker *const worker = context->worker;
+    return record_lines_add(context, &(*place_of(context))->spelling, &worker->lines, batch);
 }
 
 /* The lines count too: if the input was repaired past the checkpoint, a receiver must not take the
@@ -68,9 +84,12 @@ static bool deliver_joined(batchrun_context *context, uint64_t number, batchrun_
     return sent;
 }
 
-bool deliveries_write(batchrun_context *context, const deliveries *self,
-                      delivery_progress *progress, batchrun_slice lines, delivery_sender *send)
+bool deliveries_write(batchrun_context *context)
 {
+    const deliveries *const self = *place_of(context);
+    delivery_worker *const worker = context->worker;
+    delivery_progress *const progress = &worker->progress;
+    const batchrun_slice lines = buffer_slice(&worker->lines.text);
     progress->left = 0;
     for (size_t end = progress->bytes; end < lines.size;) {
         end =
@@ -84,7 +103,7 @@ bool deliveries_write(batchrun_context *context, const deliveries *self,
             end == lines.size && context->run->acknowledgement == BATCHRUN_AT_CHECKPOINT;
         if (!must_go && count < (uint64_t)self->most && held.size + added.size < DELIVERY_BYTES)
             continue;
-        if (!deliver_joined(context, self->sent + progress->batches, held, added, send))
+        if (!deliver_joined(context, self->sent + progress->batches, held, added, self->send))
             return false;
         *progress = (delivery_progress){.bytes = end, .batches = progress->batches + 1};
     }
@@ -98,9 +117,12 @@ static void note_sent(deliveries *self, uint64_t batches)
     self->rest_count = 0;
 }
 
-void deliveries_settle(deliveries *self, delivery_progress *progress, batchrun_slice lines,
-                       bool kept)
+bool deliveries_settle(batchrun_context *context, bool kept)
 {
+    deliveries *const self = *place_of(context);
+    delivery_worker *const worker = context->worker;
+    delivery_progress *const progress = &worker->progress;
+    const batchrun_slice lines = buffer_slice(&worker->lines.text);
     if (kept && progress->batches)
         note_sent(self, progress->batches);
     if (kept && progress->left) {
@@ -108,19 +130,27 @@ void deliveries_settle(deliveries *self, delivery_progress *progress, batchrun_s
         self->rest_count += progress->left;
     }
     *progress = (delivery_progress){0};
+    record_lines_clear(&worker->lines);
+    return true;
 }
 
-bool deliveries_finish(batchrun_context *context, deliveries *self, delivery_sender *send)
+bool deliveries_finish(batchrun_context *context)
 {
+    deliveries *const self = *place_of(context);
     if (!self->rest_count)
         return true;
-    if (!deliver(context, self->sent, buffer_slice(&self->rest), send))
+    if (!deliver(context, self->sent, buffer_slice(&self->rest), self->send))
         return false;
     note_sent(self, 1);
     return true;
 }
 
-void deliveries_close(deliveries *self)
+void deliveries_stop(batchrun_context *context)
 {
-    buffer_free(&self->rest);
+    record_lines_free(&((delivery_worker *)context->worker)->lines);
+}
+
+void deliveries_close(batchrun_context *context)
+{
+    buffer_free(&(*place_of(context))->rest);
 }

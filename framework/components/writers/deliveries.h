@@ -5,7 +5,7 @@
  * If a checkpoint acknowledges records to their reader, each chunk also ends a batch. */
 #pragma once
 
-#include "base/buffer.h"
+#include "components/command/record_lines.h"
 
 /* A batch also ends with the record that brings it to this size. */
 #define DELIVERY_BYTES ((size_t)4 << 20)
@@ -20,36 +20,48 @@ delivery delivery_of(batchrun_context *context, uint64_t number, batchrun_slice 
 
 typedef bool delivery_sender(batchrun_context *, const delivery *);
 
-/* Part of a writer's state. */
+/* Part of a writer's state. It sets the first three, by options or in check. */
 typedef struct {
     int64_t most; /* records in a batch */
+    record_lines spelling;
+    delivery_sender *send;
     uint64_t sent;
     buffer rest;
     uint64_t rest_count;
 } deliveries;
 
-/* Part of a worker: how far its chunk has been sent. Start with zeros. */
+/* How far a chunk has been sent. */
 typedef struct {
     size_t bytes;
     uint64_t batches;
     uint64_t left; /* records after those bytes */
 } delivery_progress;
 
+typedef struct {
+    line_gatherer lines;
+    delivery_progress progress;
+} delivery_worker;
+
 /* clang-format off */
 #define DELIVERIES_OPTION(at)                                                                      \
     {"batch", BATCHRUN_INT, (at) + offsetof(deliveries, most), .fallback = "1000", .least = 1,     \
      .help = "The most records that are sent at once"}
+
+/* All of a writer's functions but check and close. */
+#define DELIVERIES_FUNCTIONS                                                                       \
+    .worker_size = sizeof(delivery_worker), .open = deliveries_open, .save = deliveries_save,      \
+    .process = deliveries_process, .write = deliveries_write, .settle = deliveries_settle,         \
+    .finish = deliveries_finish, .stop = deliveries_stop
 /* clang-format on */
 
-/* Each is for the component's function of that name. */
-void deliveries_check(batchrun_context *context);
-bool deliveries_open(batchrun_context *context, deliveries *self, batchrun_slice saved);
-void deliveries_save(batchrun_context *context, const deliveries *self);
-/* Sends the batches that a chunk's `lines` fill. Called again, it goes on with the one that failed.
- */
-bool deliveries_write(batchrun_context *context, const deliveries *self,
-                      delivery_progress *progress, batchrun_slice lines, delivery_sender *send);
-void deliveries_settle(deliveries *self, delivery_progress *progress, batchrun_slice lines,
-                       bool kept);
-bool deliveries_finish(batchrun_context *context, deliveries *self, delivery_sender *send);
-void deliveries_close(deliveries *self);
+/* Each is for the component's function of that name. The others work on what check was given. */
+void deliveries_check(batchrun_context *context, deliveries *self);
+bool deliveries_open(batchrun_context *context, batchrun_slice saved);
+bool deliveries_save(batchrun_context *context);
+bool deliveries_process(batchrun_context *context, batchrun_batch *batch);
+/* Sends the batches that the chunk fills. Called again, it goes on with the one that failed. */
+bool deliveries_write(batchrun_context *context);
+bool deliveries_settle(batchrun_context *context, bool kept);
+bool deliveries_finish(batchrun_context *context);
+void deliveries_stop(batchrun_context *context);
+void deliveries_close(batchrun_context *context);

@@ -73,7 +73,8 @@ bool endpoint_check(batchrun_context *context, const char *default_method)
     for (size_t i = 0; given[i]; i++)
         method[i] = (char)toupper((unsigned char)given[i]);
     self->method = method;
-    context->host->need_memory(context, HTTP_LIBRARY_MEMORY + HTTP_CONNECTION_MEMORY, 0);
+    context->host->need_library(context, HTTP_LIBRARY_MEMORY);
+    context->host->need_memory(context, HTTP_CONNECTION_MEMORY, 0);
     if ((strncasecmp(self->url, "http://", 7) != 0 && strncasecmp(self->url, "https://", 8) != 0) ||
         !is_one_line(self->url))
         return context->host->fail(context, BATCHRUN_BAD_OPTION,

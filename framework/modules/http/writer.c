@@ -1,5 +1,4 @@
 /* Sends the records to a URL as JSON, a batch in each request, in order and at least once. */
-#include "components/command/record_lines.h"
 #include "components/writers/deliveries.h"
 #include "modules/http/endpoint.h"
 #include "modules/http/http.h"
@@ -13,11 +12,6 @@ typedef struct {
     buffer array;
 } writer_state;
 
-typedef struct {
-    line_gatherer lines;
-    delivery_progress progress;
-} writer_worker;
-
 static const batchrun_option options[] = {
     ENDPOINT_OPTIONS("POST if not set"),
     {"format", BATCHRUN_CHOICE, offsetof(writer_state, format), .fallback = "json",
@@ -28,33 +22,6 @@ static const batchrun_option options[] = {
      .help = "The most requests in a second, such as 5 or 0.5; no limit if not set"},
     {0},
 };
-
-static bool check(batchrun_context *context)
-{
-    deliveries_check(context);
-    context->host->need_memory(context, DELIVERY_BYTES, 0);
-    return endpoint_check(context, "POST");
-}
-
-static bool open_batches(batchrun_context *context, batchrun_slice saved)
-{
-    writer_state *const self = context->state;
-    return deliveries_open(context, &self->batches, saved);
-}
-
-static bool save(batchrun_context *context)
-{
-    const writer_state *const self = context->state;
-    deliveries_save(context, &self->batches);
-    return true;
-}
-
-static bool process(batchrun_context *context, batchrun_batch *batch)
-{
-    writer_worker *const worker = context->worker;
-    return record_lines_add(context, &(record_lines){.format = LINE_FORMAT_JSON}, &worker->lines,
-                            batch);
-}
 
 /* JSON escapes the line feeds inside a record, so each one left ends a record. */
 static batchrun_slice as_array(buffer *array, batchrun_slice lines)
@@ -84,39 +51,20 @@ static bool send_batch(batchrun_context *context, const delivery *batch)
     return true;
 }
 
-static bool write_chunk(batchrun_context *context)
-{
-    const writer_state *const self = context->state;
-    writer_worker *const worker = context->worker;
-    return deliveries_write(context, &self->batches, &worker->progress,
-                            buffer_slice(&worker->lines.text), send_batch);
-}
-
-static bool settle(batchrun_context *context, bool kept)
+static bool check(batchrun_context *context)
 {
     writer_state *const self = context->state;
-    writer_worker *const worker = context->worker;
-    deliveries_settle(&self->batches, &worker->progress, buffer_slice(&worker->lines.text), kept);
-    record_lines_clear(&worker->lines);
-    return true;
-}
-
-static bool finish(batchrun_context *context)
-{
-    writer_state *const self = context->state;
-    return deliveries_finish(context, &self->batches, send_batch);
-}
-
-static void stop(batchrun_context *context)
-{
-    writer_worker *const worker = context->worker;
-    record_lines_free(&worker->lines);
+    self->batches.spelling.format = LINE_FORMAT_JSON;
+    self->batches.send = send_batch;
+    deliveries_check(context, &self->batches);
+    context->host->need_memory(context, DELIVERY_BYTES, 0);
+    return endpoint_check(context, "POST");
 }
 
 static void close_writer(batchrun_context *context)
 {
     writer_state *const self = context->state;
-    deliveries_close(&self->batches);
+    deliveries_close(context);
     buffer_free(&self->array);
     endpoint_close(context);
 }
@@ -130,14 +78,7 @@ const batchrun_component http_writer = {
     .flags = BATCHRUN_THREAD_SAFE,
     .options = options,
     .state_size = sizeof(writer_state),
-    .worker_size = sizeof(writer_worker),
     .check = check,
-    .open = open_batches,
-    .save = save,
-    .process = process,
-    .write = write_chunk,
-    .settle = settle,
-    .finish = finish,
-    .stop = stop,
+    DELIVERIES_FUNCTIONS,
     .close = close_writer,
 };

@@ -51,6 +51,20 @@ static bool load_job(const command *chosen, batchrun_list *words, invocation *ca
     return !needed || refuse_without_job(call);
 }
 
+/* One step's mistake does not hide what the components of the others have to say. */
+static bool load_file(invocation *call, const char *path)
+{
+    if (spec_load_from(&call->pool, path, call->source, call->here, &command_registry, &call->file,
+                       &call->found))
+        return true;
+    for (size_t i = 0; call->file && i < call->file->job_count; i++) {
+        const job_spec *const job = &call->file->jobs[i];
+        job_check(job, spec_default_params(&call->pool, job), &call->found);
+    }
+    diagnostics_sort(&call->found);
+    return false;
+}
+
 bool command_load_operands(const command *chosen, batchrun_list words, invocation *call)
 {
     if (call->given.max_age && !chosen->takes_max_age)
@@ -94,9 +108,7 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
     }
     if (!words.count)
         return command_refuse_usage(chosen, call, "no job file was named");
-    if (!spec_load_from(&call->pool, take_word(&words), call->source, call->here, &command_registry,
-                        &call->file, &call->found) ||
-        !load_job(chosen, &words, call))
+    if (!load_file(call, take_word(&words)) || !load_job(chosen, &words, call))
         return false;
     call->settings = words;
     return !words.count || chosen->takes_settings || refuse_word(chosen, call, words.items[0]);

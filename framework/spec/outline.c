@@ -132,8 +132,10 @@ void outline_load(arena *pool, job_spec *job, const node *declared, diagnostics 
         name_step(&bind, names, steps, i);
     job->steps = steps;
     job->step_names = names;
+    const size_t mistakes = found->count;
     steps_check(pool, job, found);
     routes_load(pool, job, steps, found);
+    job->step_mistakes = found->count - mistakes;
 }
 
 /* ---- Jobs as steps ---- */

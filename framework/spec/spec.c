@@ -234,8 +234,11 @@ bool spec_load_from(arena *pool, const char *path, const char *source, const cha
     if (root)
         load_root(pool, loaded, root, here, found);
     diagnostics_sort(found);
-    *file = found->count == mistakes ? loaded : NULL;
-    return *file != NULL;
+    size_t in_steps = 0;
+    for (size_t i = 0; i < loaded->job_count; i++)
+        in_steps += loaded->jobs[i].step_mistakes;
+    *file = found->count == mistakes + in_steps ? loaded : NULL;
+    return found->count == mistakes;
 }
 
 const job_spec *spec_find_job(const spec_file *file, const char *name, diagnostics *found)

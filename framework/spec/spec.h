@@ -87,6 +87,7 @@ typedef struct job_spec {
     const struct name_table *param_names; /* to indexes */
     const struct name_table *step_names;
     const struct node *node;
+    size_t step_mistakes; /* in the keys and routes of its steps; they leave its outline sound */
 } job_spec;
 
 typedef enum { LOG_TEXT, LOG_JSON } log_format;
@@ -113,7 +114,8 @@ typedef struct spec_file {
     size_t job_count;
 } spec_file;
 
-/* `here` is the current folder. The registry must outlive the result. */
+/* `here` is the current folder. The registry must outlive the result. After a failure
+ * `*file` is NULL, unless all mistakes are `step_mistakes`: then it can be checked for more. */
 bool spec_load(arena *pool, const char *path, const char *here, const component_registry *registry,
                const spec_file **file, diagnostics *found);
 /* The same, but the text is read from the absolute path `source`, unless that is NULL. */

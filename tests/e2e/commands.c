@@ -2,6 +2,7 @@
 #include "support/support.h"
 
 #include "base/clock.h"
+#include "support/sqlite_file.h"
 
 #include <string.h>
 
@@ -189,6 +190,36 @@ TEST(quiet_silences_a_terminal)
     assert_string_equal(run_slowly_on_a_terminal("-q").err, "");
 }
 
+TEST(mistakes_of_different_kinds_are_listed_at_once_and_each_once)
+{
+    write_text("bad.yaml",
+               "jobs: {j: {steps: [\n"
+               "  {name: a, tasklet: {type: comand}, on: {FAILED: nowhere}},\n"
+               "  {name: b, when: 'nope > 1', tasklet: {type: command, run: [touch, ran]}},\n"
+               "  {name: c, reader: {type: csv, path: in, columns: {n: int}}, writer: discard,\n"
+               "   processors: [{type: filter, where: absent > 1}]}]}}\n");
+    const outcome checked = RUN("check", "bad.yaml");
+    assert_exit_saying(checked, 2, "\"comand\"", "\"nowhere\"", "nope", "absent");
+    assert_int_equal(text_count(checked.err, "bad.yaml:"), 4);
+    assert_string_equal(assert_exit(RUN("bad.yaml", "j"), 2).err, checked.err);
+    assert_only_files(LIST("bad.yaml"));
+}
+
+TEST(max_age_needs_a_success_that_is_recent_enough)
+{
+    prepare();
+    assert_exit(RUN("status", "test.yaml", "copy", "--max-age", "1h"), 1);
+    assert_exit(RUN("test.yaml", "copy"), 0);
+    assert_exit(RUN("status", "test.yaml", "copy", "--max-age", "1h"), 0);
+    assert_exit(RUN("status", "test.yaml", "--max-age", "1h"), 1);
+    sqlite_file_run(
+        ".batchrun/state.db",
+        "UPDATE executions SET started = started - 7200000000000, ended = ended - 7200000000000");
+    assert_contains(assert_exit(RUN("status", "test.yaml", "copy", "--max-age", "1h"), 1).out,
+                    "the last success was 2h");
+    assert_exit(RUN("status", "test.yaml", "copy", "--max-age", "3h"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -208,6 +239,8 @@ int main(void)
         SCRATCH_TEST(history_is_oldest_first_and_a_completed_job_starts_anew),
         SCRATCH_TEST(a_terminal_shows_a_bar_and_then_a_summary),
         SCRATCH_TEST(quiet_silences_a_terminal),
+        SCRATCH_TEST(mistakes_of_different_kinds_are_listed_at_once_and_each_once),
+        SCRATCH_TEST(max_age_needs_a_success_that_is_recent_enough),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

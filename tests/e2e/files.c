@@ -216,6 +216,16 @@ TEST(a_wait_can_time_out_or_be_stopped)
     assert_string_equal(report_text(report_status("job.yaml", "j"), "status"), "STOPPED");
 }
 
+TEST(a_parameter_stays_text)
+{
+    const char *const name = "a'b\" $(touch made);\n${v}.txt";
+    write_text(name, "x");
+    write_text("job.yaml", "jobs: {j: {params: {v: {type: text}}, steps: [{name: s, tasklet: "
+                           "{type: files, move: '${v}', to: 'done/${v}'}}]}}\n");
+    assert_exit(RUN("job.yaml", "j", text_format("v=%s", name)), 0);
+    assert_only_files(LIST("job.yaml", text_format("done/%s", name)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +242,7 @@ int main(void)
         SCRATCH_TEST(an_input_that_the_job_has_archived_does_not_hinder_its_resume),
         SCRATCH_TEST(a_wait_ends_when_every_pattern_has_files_that_no_longer_grow),
         SCRATCH_TEST(a_wait_can_time_out_or_be_stopped),
+        SCRATCH_TEST(a_parameter_stays_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,6 +18,7 @@ GENERATOR := $(BUILD)/tests/bench/gen
 LIBRARY_BENCH := $(BUILD)/tests/bench/library
 
 .PHONY: test test-services sanitize sanitize-address sanitize-thread conformance test-large bench
+.PHONY: test-debian
 
 $(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
 # For tests that link programs with the library, which may have been built with a sanitizer.
@@ -76,6 +77,9 @@ conformance: $(BUILD)/batchrun
 
 test-large: $(BUILD)/batchrun $(GENERATOR)
 	@tests/conformance/large $(BUILD)
+
+test-debian: | $(FIRST)
+	@tests/conformance/debian $(BUILD)
 
 bench: $(BUILD)/batchrun $(GENERATOR) $(LIBRARY_BENCH)
 	@DATA='$(DATA)' tests/bench/bench $(BUILD)

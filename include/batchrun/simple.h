@@ -221,6 +221,25 @@ BATCHRUN_HOT_ int64_t batchrun_get_integer(batchrun_record *record, const char *
     return sound ? number : batchrun_is_not_(record, name, "an integer");
 }
 
+/* For a number in JSON's syntax. Up to 15 digits and their power of ten are exact as doubles, so
+ * one division gives the nearest. False if it is longer or has an exponent. */
+BATCHRUN_HOT_ bool batchrun_short_number_(const batchrun_value *value, double *number)
+{
+    const bool negative = value->text[0] == '-';
+    int64_t digits = 0, scale = 0;
+    if (value->size > 15)
+        return false;
+    for (uint32_t i = negative; i < value->size; i++) {
+        const char next = value->text[i];
+        if (next > '9')
+            return false;
+        digits = next == '.' ? digits : 10 * digits + (next - '0');
+        scale = next == '.' ? 1 : 10 * scale;
+    }
+    *number = (negative ? -1.0 : 1.0) * (double)digits / (double)(scale ? scale : 1);
+    return true;
+}
+
 /* The same for any number, to the nearest double. */
 BATCHRUN_HOT_ double batchrun_get_number(batchrun_record *record, const char *name)
 {
@@ -229,10 +248,14 @@ BATCHRUN_HOT_ double batchrun_get_number(batchrun_record *record, const char *na
         return value->real;
     if (value->kind < BATCHRUN_VALUE_TEXT)
         return value->kind == BATCHRUN_VALUE_NULL ? 0 : (double)value->integer;
+    double number = 0;
+    if ((value->kind == BATCHRUN_VALUE_DIGITS || value->kind == BATCHRUN_VALUE_DECIMAL) &&
+        batchrun_short_number_(value, &number))
+        return number;
     char *const text = batchrun_room_(record, (size_t)value->size + 1), *end = NULL;
     memcpy(text, value->size ? value->text : "", value->size);
     text[value->size] = '\0';
-    const double number = strtod(text, &end);
+    number = strtod(text, &end);
     return end != text && !*end && isfinite(number) ? number
                                                     : batchrun_is_not_(record, name, "a number");
 }

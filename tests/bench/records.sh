@@ -8,10 +8,23 @@ ours_records() {
         "input=$input" "output=$work/ours")
 }
 
+# The peer is the job csv-filter, with its built-in processors.
+ours_plugin() {
+    export BENCH_PROGRAM=$build/batchrun
+    cp "$here/plugin.yaml" "$work"
+    cc -O2 -I"$here/../../include" -shared -fPIC -o "$work/plugin.so" "$here/plugin.c" -lm
+    command=("$BENCH_PROGRAM" "$work/plugin.yaml" csv-filter -q --state "$work/state.db"
+        "input=$input" "output=$work/ours")
+}
+
 # ---- Checks ----
 
 # The output must have the values that `values` works out from the input, however they are spelled.
 check_values() {
     cached "$input.$job" "$here/values" expected "$job" "$input" &&
         "$here/values" found "$job" "$work/$1" | cmp - "$input.$job"
+}
+
+check_plugin() {
+    job=csv-filter check_values "$1"
 }

@@ -2,6 +2,8 @@
 #include "support/plugin.h"
 #include "support/support.h"
 
+#include <stdlib.h>
+
 /* A processor with these statements for its check, whose context is `x`, and for its record `r`. */
 static void write_processor(const char *check, const char *body)
 {
@@ -65,6 +67,25 @@ TEST(integers_of_every_length_are_read)
         }
     write_processor("", "batchrun_set_integer(r, \"n\", batchrun_get_integer(r, \"n\"))");
     assert_string_equal(run_on("type: csv, columns: {n: int}", "x", input).out, expected);
+}
+
+TEST(numbers_of_every_length_are_read_as_strtod_reads_them)
+{
+    const char *input = "n\n0\n-0.0\n0.1\n1e3\n-2.5E-3\n9007199254740993\n";
+    unsigned seed = 1;
+    for (int i = 0; i < 400; i++) {
+        const char *const digits = text_format("%010d", rand_r(&seed));
+        input =
+            text_format("%s%s%d%.*s%s%.*s\n", input, i % 3 ? "" : "-", 1 + i % 9, i % 7, digits + 1,
+                        i % 11 ? "." : "", i % 11, text_format("%010d", rand_r(&seed)));
+    }
+    write_processor("", "batchrun_slice v = batchrun_get_text(r, \"n\"); char own[40];"
+                        "sprintf(own, \"%.*s\", (int)v.size, v.data);"
+                        "double both[] = {batchrun_get_number(r, \"n\"), strtod(own, NULL)};"
+                        "if (!memcmp(both, both + 1, sizeof *both)) batchrun_drop(r)");
+    assert_string_equal(assert_exit(run_on("type: csv, columns: {n: decimal}", "x", input), 0).out,
+                        "");
+    assert_contains(report_counters(report_status("j.yaml", "j")), "read=406 filtered=406");
 }
 
 TEST(text_is_copied_whatever_its_length_and_never_left_invalid)
@@ -153,6 +174,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(values_of_every_kind_are_read_and_set),
         SCRATCH_TEST(integers_of_every_length_are_read),
+        SCRATCH_TEST(numbers_of_every_length_are_read_as_strtod_reads_them),
         SCRATCH_TEST(text_is_copied_whatever_its_length_and_never_left_invalid),
         SCRATCH_TEST(a_name_may_be_a_buffer_that_is_used_again_for_many_fields),
         SCRATCH_TEST(setting_a_field_leaves_another_that_shares_its_values),

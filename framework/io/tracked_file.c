@@ -89,7 +89,8 @@ bool tracked_file_append(batchrun_file *file, const void *data, size_t size, err
 bool tracked_file_keep_open(batchrun_file *file)
 {
     file->reading_fd = open(file->path, O_RDONLY | O_CLOEXEC);
-    return file->kept_open = file->reading_fd >= 0;
+    file->kept_open = file->reading_fd >= 0;
+    return file->reading_fd >= 0;
 }
 
 /* Other files are opened for each read, so that any number of them need no descriptors. */

@@ -28,6 +28,8 @@ static bool list_files(input *in, bool *missing, error *err)
     if (!ok)
         return false;
     in->files = found.files;
+    preload_free(in->ahead);
+    in->ahead = preload_create(&found);
     in->raw = ARENA_NEW(&in->pool, byte_source *, in->files.count);
     in->total_bytes = encoding_is_utf8(in->settings.request.encoding) ? found.bytes : 0;
     in->position = beginning;
@@ -150,6 +152,9 @@ static bool open_file(input *in, const char *spool_folder, error *err)
 
 bool input_open_file(input *in, error *err)
 {
+    const size_t index = in->position.files;
+    if (!in->raw[index])
+        in->raw[index] = preload_take(in->ahead, index);
     return open_file(in, NULL, err);
 }
 
@@ -326,6 +331,7 @@ void input_close(input *in)
     close_file(in);
     for (size_t i = 0; in->raw && i < in->files.count; i++)
         close_raw(in, i);
+    preload_free(in->ahead);
     remote_pool_close(&in->connections);
     fingerprint_free(&in->print);
     arena_free(&in->pool);

@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "io/fingerprint.h"
+#include "io/preload.h"
 #include "io/remote_source.h"
 
 typedef struct {
@@ -48,6 +49,7 @@ typedef struct {
     source_version opened;
     fingerprint print;
     remote_pool connections;
+    preloader *ahead;
     bool borrowed;
 } input;
 

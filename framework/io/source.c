@@ -23,6 +23,7 @@ typedef struct {
     int fd;
     uint64_t start; /* standard input may be a file that was partly read before us */
     bool ended;
+    source_version first;     /* as `size` was found; it answers the first question */
     const char *spool_folder; /* NULL when no more is to be kept */
     int spool;
     uint64_t spooled;
@@ -108,7 +109,11 @@ source_version source_version_of(const struct stat *found, uint64_t start)
 
 static source_version version_of(byte_source *source)
 {
-    const file_source *const file = (const file_source *)source;
+    file_source *const file = (file_source *)source;
+    const source_version first = file->first;
+    file->first.value = 0;
+    if (first.value)
+        return first;
     struct stat found;
     if (!source->seekable || fstat(file->fd, &found))
         return (source_version){0};
@@ -161,6 +166,7 @@ byte_source *source_open_file(const char *path, const char *spool_folder, error 
         file->start =
             standard ? size_min((size_t)lseek(fd, 0, SEEK_CUR), (size_t)found.st_size) : 0;
         file->base.seekable = true;
+        file->first = source_version_of(&found, file->start);
         file->base.size = (uint64_t)found.st_size - file->start;
     } else {
         file->base.fleeting = standard || !S_ISREG(found.st_mode);

@@ -52,6 +52,7 @@ static inline bool source_read(byte_source *source, char *data, size_t size, uin
     return source->operations->read(source, data, size, offset, got, err);
 }
 
+/* The first call may give the version as it was on opening, when `size` was found. */
 static inline source_version source_current_version(byte_source *source)
 {
     return source->operations->version(source);

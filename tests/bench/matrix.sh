@@ -8,8 +8,10 @@
 # The megabytes are the source's, and are fewer where a format is longer than CSV.
 MATRIX='
 read    lines    100 grep    narrow wide long foreign files
-read    csv      100 polars  narrow wide long quoted foreign faulty files
-read    jsonl    40  polars  narrow wide long quoted foreign faulty files
+read    csv      100 polars  narrow wide long quoted foreign faulty
+read    csv      100 duckdb  files
+read    jsonl    40  duckdb  narrow long quoted foreign faulty files
+read    jsonl    40  polars  wide
 read    json     40  duckdb  narrow wide long quoted foreign faulty files
 read    fixed    60  polars  narrow wide long foreign faulty files
 read    xml      25  xmlwf   narrow wide long quoted foreign faulty files

@@ -122,6 +122,23 @@ TEST(a_pattern_reads_its_files_in_order_without_joining_their_lines)
     assert_file_text("out.txt", "four\t1\none\t1\nthree\t1\ntwo\t1\n");
 }
 
+/* So many are loaded ahead, except for the empty and the large ones. */
+TEST(many_small_files_keep_their_order_through_a_failure_and_a_repair)
+{
+    jobs_copy_test_file();
+    for (int i = 0; i < 700; i++) {
+        const size_t lines = i == 200 ? 80000 : (size_t)i % 7;
+        const char *const text = text_repeat(text_format("%d\n", i), lines);
+        write_text(text_format("parts/%03d.txt", i), text);
+        (i ? append_text : write_text)("expected.txt", text);
+    }
+    write_text("parts/400.txt", "\xFF\n");
+    assert_exit_saying(RUN(COPY, "input=parts/*.txt"), 1, "400.txt:1", "UTF-8");
+    write_text("parts/400.txt", "400\n");
+    assert_exit(RUN(COPY, "input=parts/*.txt"), 0);
+    assert_same_files("out.txt", "expected.txt");
+}
+
 TEST(a_pattern_that_matches_nothing_is_an_error)
 {
     jobs_copy_test_file();
@@ -189,6 +206,7 @@ int main(void)
         SCRATCH_TEST(a_pipe_may_deliver_a_byte_at_a_time),
         SCRATCH_TEST(named_pipes_and_process_substitution_read_like_files),
         SCRATCH_TEST(a_pattern_reads_its_files_in_order_without_joining_their_lines),
+        SCRATCH_TEST(many_small_files_keep_their_order_through_a_failure_and_a_repair),
         SCRATCH_TEST(a_pattern_that_matches_nothing_is_an_error),
         SCRATCH_TEST(a_file_whose_name_looks_like_a_pattern_is_read),
         SCRATCH_TEST(a_list_is_read_in_its_own_order),

@@ -93,12 +93,31 @@ TEST(text_that_looks_like_markup_does_not_end_a_record)
           "{'a':'/>','b':'\\'>','d':'D','c':'</r>]]<é\\n'}\n{'d':'D','c':']>x','c.i':'x'}\n");
 }
 
+TEST(only_its_own_end_tag_ends_a_record)
+{
+    for (size_t shift = 0; shift < 16; shift += 5) {
+        const char *const gap = text_repeat(" ", shift);
+        write_text("in.xml", text_format("<a><r>%s<rr>1</rr><b><r>2</r></b><!-- </r> -->%s</r >"
+                                         "<r><r/>%s<?p </r>?><c><![CDATA[</r>]]></c></r></a>",
+                                         gap, gap, gap));
+        assert_exit(one_step_run(FROM "element: r", JSON_OUT, "", shift * 3), 0);
+        assert_file_text("out.jsonl",
+                         "{\"rr\":\"1\",\"b.r\":\"2\"}\n{\"r\":\"\",\"c\":\"</r>\"}\n");
+    }
+    write_text("in.xml", text_format("<a>\n<r></b>%s</a>", text_repeat("<r></b>", 200000)));
+    assert_exit_saying(one_step_run(FROM "element: r, max_record: 64KiB", JSON_OUT, "", 0), 1,
+                       "in.xml:2", "mismatched tag");
+}
+
 TEST(each_file_is_a_document_of_its_own)
 {
     write_text("1.xml", "<!DOCTYPE a [<!ENTITY e '1'>]><a><r n='&e;'/></a>");
     write_text("2.xml", "<none/>");
     write_text("3.xml", "<!DOCTYPE b [<!ENTITY e '3'>]><b><r n='&e;'/></b>");
     one_step_expect("type: xml, path: '?.xml', element: r", "{'n':'1'}\n{'n':'3'}\n");
+    write_text("4.xml", "<?xml version='1.0' encoding='latin1'?><a/>");
+    assert_exit_saying(one_step_run("type: xml, path: '?.xml', element: r", JSON_OUT, "", 0), 1,
+                       "4.xml:1", "latin1");
 }
 
 TEST(another_encoding_must_be_named)
@@ -266,6 +285,7 @@ int main(void)
         SCRATCH_TEST(a_path_narrows_the_element),
         SCRATCH_TEST(namespace_prefixes_are_dropped_unless_wanted),
         SCRATCH_TEST(text_that_looks_like_markup_does_not_end_a_record),
+        SCRATCH_TEST(only_its_own_end_tag_ends_a_record),
         SCRATCH_TEST(each_file_is_a_document_of_its_own),
         SCRATCH_TEST(another_encoding_must_be_named),
         SCRATCH_TEST(a_malformed_document_fails_at_its_line_and_column),

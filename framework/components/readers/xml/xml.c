@@ -7,6 +7,8 @@
 #include "components/components.h"
 #include "components/readers/xml/parser.h"
 
+#include <xxhash.h>
+
 #define MOST_DOCTYPE_BYTES (256 * KIB)
 
 typedef struct {
@@ -15,6 +17,7 @@ typedef struct {
     xml_place place;
     xml_place chunk_start; /* of the one that is being framed */
     xml_survey survey;
+    uint64_t checked_prolog; /* its hash; most files of one feed have the same */
 } xml_reader_state;
 
 typedef struct {
@@ -165,7 +168,11 @@ static bool begin(batchrun_context *context, const batchrun_chunk *start, size_t
         return context->host->fail_at(context, prolog.data, NULL,
                                       "the DOCTYPE is longer than 256KiB");
     start_document(self, prolog);
-    return xml_parse_prolog(context, &self->plan, prolog);
+    const uint64_t hash = XXH3_64bits(prolog.data, prolog.size);
+    if (hash != self->checked_prolog && !xml_parse_prolog(context, &self->plan, prolog))
+        return false;
+    self->checked_prolog = hash;
+    return true;
 }
 
 static size_t frame(batchrun_context *context, batchrun_slice text, size_t *limit)

@@ -1,5 +1,5 @@
 # `make` builds build/batchrun and libbatchrun. docs/development.md describes the other targets:
-# deps, demo, docs, test, lint, sanitize, bench, conformance, test-large, format and clean.
+# deps, demo, docs, test, lint, sanitize, fuzz, bench, conformance, test-large, format and clean.
 # docs/install.md describes install, uninstall, dist and deb.
 
 BUILD ?= build
@@ -96,5 +96,5 @@ docs: $(BUILD)/batchrun
 clean:
 	rm -rf $(BUILD)
 
-include packaging/packaging.mk tests/tests.mk tests/lint/lint.mk
+include packaging/packaging.mk tests/tests.mk tests/fuzz/fuzz.mk tests/lint/lint.mk
 -include $(OBJECTS:.o=.d)

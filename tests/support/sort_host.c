@@ -168,10 +168,12 @@ static bool parallel(batchrun_context *context, size_t count, batchrun_task *tas
     for (unsigned i = 0; i < workers; i++) {
         runners[i] = (task_runner){*context, task, argument, count, .next = &next};
         runners[i].context.worker_index = i;
-        assert_int_equal(pthread_create(&runners[i].thread, NULL, run_tasks, &runners[i]), 0);
+        if (i)
+            assert_int_equal(pthread_create(&runners[i].thread, NULL, run_tasks, &runners[i]), 0);
     }
-    bool failed = false;
-    for (unsigned i = 0; i < workers; i++) {
+    run_tasks(runners);
+    bool failed = runners->failed;
+    for (unsigned i = 1; i < workers; i++) {
         pthread_join(runners[i].thread, NULL);
         failed |= runners[i].failed;
     }
@@ -250,8 +252,14 @@ static bool write_runs(sort_host *host, batchrun_value *values, size_t count)
 /* One execution, which ends after the first call. */
 static bool merge_once(sort_host *host, bool *finished)
 {
-    for (size_t i = 0; i < host->file_count; i++)
+    const sort_setup *const setup = &host->setup;
+    if (setup->damage)
+        setup->damage(&host->saved, true, setup->damage_argument);
+    for (size_t i = 0; i < host->file_count; i++) {
         host->files[i].read_only = true;
+        if (setup->damage)
+            setup->damage(&host->files[i].bytes, false, setup->damage_argument);
+    }
     void *const state = memory_zeroed(1, merge_runs_tasklet.state_size);
     batchrun_context context = {&host->table, state, .workers = host->setup.workers};
     bool merged = merge_runs_tasklet.open(&context, buffer_slice(&host->saved));

@@ -1,6 +1,7 @@
 /* Runs sorted-runs and then merge-runs alone, under a host whose files are in memory. */
 #pragma once
 
+#include "base/buffer.h"
 #include "support/random.h"
 #include "support/test.h"
 
@@ -15,6 +16,9 @@ typedef struct {
     bool resume;
     uint64_t failing_call; /* this read or append fails, counted from 1; 0 for none */
     uint64_t seed;
+    /* If not NULL, it may change the checkpoint and each work file before each execution. */
+    void (*damage)(buffer *bytes, bool is_checkpoint, void *argument);
+    void *damage_argument;
 } sort_setup;
 
 typedef struct {

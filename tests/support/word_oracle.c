@@ -46,7 +46,7 @@ static entry make_entry(const char *text, size_t size, word_settings settings)
         ascii = ascii && point < 0x80;
         to += (size_t)utf8proc_encode_char(point, (uint8_t *)spelled + to);
     }
-    const char *const word = ascii ? spelled : mapped(spelled, UTF8PROC_COMPOSE);
+    const char *const word = ascii ? spelled : mapped(spelled, UTF8PROC_COMPOSE | UTF8PROC_STABLE);
     const utf8proc_option_t bare = UTF8PROC_DECOMPOSE | UTF8PROC_STRIPMARK | UTF8PROC_CASEFOLD;
     return (entry){word, settings.dictionary ? mapped(word, bare) : ""};
 }

@@ -288,13 +288,25 @@ void json_place_pack(buffer *out, const json_place *place)
         pack_number(out, numbers[i]);
 }
 
-json_place json_place_unpack(unpacker *in)
+static bool is_possible(const json_place *place, json_path pointer)
+{
+    const uint64_t next = place->expected;
+    if (place->depth > JSON_MAX_DEPTH || place->matched > place->depth)
+        return false;
+    if (!place->depth)
+        return next == VALUE || next == NOTHING || next == FAILED;
+    return place->matched <= pointer.count ||
+           (place->depth == pointer.count + 1 && !in_object(place) && next != KEY &&
+            next != FIRST_KEY);
+}
+
+json_place json_place_unpack(unpacker *in, json_path pointer)
 {
     json_place place;
     uint64_t numbers[sizeof place / sizeof(uint64_t)];
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         numbers[i] = unpack_number(in);
     memcpy(&place, numbers, sizeof place);
-    in->damaged |= place.depth > JSON_MAX_DEPTH || place.matched > place.depth;
+    in->damaged |= !is_possible(&place, pointer);
     return place;
 }

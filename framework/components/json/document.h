@@ -43,4 +43,5 @@ bool json_walk_ended(const json_walk *walk);
 bool json_check_outline(batchrun_slice text, json_fault *fault);
 
 void json_place_pack(buffer *out, const json_place *place);
-json_place json_place_unpack(unpacker *in);
+/* A place that no walk with this pointer can reach counts as damage. */
+json_place json_place_unpack(unpacker *in, json_path pointer);

@@ -41,7 +41,7 @@ static bool open_input(batchrun_context *context, batchrun_slice saved)
     array_state *const self = context->state;
     json_plan_open(context, &self->input.plan);
     unpacker in = {.rest = saved};
-    self->chunk_start = self->framed = json_place_unpack(&in);
+    self->chunk_start = self->framed = json_place_unpack(&in, self->pointer);
     return !saved.size || !in.damaged ||
            context->host->fail(context, BATCHRUN_FATAL, "start over with --fresh",
                                "the reader's checkpoint is damaged");

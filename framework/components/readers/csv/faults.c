@@ -110,3 +110,9 @@ bool csv_fail_unclosed(batchrun_context *context, const char *record)
     return context->host->fail_at(context, record, QUOTE_HINT,
                                   "the input ends inside a quoted field of this record");
 }
+
+bool csv_fail_checkpoint(batchrun_context *context)
+{
+    return context->host->fail(context, BATCHRUN_FATAL, "start over with --fresh",
+                               "the csv reader's checkpoint is damaged");
+}

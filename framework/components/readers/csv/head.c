@@ -76,7 +76,8 @@ static bool take_delimiter_line(survey *head, batchrun_slice line)
         return false;
     const char delimiter = line.data[size];
     advance(&line, size);
-    if (!strchr(CSV_USUAL_DELIMITERS ":^~", delimiter) || !csv_is_blank(delimiter, line))
+    if (!delimiter || delimiter == head->reader->dialect.quote ||
+        !strchr(CSV_USUAL_DELIMITERS ":^~", delimiter) || !csv_is_blank(delimiter, line))
         return false;
     if (!head->reader->dialect.delimiter)
         memcpy(head->delimiters, (char[]){delimiter, 0}, 2);

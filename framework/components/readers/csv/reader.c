@@ -98,6 +98,17 @@ static bool save(batchrun_context *context)
     return true;
 }
 
+static bool is_possible(const csv_file *file)
+{
+    const csv_dialect *const dialect = &file->dialect;
+    for (size_t i = 0; i < file->column_count; i++)
+        if (file->columns[i].type > BATCHRUN_COLUMN_TIMESTAMP)
+            return false;
+    return file->column_count <= file->width && file->width <= CSV_MOST_FIELDS &&
+           (dialect->line_end == '\n' || dialect->line_end == '\r') &&
+           !strchr((char[]){'\r', '\n', dialect->quote, 0}, dialect->delimiter);
+}
+
 static bool open_reader(batchrun_context *context, batchrun_slice saved)
 {
     csv_state *const self = context->state;
@@ -118,9 +129,8 @@ static bool open_reader(batchrun_context *context, batchrun_slice saved)
     }
     file->framed_bytes = unpack_number(&in);
     file->framed_records = unpack_number(&in);
-    if (in.damaged || file->column_count > file->width || file->width > CSV_MOST_FIELDS)
-        return context->host->fail(context, BATCHRUN_FATAL, "start over with --fresh",
-                                   "the csv reader's checkpoint is damaged");
+    if (in.damaged || !is_possible(file))
+        return csv_fail_checkpoint(context);
     pack_file(file, &self->packed_file);
     return true;
 }

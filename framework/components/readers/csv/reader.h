@@ -60,6 +60,8 @@ void csv_free_worker(csv_worker *worker);
  * The first rejects it, or fails if skipping it could hide other records. */
 bool csv_report_bad_record(batchrun_context *context, batchrun_slice record);
 bool csv_fail_unclosed(batchrun_context *context, const char *record);
+/* Says that what the reader saved makes no sense. */
+bool csv_fail_checkpoint(batchrun_context *context);
 
 /* trailer.c */
 bool csv_trailer_check(batchrun_context *context, const csv_trailer *trailer);

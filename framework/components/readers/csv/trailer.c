@@ -91,6 +91,8 @@ bool csv_trailer_take(batchrun_context *context, const batchrun_chunk *chunk, ba
     static const char hint[] = "the file may be incomplete: get it again, or correct `trailer`";
     const csv_state *const self = context->state;
     const size_t framed = self->file.framed_bytes - chunk->offset;
+    if (framed > chunk->text.size)
+        return csv_fail_checkpoint(context);
     uint64_t records = self->file.framed_records;
     batchrun_slice last = {0};
     for (batchrun_slice rest = {chunk->text.data + framed, chunk->text.size - framed}; rest.size;) {

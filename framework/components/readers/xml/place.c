@@ -46,6 +46,18 @@ bool xml_selects(const xml_selector *selector, const xml_place *place, batchrun_
     return true;
 }
 
+bool xml_place_is_whole(const xml_place *place)
+{
+    size_t names = 0;
+    for (size_t i = 0; i < place->open.size; i++) {
+        const bool starts = place->open.data[i] == '<';
+        if (starts && (i + 1 == place->open.size || place->open.data[i + 1] == '<'))
+            return false;
+        names += starts;
+    }
+    return names >= place->depth;
+}
+
 void xml_place_enter(xml_place *place, batchrun_slice name)
 {
     buffer_add(&place->open, "<", 1);

@@ -34,6 +34,8 @@ bool xml_selector_parse(batchrun_context *context, const char *element, xml_sele
 /* Whether an element of this name that starts at `place` is a record. */
 bool xml_selects(const xml_selector *selector, const xml_place *place, batchrun_slice name);
 
+/* For one from a checkpoint: whether it has a name for each level. */
+bool xml_place_is_whole(const xml_place *place);
 void xml_place_enter(xml_place *place, batchrun_slice name);
 void xml_place_leave(xml_place *place);
 void xml_place_copy(xml_place *to, const xml_place *from);

@@ -109,7 +109,7 @@ static bool open_reader(batchrun_context *context, batchrun_slice saved)
     set_bytes(&self->survey.repeated, unpack_bytes(&in));
     self->survey.repeated_depth = unpack_number(&in);
     xml_place_copy(&self->chunk_start, &self->place);
-    return !saved.size || !in.damaged ||
+    return !saved.size || (!in.damaged && xml_place_is_whole(&self->place)) ||
            context->host->fail(context, BATCHRUN_FATAL, "start over with --fresh",
                                "the xml reader's checkpoint is damaged");
 }

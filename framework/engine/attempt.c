@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "base/clock.h"
+#include "engine/commit.h"
 #include "engine/flow_run.h"
 #include "engine/hooks.h"
 #include "engine/memo.h"
@@ -27,12 +28,6 @@ typedef struct {
     flow *steps; /* NULL if it could not be made */
     bool begun;  /* all that earlier executions left has been accounted for */
 } attempt;
-
-static bool confirm_claim(const void *argument, error *err)
-{
-    const execution *const run = argument;
-    return repository_checkpoint(run->store, &run->held, NULL, 0, err);
-}
 
 static bool begin(attempt *self, const claim *held, param_values params, error *err)
 {
@@ -60,8 +55,7 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .today = calendar_same_day_here(held->created, spec_timezone(request->job)),
         .folder = work_folder_at(&self->pool, held->workdir, held->id, held->token),
     };
-    self->run.folder.confirm = request->store->shared ? confirm_claim : NULL;
-    self->run.folder.confirm_argument = &self->run;
+    commit_fence(&self->run);
     if (!watcher_start(&self->watching, request->store, &self->run.held, request->stop, err) ||
         (held->resumed && !saved_steps_load(&self->saved, request->store, held, &self->pool, err)))
         return false;

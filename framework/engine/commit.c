@@ -8,6 +8,18 @@
 #include "engine/versions.h"
 #include "engine/worker.h"
 
+static bool confirm_claim(const void *argument, error *err)
+{
+    const execution *const run = argument;
+    return repository_checkpoint(run->store, &run->held, NULL, 0, err);
+}
+
+void commit_fence(execution *run)
+{
+    run->folder.confirm = run->store->shared ? confirm_claim : NULL;
+    run->folder.confirm_argument = run;
+}
+
 static bool save_components(step *self, error *err)
 {
     committer *const commits = &self->commits;

@@ -20,6 +20,9 @@
 
 #include "engine/step.h"
 
+/* Lets the execution's work folder confirm its claim, if that can be lost while it lives. */
+void commit_fence(execution *run);
+
 /* All of these are for one thread at a time. */
 
 /* Makes this the latest snapshot, and the last committed. */

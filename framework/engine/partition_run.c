@@ -191,6 +191,7 @@ partition_outcome partition_run(const partition_origin *origin, const partition_
     self.run.in_partition = true;
     self.run.held = taken->held;
     self.run.folder.token = taken->held.token;
+    commit_fence(&self.run);
     self.run.stop = &self.stop;
     self.run.children = &self.children;
     self.run.listener = (job_listener){

@@ -51,6 +51,7 @@ static void enlist_members(step *self)
         .state = run->store ? run->store->location : run->state,
         .state_server = run->job->file->registry->server,
         .forced = run->forced,
+        .token = run->held.token,
     };
     self->members = ARENA_NEW(&self->pool, member, count);
     self->first_branch = count;

@@ -26,6 +26,9 @@ bool transactions_commit(step *self, batchrun_slice snapshot_bytes, error *err)
             if (!retry_again(&self->lead, &made))
                 return worker_failure(&self->lead, err);
     }
+    /* The writers hold their locks now, so a successor that comes later finds this commit. */
+    if (!work_folder_confirm(&self->run->folder, err))
+        return false;
     for (size_t i = 0; i < count; i++) {
         stage *const at = &self->lead.stages[i];
         if (at->begun && !call_patiently(at, at->component->commit, &self->commits.state, err))

@@ -22,6 +22,11 @@ bool work_folder_make(const work_folder *folder, error *err)
     return folder_make(folder->path, 0700, err);
 }
 
+bool work_folder_confirm(const work_folder *folder, error *err)
+{
+    return !folder->confirm || folder->confirm(folder->confirm_argument, err);
+}
+
 const char *work_folder_staging_path(arena *pool, const work_folder *folder, const char *target,
                                      const char *entry)
 {
@@ -65,7 +70,7 @@ static bool remove_others(const work_folder *folder, DIR *listing, batchrun_list
             !bsearch((const void *)&name, sorted, kept.count, sizeof name, path_compare))
             buffer_add(&doomed, name, strlen(name) + 1);
     }
-    bool ok = !doomed.size || !folder->confirm || folder->confirm(folder->confirm_argument, err);
+    bool ok = !doomed.size || work_folder_confirm(folder, err);
     for (size_t at = 0; ok && at < doomed.size; at += strlen(doomed.data + at) + 1)
         ok = remove_entry(folder, doomed.data + at, err);
     buffer_free(&doomed);

@@ -21,6 +21,8 @@ typedef struct {
 
 work_folder work_folder_at(arena *pool, const char *parent, const char *id, int64_t token);
 bool work_folder_make(const work_folder *folder, error *err);
+/* Fails if the execution has been replaced. */
+bool work_folder_confirm(const work_folder *folder, error *err);
 /* The hidden name beside `target` under which this instance stages it. A URL is staged in the
  * folder itself. */
 const char *work_folder_staging_path(arena *pool, const work_folder *folder, const char *target,

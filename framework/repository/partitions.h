@@ -3,10 +3,10 @@
  *
  * A partition is on offer while it is open, its instance is STARTED and has not been asked to stop,
  * and it is PENDING or its holder is dead. Whoever takes it gets a claim, with a new token. For
- * such a claim, `repository_checkpoint` saves the one record given as the partition's, and refuses
- * an old token; `repository_stop_requested` is true once the token is old, the partition is closed
- * or gone, or the instance is stopping or no longer STARTED. Saving a step as PENDING, inheriting
- * it as forgotten, or finishing its instance drops its partitions. */
+ * such a claim, `repository_checkpoint` saves the record, if one is given, as the partition's, and
+ * refuses an old token; `repository_stop_requested` is true once the token is old, the partition is
+ * closed or gone, or the instance is stopping or no longer STARTED. Saving a step as PENDING,
+ * inheriting it as forgotten, or finishing its instance drops its partitions. */
 #pragma once
 
 #include "repository/repository.h"

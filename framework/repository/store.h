@@ -77,9 +77,10 @@ bool store_list_partitions(repository *store, int64_t instance, const char *step
 bool store_take_partition(repository *store, const partition_request *request, arena *pool,
                           partition_claim *taken, error *err);
 bool store_leave_partition(repository *store, const claim *held, error *err);
-/* A checkpoint, and the question whether to stop, for the claim on a partition. */
+/* A checkpoint, an empty one, and the question whether to stop, for the claim on a partition. */
 bool store_save_partition(repository *store, const claim *held, const step_record *record,
                           error *err);
+bool store_check_partition(repository *store, const claim *held, error *err);
 bool store_partition_unwanted(repository *store, const claim *held, bool *unwanted, error *err);
 
 /* Reads read, filtered, skipped and written from four columns in a row. */

@@ -218,6 +218,19 @@ bool store_take_partition(repository *store, const partition_request *request, a
     return ok;
 }
 
+static bool refuse_old_token(error *err)
+{
+    return error_set(err, ERROR_STOPPED, "the partition has been withdrawn or taken over");
+}
+
+bool store_check_partition(repository *store, const claim *held, error *err)
+{
+    int64_t current = 0;
+    return backend_integer(store->db, "SELECT token FROM partitions WHERE id = ?1",
+                           SQL_VALUES(sql_integer(held->partition)), &current, err) &&
+           (current == held->token || refuse_old_token(err));
+}
+
 bool store_save_partition(repository *store, const claim *held, const step_record *record,
                           error *err)
 {
@@ -237,8 +250,7 @@ bool store_save_partition(repository *store, const claim *held, const step_recor
                    sql_blob(record->checkpoint), sql_blob(buffer_slice(&results))),
         &saved, err);
     buffer_free(&results);
-    return ran && (saved ||
-                   error_set(err, ERROR_STOPPED, "the partition has been withdrawn or taken over"));
+    return ran && (saved || refuse_old_token(err));
 }
 
 bool store_partition_unwanted(repository *store, const claim *held, bool *unwanted, error *err)

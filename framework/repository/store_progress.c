@@ -154,7 +154,8 @@ bool store_checkpoint(repository *store, const claim *held, const step_record *s
                       error *err)
 {
     if (held->partition)
-        return store_save_partition(store, held, steps, err);
+        return count ? store_save_partition(store, held, steps, err)
+                     : store_check_partition(store, held, err);
     if (!backend_begin_write(store->db, err))
         return false;
     bool saved = store_check_token(store, held, err);

@@ -273,6 +273,8 @@ typedef struct batchrun_run {
     size_t partition, partitions;
     const void *state_server; /* the host's own */
     bool forced;              /* the execution was started with --fresh --force */
+    /* Greater in each process that takes this `id` over, so a store can refuse an earlier one. */
+    int64_t token;
 } batchrun_run;
 
 /* The first argument of every call, in both directions. Each worker has its own. */

@@ -72,16 +72,17 @@ static void add_gate(const postgres_server *server, bool at_commit)
                     "WHERE n = 3001) THEN "
                     "WHILE NOT EXISTS (TABLE gate) LOOP PERFORM pg_sleep(0.01); END LOOP; END IF; "
                     "RETURN NULL; END'; %s",
-                    at_commit ? "CREATE TABLE batchrun_positions (id text PRIMARY KEY, owner text, "
-                                "digest text NOT "
-                                "NULL DEFAULT '', position bytea, staging int NOT NULL DEFAULT 0);"
-                                "CREATE FUNCTION defer() RETURNS trigger LANGUAGE plpgsql AS "
-                                "'BEGIN SET CONSTRAINTS halt DEFERRED; RETURN NEW; END';"
-                                "CREATE TRIGGER defer BEFORE UPDATE ON batchrun_positions FOR EACH "
-                                "ROW EXECUTE FUNCTION defer();"
-                                "CREATE CONSTRAINT TRIGGER halt AFTER UPDATE ON batchrun_positions "
-                                "DEFERRABLE FOR EACH ROW EXECUTE FUNCTION halt()"
-                              : "CREATE TRIGGER halt AFTER INSERT ON t EXECUTE FUNCTION halt()"));
+                    at_commit
+                        ? "CREATE TABLE batchrun_positions (id text PRIMARY KEY, owner bigint, "
+                          "digest text NOT "
+                          "NULL DEFAULT '', position bytea, staging int NOT NULL DEFAULT 0);"
+                          "CREATE FUNCTION defer() RETURNS trigger LANGUAGE plpgsql AS "
+                          "'BEGIN SET CONSTRAINTS halt DEFERRED; RETURN NEW; END';"
+                          "CREATE TRIGGER defer BEFORE UPDATE ON batchrun_positions FOR EACH "
+                          "ROW EXECUTE FUNCTION defer();"
+                          "CREATE CONSTRAINT TRIGGER halt AFTER UPDATE ON batchrun_positions "
+                          "DEFERRABLE FOR EACH ROW EXECUTE FUNCTION halt()"
+                        : "CREATE TRIGGER halt AFTER INSERT ON t EXECUTE FUNCTION halt()"));
 }
 
 #define WAITING "FROM pg_stat_activity WHERE wait_event = 'PgSleep'"

@@ -1,5 +1,6 @@
 /* `launch: slurm` on a real Slurm of one node, which each test starts and ends. Most keep the state
  * in PostgreSQL, as a cluster would. */
+#include "support/gated_jobs.h"
 #include "support/postgres_server.h"
 #include "support/services.h"
 #include "support/sqlite_file.h"
@@ -207,20 +208,94 @@ TEST(a_load_and_a_sort_outlive_a_killed_worker_and_keep_their_secret)
     }
 }
 
-TEST(a_load_into_postgresql_outlives_a_killed_worker)
+TEST(the_password_of_a_database_stays_off_the_command_line)
 {
     const postgres_server *const server = start_cluster();
     const char *const url = text_format("url=%s", postgres_server_url(server));
-    postgres_server_run(server, "create table shared (id bigint, item text)");
     process *const running = start_until_workers_wait(LIST("copy", url));
     assert_null(strstr(shown_of(worker_at("at.1")), POSTGRES_PASSWORD));
-    MUST(kill(worker_at("at.1"), SIGKILL) == 0);
     write_text("go", "");
     assert_exit(process_wait(running), 0);
-    assert_postgres_rows(server,
-                         "select count(*), count(distinct id), sum(id) from shared "
-                         "where item = 'item ' || id || ', boxed'",
-                         "40000|40000|800020000\n");
+    assert_postgres_rows(server, "select count(distinct id) from shared", "40000\n");
+}
+
+/* A run whose two workers each wait at a gate, with checkpoints behind them. */
+typedef struct {
+    postgres_server *server;
+    const char *job;
+    process *run;
+    pid_t workers[2];
+} scene;
+
+static void start_until_gates(scene *at)
+{
+    at->run = START_WITH((launch){.environment = LIST("BATCHRUN_LEASE=3s")}, "jobs.yaml", at->job,
+                         "launch=slurm");
+    at->workers[0] = gate_await(GATE_EARLY);
+    at->workers[1] = gate_await(GATE_OTHER_PARTITION);
+}
+
+static void kill_worker(scene *at)
+{
+    MUST(kill(at->workers[0], SIGKILL) == 0);
+}
+
+/* It goes on while its successor is in the middle of the same partition. */
+static void pause_worker_past_its_lease(scene *at)
+{
+    MUST(kill(at->workers[0], SIGSTOP) == 0);
+    gate_close(GATE_LATE);
+    gate_open(GATE_EARLY);
+    gate_open(GATE_OTHER_PARTITION);
+    assert_int_equal(gate_await(GATE_LATE), at->workers[1]);
+    MUST(kill(at->workers[0], SIGCONT) == 0);
+    gated_jobs_await_holders(at->server, 2);
+    gate_open(GATE_LATE);
+}
+
+static void kill_coordinator(scene *at)
+{
+    process_kill(at->run, SIGKILL);
+    gated_jobs_await_holders(at->server, 2);
+    const pid_t orphan = at->workers[0];
+    start_until_gates(at);
+    WAIT_UNTIL(kill(orphan, 0) != 0);
+}
+
+/* The workers come to their next commits while it is away. */
+static void restart_server(scene *at)
+{
+    postgres_server_halt(at->server);
+    gate_open(GATE_EARLY);
+    gate_open(GATE_OTHER_PARTITION);
+    postgres_server_restart(at->server);
+}
+
+TEST(a_partitioned_load_and_sort_give_the_results_of_one_process_whatever_befalls_them)
+{
+    static const struct {
+        const char *name;
+        void (*strike)(scene *);
+    } mishaps[] = {{"a killed worker", kill_worker},
+                   {"a paused worker", pause_worker_past_its_lease},
+                   {"a killed coordinator", kill_coordinator},
+                   {"a restart of PostgreSQL", restart_server}};
+    scene at = {.server = postgres_server_start()};
+    start_slurm();
+    gated_jobs_write(at.server);
+    for (size_t i = 0; i < 2 * COUNT_OF(mishaps); i++) {
+        at.job = i % 2 ? "sort" : "load";
+        print_message("%s with %s\n", at.job, mishaps[i / 2].name);
+        gate_close(GATE_EARLY);
+        gate_close(GATE_OTHER_PARTITION);
+        start_until_gates(&at);
+        mishaps[i / 2].strike(&at);
+        gate_open(GATE_EARLY);
+        gate_open(GATE_OTHER_PARTITION);
+        assert_exit(process_wait(at.run), 0);
+        gated_jobs_check(at.server, at.job);
+        WAIT_UNTIL(!*queued());
+    }
 }
 
 TEST(a_dead_array_and_a_stop_both_leave_a_run_that_resumes)
@@ -239,20 +314,6 @@ TEST(a_dead_array_and_a_stop_both_leave_a_run_that_resumes)
     write_text("go", "");
     assert_exit(RUN("jobs.yaml", "load", TOKEN), 0);
     assert_same_rows();
-}
-
-TEST(a_killed_run_resumes_while_its_workers_live)
-{
-    start_cluster();
-    run_alone("sort");
-    process_kill(start_until_workers_wait(LIST("sort")), SIGKILL);
-    const pid_t orphan = worker_at("at.0");
-    process *const running = start_until_workers_wait(LIST("sort"));
-    WAIT_UNTIL(kill(orphan, 0) != 0);
-    write_text("go", "");
-    assert_exit(process_wait(running), 0);
-    assert_same_files("shared", "alone");
-    WAIT_UNTIL(!*queued());
 }
 
 TEST(a_held_array_is_cancelled_by_a_resume_and_by_a_signal)
@@ -314,9 +375,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_built_in_jobs_give_the_results_of_one_process),
         SCRATCH_TEST(a_load_and_a_sort_outlive_a_killed_worker_and_keep_their_secret),
-        SCRATCH_TEST(a_load_into_postgresql_outlives_a_killed_worker),
+        SCRATCH_TEST(the_password_of_a_database_stays_off_the_command_line),
+        SCRATCH_TEST(
+            a_partitioned_load_and_sort_give_the_results_of_one_process_whatever_befalls_them),
         SCRATCH_TEST(a_dead_array_and_a_stop_both_leave_a_run_that_resumes),
-        SCRATCH_TEST(a_killed_run_resumes_while_its_workers_live),
+
         SCRATCH_TEST(a_held_array_is_cancelled_by_a_resume_and_by_a_signal),
         SCRATCH_TEST(a_machine_without_slurm_is_told_so),
         SCRATCH_TEST(more_partitions_than_an_array_can_hold_share_its_workers),

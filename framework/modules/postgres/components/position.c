@@ -4,9 +4,10 @@
  * component's id, and whoever reads the position takes that lock first. A holder that does not end
  * soon belongs to a paused or vanished process, and its session is ended.
  *
- * A paused process may go on after it has been replaced. So the row names its owner. Recall takes
- * the row from whoever had it, open takes it only if the position is still the recalled one, and a
- * transaction of anyone but the owner is refused.
+ * A paused process may go on after it has been replaced. So the row has its owner's token. Recall
+ * takes the row from an earlier owner, open takes it only if the position is still the recalled
+ * one, and a transaction of anyone but the owner is refused. Where a successor has finished and
+ * left no row, it is the engine that refuses the commit.
  *
  * The reply to a COMMIT may be lost. The position is then read on a new connection. */
 #include "modules/postgres/components/position.h"
@@ -26,6 +27,11 @@ static postgres_value own_id(const session *server)
     return POSTGRES_TEXT(server->caller->run->id);
 }
 
+static postgres_value own_token(session *server)
+{
+    return POSTGRES_TEXT(arena_format(&server->pool, "%" PRId64, server->caller->run->token));
+}
+
 /* Positive, and spelled for SQL. */
 static const char *lock_key(session *server, const char *name)
 {
@@ -35,6 +41,26 @@ static const char *lock_key(session *server, const char *name)
 bool position_lock_name(session *server, const char *name)
 {
     return session_run(server, "SELECT pg_advisory_xact_lock(%s)", lock_key(server, name));
+}
+
+static bool refuse_replaced(session *server)
+{
+    postgres_close(&server->link);
+    error_set(&server->err, ERROR_FATAL, "%s: another process has taken this step over",
+              server->link.name);
+    error_hint(&server->err, "`batchrun status` shows how it is doing");
+    return session_fail(server);
+}
+
+static bool yield_to_successor(session *server)
+{
+    const char *later = NULL;
+    bool exists = false;
+    return session_has_table(server, TABLE, &exists) &&
+           (!exists ||
+            session_text(server, &later, "SELECT 1 FROM " TABLE " WHERE id = $1 AND owner > $2",
+                         POSTGRES_VALUES(own_id(server), own_token(server)))) &&
+           (!later || refuse_replaced(server));
 }
 
 static bool seize_lock(session *server)
@@ -47,13 +73,14 @@ static bool seize_lock(session *server)
                           POSTGRES_VALUES(POSTGRES_TEXT(key))))
             return false;
         if (taken)
-            return true;
+            return yield_to_successor(server);
     }
-    return session_run(server,
+    return yield_to_successor(server) &&
+           session_run(server,
                        "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' "
                        "AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = %s",
                        key) &&
-           position_lock_name(server, own_id(server).data);
+           position_lock_name(server, own_id(server).data) && yield_to_successor(server);
 }
 
 typedef bool row_action(session *server, position *self, void *argument);
@@ -77,15 +104,6 @@ static bool transact_patiently(session *server, position *self, row_action *acti
     return true;
 }
 
-static bool refuse_replaced(session *server)
-{
-    postgres_close(&server->link);
-    error_set(&server->err, ERROR_FATAL, "%s: another process has taken this step over",
-              server->link.name);
-    error_hint(&server->err, "`batchrun status` shows how it is doing");
-    return session_fail(server);
-}
-
 static void note_digest(char digest[static 40], batchrun_slice bytes)
 {
     const XXH128_hash_t hash = XXH3_128bits(bytes.data, bytes.size);
@@ -100,23 +118,23 @@ static bool ensure_table(session *server)
            (exists ||
             (position_lock_name(server, TABLE) &&
              session_run(server, "CREATE TABLE IF NOT EXISTS " TABLE
-                                 " (id text PRIMARY KEY, owner text, digest text NOT NULL "
+                                 " (id text PRIMARY KEY, owner bigint, digest text NOT NULL "
                                  "DEFAULT '', position bytea, staging int NOT NULL DEFAULT 0)")));
 }
 
 static bool claim(session *server, position *self, void *unused)
 {
     (void)unused;
-    const char *owner = NULL;
+    const char *same = NULL;
     if (!ensure_table(server) ||
-        !session_text(server, &owner,
-                      "INSERT INTO " TABLE " AS own (id, owner) VALUES ($1, gen_random_uuid()) "
-                      "ON CONFLICT (id) DO UPDATE SET owner = excluded.owner "
-                      "RETURNING CASE digest WHEN $2 THEN owner END",
-                      POSTGRES_VALUES(own_id(server), POSTGRES_TEXT(self->committed))))
+        !session_text(
+            server, &same,
+            "INSERT INTO " TABLE " (id, owner) VALUES ($1, $2) ON CONFLICT (id) "
+            "DO UPDATE SET owner = $2 RETURNING CASE digest WHEN $3 THEN 1 END",
+            POSTGRES_VALUES(own_id(server), own_token(server), POSTGRES_TEXT(self->committed))))
         return false;
-    snprintf(self->owner, sizeof self->owner, "%s", owner ?: "");
-    return owner || refuse_replaced(server);
+    self->claimed = same != NULL;
+    return self->claimed || refuse_replaced(server);
 }
 
 bool position_claim(session *server, position *self)
@@ -129,11 +147,11 @@ void position_give_up(session *server, position *self)
 {
     error ignored;
     session_roll_back(server);
-    if (*self->owner && !*self->committed)
-        postgres_execute(
-            &server->link, "DELETE FROM " TABLE " WHERE id = $1 AND owner = $2 AND digest = ''",
-            POSTGRES_VALUES(own_id(server), POSTGRES_TEXT(self->owner)), NULL, &ignored);
-    self->owner[0] = '\0';
+    if (self->claimed && !*self->committed)
+        postgres_execute(&server->link,
+                         "DELETE FROM " TABLE " WHERE id = $1 AND owner = $2 AND digest = ''",
+                         POSTGRES_VALUES(own_id(server), own_token(server)), NULL, &ignored);
+    self->claimed = false;
 }
 
 /* A connection that was dropped between transactions has lost nothing, so it is made again. */
@@ -152,11 +170,10 @@ bool position_begin(session *server, position *self)
         return true;
     const char *found = NULL;
     if (!position_lock_name(server, own_id(server).data) ||
-        !session_text(server, &found,
-                      "SELECT 1 FROM " TABLE
-                      " WHERE id = $1 AND owner = $2 AND digest = $3 FOR UPDATE",
-                      POSTGRES_VALUES(own_id(server), POSTGRES_TEXT(self->owner),
-                                      POSTGRES_TEXT(self->committed)))) {
+        !session_text(
+            server, &found,
+            "SELECT 1 FROM " TABLE " WHERE id = $1 AND owner = $2 AND digest = $3 FOR UPDATE",
+            POSTGRES_VALUES(own_id(server), own_token(server), POSTGRES_TEXT(self->committed)))) {
         postgres_close(&server->link);
         return session_fail(server);
     }
@@ -179,10 +196,10 @@ static bool require_prepared(session *server, position *self, void *unused)
 {
     (void)unused;
     const char *found = NULL;
-    return session_text(server, &found,
-                        "SELECT 1 FROM " TABLE " WHERE id = $1 AND owner = $2 AND digest = $3",
-                        POSTGRES_VALUES(own_id(server), POSTGRES_TEXT(self->owner),
-                                        POSTGRES_TEXT(self->prepared))) &&
+    return session_text(
+               server, &found,
+               "SELECT 1 FROM " TABLE " WHERE id = $1 AND owner = $2 AND digest = $3",
+               POSTGRES_VALUES(own_id(server), own_token(server), POSTGRES_TEXT(self->prepared))) &&
            found;
 }
 
@@ -216,8 +233,8 @@ static bool recall(session *server, position *self, void *result)
     if (!exists)
         return true;
     PGresult *const rows = session_query(
-        server, "UPDATE " TABLE " SET owner = NULL WHERE id = $1 RETURNING digest, position",
-        POSTGRES_VALUES(own_id(server)));
+        server, "UPDATE " TABLE " SET owner = $2 WHERE id = $1 RETURNING digest, position",
+        POSTGRES_VALUES(own_id(server), own_token(server)));
     if (rows && postgres_row_count(link, rows)) {
         snprintf(self->committed, sizeof self->committed, "%s", postgres_text(link, rows, 0, 0));
         *bytes = postgres_bytes(link, rows, 0, 1, &server->pool);

@@ -7,7 +7,7 @@
 
 /* Start with zeros. */
 typedef struct {
-    char owner[40];       /* this execution's name for itself; empty until it has the row */
+    bool claimed;         /* open has made the row this execution's */
     char committed[40];   /* the digest of the position that it knows of; empty if there is none */
     char prepared[40];    /* that of the position in the open transaction */
     uint64_t transaction; /* the last in which it took its lock */

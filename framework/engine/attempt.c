@@ -53,7 +53,8 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .held = *held,
         .setbacks = &self->setbacks,
         .today = calendar_same_day_here(held->created, spec_timezone(request->job)),
-        .folder = work_folder_at(&self->pool, held->workdir, held->id, held->token),
+        .folder = work_folder_at(&self->pool, held->workdir, request->store->folder, held->id,
+                                 held->token),
     };
     commit_fence(&self->run);
     if (!watcher_start(&self->watching, request->store, &self->run.held, request->stop, err) ||

@@ -134,12 +134,20 @@ static void update_record(step *self, const snapshot *taken)
                     : NULL;
 }
 
+/* A partition whose files are lost starts over, but not if it has committed rows. */
+static bool send_files(step *self, error *err)
+{
+    const bool needed = self->record.status == STATUS_COMPLETED || self->transactional;
+    return self->role != ROLE_PARTITION || !needed || ledger_send(&self->files, err);
+}
+
 static bool store(step *self, const snapshot *taken)
 {
     committer *const commits = &self->commits;
     const execution *const run = self->run;
     commits->broken =
-        commits->broken || !ledger_sync(&self->files, &commits->err) || !transact(self, taken) ||
+        commits->broken || !ledger_sync(&self->files, &commits->err) ||
+        !send_files(self, &commits->err) || !transact(self, taken) ||
         (run->store && !run->transient &&
          !repository_checkpoint(run->store, &run->held, &self->record, 1, &commits->err));
     commits->any = commits->any || (!commits->broken && taken->packed.size);

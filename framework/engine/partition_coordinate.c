@@ -72,7 +72,8 @@ static bool read_ends(coordination *self, bool distrusted, error *err)
         if (!checkpoint_unpack(&self->pool, self->records[i].progress.checkpoint, &self->ends[i]))
             self->change = "a partition's checkpoint cannot be read";
         ledger files = files_of(self, i);
-        ok = !distrusted || ledger_recover(&files, FILE_WORK, &damaged, err);
+        ok = !(distrusted || files.settings.folder->objects) ||
+             ledger_recover(&files, FILE_WORK, &damaged, err);
         if (damaged)
             self->change = arena_format(&self->pool, "%s is not as it was left", damaged);
         ledger_clear(&files);
@@ -108,9 +109,11 @@ static bool adopt_work(coordination *self, error *err)
     const bool tasklet = step_is_tasklet(owner);
     for (size_t i = 0; i < self->count; i++) {
         ledger files = files_of(self, i);
-        for (size_t j = 0; j < files.count; j++)
+        for (size_t j = 0; j < files.count; j++) {
+            files.files[j]->copied = files.files[j]->mark.size; /* by its partition */
             if (!tasklet || ledger_is_spool(files.files[j]))
                 ledger_adopt(&owner->files, files.files[j]);
+        }
         ledger_clear(&files);
     }
     checkpoint last;
@@ -152,8 +155,8 @@ static bool plan_and_run(coordination *self, error *err)
 {
     self->change = NULL;
     self->owner->counters = (step_counters){0};
-    return partition_plan_make(self->owner, err) && commit_stage(self->owner, err) &&
-           run_partitions(self, false, err) &&
+    return ledger_send(&self->owner->files, err) && partition_plan_make(self->owner, err) &&
+           commit_stage(self->owner, err) && run_partitions(self, false, err) &&
            (!self->change || error_set(err, ERROR_FATAL, "%s", self->change));
 }
 

@@ -2,6 +2,7 @@
  * each token has work files of its own, and earlier ones are read only up to their checkpoint. */
 #include "engine/partition_run.h"
 
+#include "base/path.h"
 #include "base/url.h"
 #include "engine/commit.h"
 #include "engine/flow.h"
@@ -119,6 +120,19 @@ static bool restore(partition *self, bool *stands, error *err)
                       "undo that change, or undo that work and start over with --fresh --force");
 }
 
+static bool borrow_files(partition *self, error *err)
+{
+    const char *damaged = NULL;
+    ledger_take_over(&self->body.files, &self->lent);
+    if (self->run.folder.objects && !ledger_recover(&self->body.files, FILE_WORK, &damaged, err))
+        return false;
+    if (!damaged)
+        return true;
+    error_set(err, ERROR_FATAL, "the work file %s in %s is missing or has changed",
+              path_name(damaged), self->run.folder.objects);
+    return error_hint(err, "run the same command with --fresh");
+}
+
 static bool start_from_plan(partition *self, error *err)
 {
     step *const body = &self->body;
@@ -131,9 +145,8 @@ static bool start_from_plan(partition *self, error *err)
                                      .states = {arena_copy(&body->pool, states.data, states.size),
                                                 states.size}});
     buffer_free(&states);
-    ledger_take_over(&body->files, &self->lent);
     bool same = false;
-    return seek(body, &same, err) && (same || input_fail_changed(err));
+    return borrow_files(self, err) && seek(body, &same, err) && (same || input_fail_changed(err));
 }
 
 /* A database may have committed the last snapshot, though the repository has not. */

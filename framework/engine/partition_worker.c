@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/url.h"
 #include "engine/flow.h"
+#include "engine/partition_desk.h"
 #include "engine/partition_run.h"
 #include "spec/schedule.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     saved_steps saved;
     flow *steps;
     const batchrun_tries *setbacks;
+    partition_desk *desk;
 } errand;
 
 static batchrun_list settings_for(errand *self, const job_spec *job)
@@ -75,7 +77,7 @@ static bool open_flow(errand *self, diagnostics *found)
     param_values params = NULL;
     if (!job || !bind_params(self, job, &params, found))
         return false;
-    const execution run = {
+    execution run = {
         .job = job,
         .outermost = job,
         .scope = {.params = params, .instance = held->instance},
@@ -88,8 +90,14 @@ static bool open_flow(errand *self, diagnostics *found)
         .store = request->store,
         .held = *held,
         .today = calendar_same_day_here(held->created, spec_timezone(job)),
-        .folder = work_folder_at(&self->pool, held->workdir, held->id, held->token),
+        .folder = work_folder_at(&self->pool, held->workdir, request->store->folder, held->id,
+                                 held->token),
     };
+    error err;
+    if (run.folder.objects && !partition_desk_prepare(self->desk, &self->taken, &err))
+        return diagnostics_add(found, (source_place){0}, err.hint, "%s", err.message);
+    if (run.folder.objects)
+        run.folder.path = self->desk->path;
     self->steps = flow_new(&run, NULL, &self->saved, found);
     return !found->count;
 }
@@ -166,6 +174,7 @@ typedef struct {
     buffer refused; /* of partition_set */
     size_t faults;
     batchrun_tries setbacks;
+    partition_desk desk;
 } shift;
 
 /* Returns whether the next may be taken at once. */
@@ -173,6 +182,7 @@ static bool do_errand(shift *self, errand *job)
 {
     error err = {0};
     job->setbacks = &self->setbacks;
+    job->desk = &self->desk;
     const partition_outcome outcome = run_taken(job, &err);
     if (outcome == PARTITION_LEFT && err.class == ERROR_UNDONE)
         backoff_count_failure(&self->setbacks);
@@ -201,6 +211,8 @@ static bool take_one(shift *self, bool *idle, error *err)
     const bool ok = repository_take_partition(request->store, &wanted, &job.pool, &job.taken, err);
     const bool took = ok && job.taken.held.token;
     *idle = ok && !took && !job.taken.others_busy;
+    if (!took)
+        partition_desk_empty(&self->desk);
     if (took && !do_errand(self, &job) && !*request->stop)
         clock_sleep(RESPITE);
     if (!took && !(*idle && request->once) && !*request->stop)
@@ -212,11 +224,15 @@ static bool take_one(shift *self, bool *idle, error *err)
 
 bool partition_worker_run(const worker_request *request, size_t *faults, error *err)
 {
-    shift self = {.request = request};
+    shift self = {.request = request,
+                  .desk = {request->store->folder,
+                           remote_defaults(request->file->registry->sources, request->stop),
+                           .path = NULL}};
     bool ok = true;
     for (bool idle = false; ok && !(idle && request->once);)
         ok = *request->stop ? error_stopped(err) : take_one(&self, &idle, err);
     *faults = self.faults;
+    partition_desk_free(&self.desk);
     buffer_free(&self.refused);
     arena_free(&self.pool);
     return ok;

@@ -181,24 +181,26 @@ static bool plan_upload(step *self, const char *path, source_place place, size_t
            diagnostics_add(found, place, err.hint, "%s", err.message);
 }
 
-/* Outputs are uploaded one after another. */
+/* With what the process needs anyway. */
+static size_t memory_of(const step *self)
+{
+    return PROCESS_MEMORY +
+           ((size_t)self->run->settings.memory - PROCESS_MEMORY) / self->run->share;
+}
+
+/* Outputs, and the work files of partitions, travel one after another. */
 static bool plan_uploads(step *self, diagnostics *found)
 {
     const component_plan *const plans = self->plan.components;
-    size_t need = 0;
+    const batchrun_list objects = {&self->run->folder.objects,
+                                   self->run->folder.objects && self->plan.partition.count > 1};
+    size_t need = remote_source_plan(&self->files.settings.remote, objects, memory_of(self));
     bool ok = plan_upload(self, self->plan.skip.rejects, plans->place, &need, found);
     for (size_t i = step_is_tasklet(self) ? 0 : self->first_branch; i < self->plan.component_count;
          i++)
         ok = plan_upload(self, step_path_option(&plans[i]), plans[i].place, &need, found) && ok;
     self->shared_need += need;
     return ok;
-}
-
-/* With what the process needs anyway. */
-static size_t memory_of(const step *self)
-{
-    return PROCESS_MEMORY +
-           ((size_t)self->run->settings.memory - PROCESS_MEMORY) / self->run->share;
 }
 
 static size_t range_size(const step *self)

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/url.h"
 #include "io/output.h"
+#include "io/work_objects.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -241,6 +242,7 @@ static void enter_copy(ledger *files, const batchrun_file *original, uint64_t id
     file->path = arena_text(&files->pool, original->path);
     file->wanted = arena_text(&files->pool, original->wanted);
     file->mark = original->mark;
+    file->copied = original->copied;
 }
 
 void ledger_take_over(ledger *files, const ledger *owner)
@@ -273,6 +275,17 @@ bool ledger_sync(ledger *files, error *err)
         ok = compressor_sync(file, err);
     pthread_mutex_unlock(&files->syncing);
     return ok;
+}
+
+bool ledger_send(ledger *files, error *err)
+{
+    const ledger_settings *const settings = &files->settings;
+    batchrun_file *file = NULL;
+    for (size_t i = 0; settings->folder->objects && (file = ledger_file_at(files, i)); i++)
+        if (file->role == FILE_WORK && !file->released && file->id >= settings->first_own_id &&
+            !work_objects_send(&settings->remote, settings->folder, file, err))
+            return false;
+    return true;
 }
 
 bool ledger_delete_released(ledger *files, uint64_t committed_snapshot, error *err)
@@ -309,6 +322,21 @@ static bool take_up(ledger *files, batchrun_file *file, bool *same, error *err)
            (!*same || output_move(file, &files->pool, folder, entry, err));
 }
 
+/* The memory is planned for one download at a time. */
+static bool compare_or_fetch(ledger *files, batchrun_file *file, bool *same, error *err)
+{
+    const ledger_settings *const settings = &files->settings;
+    if (!tracked_file_compare(file, file->path, false, settings->stop, same, err))
+        return false;
+    if (*same || file->role != FILE_WORK || !settings->folder->objects)
+        return true;
+    pthread_mutex_lock(&files->syncing);
+    const bool fetched = work_objects_fetch(&settings->remote, settings->folder, file, err);
+    pthread_mutex_unlock(&files->syncing);
+    file->copied = file->mark.size;
+    return fetched && tracked_file_compare(file, file->path, false, settings->stop, same, err);
+}
+
 typedef struct {
     ledger *files;
     file_role role;
@@ -328,9 +356,7 @@ static void compare_files(void *argument, unsigned unused)
         batchrun_file *const file = files->files[i];
         bool same = true;
         error err;
-        const bool read =
-            file->role != self->role ||
-            tracked_file_compare(file, file->path, false, files->settings.stop, &same, &err);
+        const bool read = file->role != self->role || compare_or_fetch(files, file, &same, &err);
         pthread_mutex_lock(&files->lock);
         if (!(read && same) && i < self->first_bad) {
             self->first_bad = i;

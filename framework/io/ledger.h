@@ -62,6 +62,8 @@ bool ledger_wrote_directly(ledger *files);
 /* While nothing is being appended. Returns the snapshot's number. */
 uint64_t ledger_snapshot(ledger *files, buffer *out);
 bool ledger_sync(ledger *files, error *err);
+/* While nothing is being appended: lets other machines have its work files, if they need copies. */
+bool ledger_send(ledger *files, error *err);
 bool ledger_delete_released(ledger *files, uint64_t committed_snapshot, error *err);
 
 /* Adds the files of a snapshot. */
@@ -71,7 +73,7 @@ void ledger_take_over(ledger *files, const ledger *owner);
 /* Adds a work file of another ledger, under a new id. */
 void ledger_adopt(ledger *files, const batchrun_file *original);
 /* Checks the restored files of one role, and cuts them back to the snapshot. `*damaged` becomes the
- * path of one that is not as it was, or NULL. */
+ * path of one that is not as it was and has no good copy in a store, or NULL. */
 bool ledger_recover(ledger *files, file_role role, const char **damaged, error *err);
 /* The same for staged files that were whole, and of which any may have been published. */
 bool ledger_recover_publication(ledger *files, const char **damaged, error *err);

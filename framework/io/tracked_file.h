@@ -24,8 +24,9 @@ struct batchrun_file {
     int reading_fd; /* only if `kept_open` */
     atomic_bool kept_open;
     fingerprint print;
-    uint64_t sent; /* how much the kernel has been asked to write out */
-    bool may_lag;  /* nobody reads it, and there is memory for a write_behind */
+    uint64_t sent;   /* how much the kernel has been asked to write out */
+    uint64_t copied; /* how much its copy among the folder's objects is known to hold */
+    bool may_lag;    /* nobody reads it, and there is memory for a write_behind */
     struct write_behind *_Atomic behind; /* takes its bytes once it is large; or NULL */
     struct compressor *compressor;       /* through which all its bytes must come; or NULL */
     atomic_bool unsynced;                /* its bytes */

@@ -12,9 +12,14 @@
 #include <string.h>
 #include <unistd.h>
 
-work_folder work_folder_at(arena *pool, const char *parent, const char *id, int64_t token)
+work_folder work_folder_at(arena *pool, const char *workdir, const char *local, const char *id,
+                           int64_t token)
 {
-    return (work_folder){arena_format(pool, "%s/work-%s", parent, id), id, token, .spared = NULL};
+    const bool remote = url_is(workdir);
+    const char *const slash = workdir[strlen(workdir) - 1] == '/' ? "" : "/";
+    return (work_folder){arena_format(pool, "%s/work-%s", remote ? local : workdir, id), id, token,
+                         .objects =
+                             remote ? arena_format(pool, "%s%swork-%s", workdir, slash, id) : NULL};
 }
 
 bool work_folder_make(const work_folder *folder, error *err)

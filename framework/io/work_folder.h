@@ -17,9 +17,12 @@ typedef struct {
     /* If an execution can be replaced while it lives: fails once it has been. Otherwise NULL. */
     bool (*confirm)(const void *argument, error *err);
     const void *confirm_argument;
+    const char *objects; /* the URL of its twin in a store, as in work_objects.h; or NULL */
 } work_folder;
 
-work_folder work_folder_at(arena *pool, const char *parent, const char *id, int64_t token);
+/* If `workdir` is a URL, the folder itself is made in `local`. */
+work_folder work_folder_at(arena *pool, const char *workdir, const char *local, const char *id,
+                           int64_t token);
 bool work_folder_make(const work_folder *folder, error *err);
 /* Fails if the execution has been replaced. */
 bool work_folder_confirm(const work_folder *folder, error *err);

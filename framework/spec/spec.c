@@ -1,6 +1,8 @@
 #include "spec/spec.h"
 
 #include "base/path.h"
+#include "base/url.h"
+#include "io/work_objects.h"
 #include "spec/each.h"
 #include "spec/grammar.h"
 #include "spec/nearest.h"
@@ -85,6 +87,12 @@ static job_keys bind_job(binder *bind)
     if (keys.settings.workdir && strcmp(keys.settings.workdir, "-") == 0)
         diagnostics_add(bind->found, node_get(job->node, "workdir")->place,
                         "name a folder, or leave it empty", "workdir cannot be \"-\"");
+    const remote_settings remote = remote_defaults(job->file->registry->sources, NULL);
+    error err;
+    if (keys.settings.workdir && url_is(keys.settings.workdir) &&
+        !work_objects_check(&remote, keys.settings.workdir, &err))
+        diagnostics_add(bind->found, node_get(job->node, "workdir")->place, err.hint, "%s",
+                        err.message);
     return keys;
 }
 

@@ -172,7 +172,7 @@ typedef struct {
 
 typedef struct {
     int64_t memory;      /* cap on the process's resident memory; default 1GiB, at least 16MiB */
-    const char *workdir; /* absolute, or NULL */
+    const char *workdir; /* absolute, a URL, or NULL */
     bool once;
     int64_t retention; /* of finished history; 0 for ever */
     struct {

@@ -672,6 +672,8 @@ typedef struct batchrun_source {
     bool (*abort)(batchrun_connection *, const batchrun_upload *);
     /* Says whether the object is the result of a completed upload with this mark. */
     bool (*find)(batchrun_connection *, const batchrun_upload *, bool *found);
+    /* With this, `list` and those five, a job's `workdir` can be one of its URLs. */
+    bool (*remove)(batchrun_connection *, const char *url);
 } batchrun_source;
 
 /* ---- SQL functions ---- */

@@ -269,6 +269,13 @@ static bool find(batchrun_connection *connection, const batchrun_upload *upload,
     return conclude(&self, exists || reply->status == 404 || reply->status == 403);
 }
 
+static bool remove_object(batchrun_connection *connection, const char *url)
+{
+    call self = call_on(connection);
+    return conclude(&self, parse_object(self.pool, url, &self.name, &self.err) &&
+                               ask(&self, "DELETE", "", NULL, NULL));
+}
+
 const batchrun_source s3_source = {
     .size = sizeof(batchrun_source),
     .scheme = "s3",
@@ -284,4 +291,5 @@ const batchrun_source s3_source = {
     .complete = complete,
     .abort = abort_upload,
     .find = find,
+    .remove = remove_object,
 };

@@ -7,7 +7,7 @@
 typedef struct {
     /* `*handle` is for the other two, which are called only if this succeeded. */
     bool (*start)(step *owner, size_t unfinished, void **handle, error *err);
-    /* Several times a second while partitions are unfinished. False fails the step. */
+    /* At least once a second while partitions are unfinished. False fails the step. */
     bool (*poll)(void *handle, error *err);
     /* Once, however the wait has ended: ends what is left of the workers, and frees the handle. */
     void (*cancel)(void *handle);

@@ -9,17 +9,14 @@
 #include "engine/results.h"
 #include "engine/step_setup.h"
 
-#define POLL_INTERVAL (100 * MILLISECOND)
+#define STOP_CHECK_INTERVAL (50 * MILLISECOND)
 #define NAP (2 * MILLISECOND)
-/* A short step is looked at more often, so that its end is noticed within this part of its time. */
-#define LOOKS_PER_AGE 128
 
 typedef struct {
     step *owner;
     const partition_launcher *launcher; /* or NULL */
     void *launched;
     size_t unfinished;
-    int64_t since;
     error *err;
     bool failed;
 
@@ -38,12 +35,22 @@ static bool is_over(const waiting *self)
     return self->ending || *self->owner->run->stop;
 }
 
-static void pause_for_news(waiting *self, unsigned seen)
+typedef struct {
+    unsigned here;
+    uint64_t elsewhere;
+} news;
+
+static news news_so_far(const waiting *self)
 {
-    const int64_t now = clock_steady(), pause = 1 + (now - self->since) / LOOKS_PER_AGE;
-    const int64_t until = now + (pause < POLL_INTERVAL ? pause : POLL_INTERVAL);
-    while (!is_over(self) && self->lane_ends == seen && clock_steady() < until)
-        clock_sleep(NAP);
+    return (news){self->lane_ends, repository_partition_news(self->owner->run->store)};
+}
+
+static void pause_for_news(waiting *self, news seen, int64_t until)
+{
+    while (!is_over(self) && self->lane_ends == seen.here && clock_steady() < until &&
+           !repository_await_partitions(self->owner->run->store, seen.elsewhere,
+                                        self->lanes ? NAP : STOP_CHECK_INTERVAL))
+        continue;
 }
 
 /* ---- Lanes ---- */
@@ -72,14 +79,14 @@ static void run_lane(waiting *self)
         arena pool = {0};
         partition_claim taken;
         error err;
-        const unsigned seen = self->lane_ends;
+        const news seen = news_so_far(self);
         if (!repository_take_partition(run->store, &request, &pool, &taken, &err) ||
             (taken.held.token && !lane_goes_on(partition_run(&self->origin, &taken, &err), &err)))
             give_up_lane(self, &err);
         else if (taken.held.token)
             self->lane_ends++;
         else if ((more = taken.others_busy))
-            pause_for_news(self, seen);
+            pause_for_news(self, seen, clock_steady() + PARTITION_HOLDER_CHECK);
         arena_free(&pool);
     }
 }
@@ -159,11 +166,12 @@ static bool look(waiting *self, error *err)
     return ok;
 }
 
+/* The end of a partition wakes it. The clock does only so that the progress is recorded. */
 static bool look_on(waiting *self, error *err)
 {
     step *const owner = self->owner;
     for (int64_t next_commit = clock_steady() + SECOND; !is_over(self);) {
-        const unsigned seen = self->lane_ends;
+        const news seen = news_so_far(self);
         if (!look(self, err))
             return false;
         if (!self->unfinished)
@@ -175,7 +183,7 @@ static bool look_on(waiting *self, error *err)
                 return false;
             next_commit = clock_steady() + SECOND;
         }
-        pause_for_news(self, seen);
+        pause_for_news(self, seen, next_commit);
     }
     return true;
 }
@@ -215,7 +223,7 @@ static bool run_all(waiting *self, error *err)
 bool partition_wait(step *self, error *err)
 {
     const execution *const run = self->run;
-    waiting wait = {self, partition_launcher_for(self), .since = clock_steady(), .err = err,
+    waiting wait = {self, partition_launcher_for(self), .err = err,
                     .lane_failed = ATOMIC_FLAG_INIT};
     if (repository_open_partitions(run->store, &run->held, self->plan.name, true, err) &&
         look(&wait, err) && (!wait.unfinished || run_all(&wait, err)))

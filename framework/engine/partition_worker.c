@@ -10,6 +10,7 @@
 
 /* Before a partition that had to be left is tried again. */
 #define RESPITE (200 * MILLISECOND)
+#define STOP_CHECK_INTERVAL (50 * MILLISECOND)
 
 /* What is needed for one partition. */
 typedef struct {
@@ -197,6 +198,13 @@ static bool do_errand(shift *self, errand *job)
     return outcome != PARTITION_LEFT;
 }
 
+static void await_news(const worker_request *request, uint64_t seen, int64_t deadline)
+{
+    while (!*request->stop && clock_steady() < deadline &&
+           !repository_await_partitions(request->store, seen, STOP_CHECK_INTERVAL))
+        continue;
+}
+
 /* A repository that is away for a while does not end a worker. */
 static bool take_one(shift *self, bool *idle, error *err)
 {
@@ -208,6 +216,7 @@ static bool take_one(shift *self, bool *idle, error *err)
                                       .passed_over_count =
                                           self->refused.size / sizeof(partition_set)};
     errand job = {request, .listening = PTHREAD_MUTEX_INITIALIZER};
+    const uint64_t seen = repository_partition_news(request->store);
     const bool ok = repository_take_partition(request->store, &wanted, &job.pool, &job.taken, err);
     const bool took = ok && job.taken.held.token;
     *idle = ok && !took && !job.taken.others_busy;
@@ -215,8 +224,8 @@ static bool take_one(shift *self, bool *idle, error *err)
         partition_desk_empty(&self->desk);
     if (took && !do_errand(self, &job) && !*request->stop)
         clock_sleep(RESPITE);
-    if (!took && !(*idle && request->once) && !*request->stop)
-        repository_await_partitions(request->store, request->stop);
+    if (!took && !(*idle && request->once))
+        await_news(request, seen, *idle ? INT64_MAX : clock_steady() + PARTITION_HOLDER_CHECK);
     flow_free(job.steps);
     arena_free(&job.pool);
     return ok || (err->class == ERROR_TRANSIENT && !request->once);

@@ -36,6 +36,12 @@ typedef struct hold {
     buffer names;             /* a server's */
 } hold;
 
+typedef struct {
+    uint64_t number; /* as `repository_partition_news` gives it */
+    int descriptor;  /* becomes readable when there may be more; or -1 */
+    int64_t lasts;   /* after this long, ask again anyway */
+} backend_news;
+
 typedef struct backend backend;
 
 typedef struct {
@@ -56,8 +62,8 @@ typedef struct {
     bool (*probe)(backend *, const char *name, liveness_part, bool *alive, error *);
     /* Must be called a few times a second while anything is held. */
     bool (*renew)(backend *, error *);
-    /* Sleeps until partitions may be on offer, or `stop` is set. */
-    void (*await)(backend *, const _Atomic int *stop);
+    /* Does not wait. */
+    backend_news (*news)(backend *);
     void (*close)(backend *);
 } backend_operations;
 

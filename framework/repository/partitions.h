@@ -9,7 +9,11 @@
  * inheriting it as forgotten, or finishing its instance drops its partitions. */
 #pragma once
 
+#include "base/clock.h"
 #include "repository/repository.h"
+
+/* How soon to look again at a partition that another holds. */
+#define PARTITION_HOLDER_CHECK SECOND
 
 typedef struct partition_record {
     int64_t number; /* from 0 */
@@ -65,7 +69,11 @@ bool repository_list_partitions(repository *store, int64_t instance, const char 
 /* Takes the partition on offer that was planned first, and records it as STARTED. */
 bool repository_take_partition(repository *store, const partition_request *request, arena *pool,
                                partition_claim *taken, error *err);
-/* Sleeps until it is worth trying to take one again, or `stop` is set. Other threads wait too. */
-void repository_await_partitions(repository *store, const _Atomic int *stop);
+/* A number that changes when partitions may have been opened or given up. Take it before looking at
+ * them. It does not change when a holder dies or its lease ends. */
+uint64_t repository_partition_news(repository *store);
+/* Sleeps for at most `patience`, and says whether that number is no longer `seen`. It asks the
+ * database nothing, and keeps no other thread from it. */
+bool repository_await_partitions(repository *store, uint64_t seen, int64_t patience);
 /* Gives up a partition's claim. If it is still STARTED under this token, it is PENDING again. */
 bool repository_leave_partition(repository *store, const claim *held, error *err);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/url.h"
 
+#include <poll.h>
 #include <stdlib.h>
 
 /* Uses the caller's `store` and `err`. */
@@ -177,11 +178,27 @@ bool repository_leave_partition(repository *store, const claim *held, error *err
     return give_up(store, held, PERSISTENTLY(store_leave_partition(store, held, err)));
 }
 
-void repository_await_partitions(repository *store, const _Atomic int *stop)
+static backend_news read_news(repository *store)
 {
     pthread_mutex_lock(&store->lock);
-    store->db->operations->await(store->db, stop);
+    const backend_news news = store->db->operations->news(store->db);
     pthread_mutex_unlock(&store->lock);
+    return news;
+}
+
+uint64_t repository_partition_news(repository *store)
+{
+    return read_news(store).number;
+}
+
+bool repository_await_partitions(repository *store, uint64_t seen, int64_t patience)
+{
+    const backend_news news = read_news(store);
+    if (news.number != seen)
+        return true;
+    poll(&(struct pollfd){news.descriptor, POLLIN, 0}, 1,
+         (int)((news.lasts < patience ? news.lasts : patience) / MILLISECOND));
+    return repository_partition_news(store) != seen;
 }
 
 void repository_close(repository *store)

@@ -123,20 +123,16 @@ static uint32_t commit_count(const database *db)
     return count;
 }
 
-static void await(backend *base, const _Atomic int *stop)
+static backend_news news(backend *base)
 {
     sqlite_backend *const self = sqlite_backend_of(base);
-    const int64_t start = clock_steady();
-    for (int64_t now = start; !*stop && now - start < LONGEST_WAIT; now = clock_steady()) {
-        const uint32_t commits = commit_count(&self->db);
-        if (commits != self->commits_seen) {
-            self->commits_seen = commits;
-            self->seen_at = now;
-            return;
-        }
-        const int64_t nap = MILLISECOND + (now - self->seen_at) / NAPS_PER_SILENCE;
-        clock_sleep(nap < LONGEST_WAIT ? nap : LONGEST_WAIT);
-    }
+    const int64_t now = clock_steady();
+    const uint32_t commits = commit_count(&self->db);
+    if (commits != self->commits_seen)
+        self->seen_at = now;
+    self->commits_seen = commits;
+    return (backend_news){(uint64_t)(now / LONGEST_WAIT) << 32 | commits, -1,
+                          MILLISECOND + (now - self->seen_at) / NAPS_PER_SILENCE};
 }
 
 static void close_file(backend *base)
@@ -148,7 +144,7 @@ static void close_file(backend *base)
 }
 
 static const backend_operations operations = {
-    query, begin, end, recover, acquire, add_name, release, probe, renew, await, close_file,
+    query, begin, end, recover, acquire, add_name, release, probe, renew, news, close_file,
 };
 
 sqlite_backend *sqlite_backend_new(void)

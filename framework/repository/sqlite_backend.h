@@ -9,7 +9,7 @@ typedef struct {
     arena pool;
     database db;
     const char *lock_path; /* to be set before anything is held or probed */
-    uint32_t commits_seen; /* by the last wait that ended early */
+    uint32_t commits_seen; /* by the last look for news */
     int64_t seen_at;
 } sqlite_backend;
 

@@ -58,7 +58,7 @@ bool store_open_partitions(repository *store, const claim *held, const char *ste
                     " WHERE instance = ?1 AND step = ?2 AND status != 'COMPLETED'",
                     SQL_VALUES(sql_integer(held->instance), sql_text(step), sql_integer(open)),
                     err) &&
-        (!open || announce(store, err));
+        announce(store, err);
     return backend_end(store->db, ok, err);
 }
 
@@ -270,5 +270,6 @@ bool store_leave_partition(repository *store, const claim *held, error *err)
     return backend_run(store->db,
                        "UPDATE partitions SET status = 'PENDING'"
                        " WHERE id = ?1 AND token = ?2 AND status = 'STARTED'",
-                       SQL_VALUES(sql_integer(held->partition), sql_integer(held->token)), err);
+                       SQL_VALUES(sql_integer(held->partition), sql_integer(held->token)), err) &&
+           announce(store, err);
 }

@@ -135,6 +135,33 @@ TEST(a_commit_that_was_cut_short_is_repeated)
     claim_and_lose_the_reply(store, "2/2 STARTED\n");
 }
 
+TEST(opening_and_giving_up_a_partition_are_news_and_so_is_a_restart)
+{
+    repository *const store = open_state(REPOSITORY_WRITE), *const worker =
+                                                                open_state(REPOSITORY_WRITE);
+    const claim held = claim_day(store, "mon");
+    error err;
+    uint64_t seen = repository_partition_news(worker);
+    OK(repository_plan_partitions(store, &held,
+                                  &(partition_plan){"one", 1, &(batchrun_slice){"p", 1}, 1}, &err));
+    assert_false(repository_await_partitions(worker, seen, 20 * MILLISECOND));
+    OK(repository_open_partitions(store, &held, "one", true, &err));
+    WAIT_UNTIL(repository_await_partitions(worker, seen, SECOND));
+
+    partition_claim taken;
+    OK(repository_take_partition(worker, &(partition_request){.file = "f"}, test_pool(), &taken,
+                                 &err));
+    assert_int_equal(taken.held.token, 1);
+    seen = repository_partition_news(store);
+    assert_false(repository_await_partitions(store, seen, 20 * MILLISECOND));
+    OK(repository_leave_partition(worker, &taken.held, &err));
+    WAIT_UNTIL(repository_await_partitions(store, seen, SECOND));
+
+    seen = repository_partition_news(store);
+    postgres_server_restart(server);
+    WAIT_UNTIL(repository_await_partitions(store, seen, SECOND));
+}
+
 TEST(reading_makes_nothing_and_a_newer_format_is_refused_untouched)
 {
     assert_string_equal(DESCRIBE(open_state(REPOSITORY_READ), 0), "");
@@ -161,6 +188,7 @@ int main(void)
         SERVER_TEST(a_restart_of_the_server_takes_no_claim_away),
         SERVER_TEST(a_commit_whose_reply_was_lost_is_found_and_not_repeated),
         SERVER_TEST(a_commit_that_was_cut_short_is_repeated),
+        SERVER_TEST(opening_and_giving_up_a_partition_are_news_and_so_is_a_restart),
         SERVER_TEST(reading_makes_nothing_and_a_newer_format_is_refused_untouched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -67,6 +67,21 @@ TEST(a_worker_that_wakes_after_its_successor_has_finished_adds_no_row)
     wake_after_claim(true);
 }
 
+/* It has no timer, so only a notification can bring it to the job. */
+TEST(an_idle_worker_sends_no_query_and_still_hears_of_work_after_a_restart)
+{
+    postgres_server *const server = set_up();
+    START(WORKER);
+    for (int round = 0; round < 2; round++) {
+        WAIT_UNTIL(*postgres_server_run(server,
+                                        "SELECT 1 FROM pg_stat_activity WHERE state = 'idle'"
+                                        " AND query_start < now() - interval '1.5 s'"));
+        assert_exit(RUN("jobs.yaml", "convert"), 0);
+        gated_jobs_check(server, "convert");
+        postgres_server_restart(server);
+    }
+}
+
 #define ON_S3 "input=s3://bucket/in.csv", "workdir=s3://bucket/work/"
 
 static postgres_server *set_up_with_store(void)
@@ -183,6 +198,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_worker_that_wakes_between_its_claim_and_its_work_leaves_its_successor_alone),
         SCRATCH_TEST(a_worker_that_wakes_after_its_successor_has_finished_adds_no_row),
+        SCRATCH_TEST(an_idle_worker_sends_no_query_and_still_hears_of_work_after_a_restart),
         SCRATCH_TEST(machines_with_no_folder_in_common_pass_their_work_through_a_store),
         SCRATCH_TEST(the_built_in_sort_works_through_a_store_with_its_own_threads_or_with_workers),
         SCRATCH_TEST(a_changed_object_is_made_again_and_an_abandoned_instance_leaves_none),

@@ -33,9 +33,6 @@
 #define LONGEST_LEASE (86400 * SECOND)
 #define RENEWALS_PER_LEASE 4
 #define LEAST_PATIENCE (60 * SECOND)
-/* Nobody announces that a holder has died. */
-#define LONGEST_SLEEP SECOND
-#define STOP_CHECK_INTERVAL (50 * MILLISECOND)
 
 /* ---- Connections ---- */
 
@@ -144,9 +141,19 @@ static bool announce(state_session *self, error *err)
     return ok;
 }
 
+static bool take_notifications(const postgres_connection *link)
+{
+    bool any = false;
+    for (PGnotify *each = NULL; link->handle && (each = link->pq.PQnotifies(link->handle));
+         any = true)
+        link->pq.PQfreemem(each);
+    return any;
+}
+
 static bool renew(backend *base, error *err)
 {
     state_session *const self = state_session_of(base);
+    self->news += take_notifications(&self->link); /* or they would pile up while it works */
     return state_session_connect(self, err) &&
            (!base->holds || clock_steady() - self->renewed < self->lease / RENEWALS_PER_LEASE ||
             announce(self, err));
@@ -283,15 +290,6 @@ static void release(backend *base, hold *held)
 
 /* ---- Waiting ---- */
 
-static bool take_notifications(const postgres_connection *link)
-{
-    bool any = false;
-    for (PGnotify *each = NULL; link->handle && (each = link->pq.PQnotifies(link->handle));
-         any = true)
-        link->pq.PQfreemem(each);
-    return any;
-}
-
 bool state_session_listen(state_session *self, const char *statement, int64_t patience)
 {
     error ignored;
@@ -307,13 +305,11 @@ bool state_session_listen(state_session *self, const char *statement, int64_t pa
             take_notifications(&self->link));
 }
 
-static void await(backend *base, const _Atomic int *stop)
+static backend_news news(backend *base)
 {
-    const int64_t deadline = clock_steady() + LONGEST_SLEEP;
-    while (!*stop && clock_steady() < deadline &&
-           !state_session_listen(state_session_of(base), "LISTEN batchrun_partitions",
-                                 STOP_CHECK_INTERVAL))
-        continue;
+    state_session *const self = state_session_of(base);
+    self->news += state_session_listen(self, "LISTEN batchrun_partitions", 0);
+    return (backend_news){self->news, self->link.handle ? self->socket : -1, INT64_MAX};
 }
 
 /* ---- Its life ---- */
@@ -343,7 +339,7 @@ static void close_session(backend *base)
 }
 
 static const backend_operations operations = {
-    state_session_query, begin, end, recover, acquire, add_name, release, probe, renew, await,
+    state_session_query, begin, end, recover, acquire, add_name, release, probe, renew, news,
     close_session,
 };
 

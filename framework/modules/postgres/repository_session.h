@@ -14,6 +14,7 @@ typedef struct {
     int64_t id;      /* random; its row of `sessions`, and its advisory lock */
     int64_t lease, renewed;
     int64_t commits; /* how many it has sent */
+    uint64_t news;   /* how often it has heard of partitions */
     int socket;      /* a copy of the connection's, under a number that never changes; or -1 */
     bool in_transaction, writing;
     bool unannounced; /* its row does not list just the names that it holds */

@@ -6,6 +6,9 @@
  * outcomes gather for that long. Those that turn out not to be needed go back, so that a slow item
  * keeps nothing from another process, and a waiting key can still take a newer payload.
  *
+ * On a server, an exchange that finds other drainers at work leaves a stock of parcels. While that
+ * lasts, exchanges run side by side, and only one that has to move an item takes the whole queue.
+ *
  * With nothing to do, it sleeps until the next item is due or the storage changes. */
 #include "queue/drainer.h"
 
@@ -21,6 +24,8 @@
 #define MOMENT (20 * MILLISECOND)
 #define MOST_AHEAD 128
 #define MOST_BYTES_AHEAD (2 * DRAINER_PARCEL_BYTES)
+#define STOCKED_PARCELS 64
+#define STOCKED_ITEMS 1024
 /* Neither a stop nor the death of another owner wakes anyone. */
 #define CHECK_INTERVAL (100 * MILLISECOND)
 /* A run that was killed just before this one may hold its items for a little longer. */
@@ -33,6 +38,7 @@ typedef struct {
     bool unfinished;     /* the acknowledgement needs another exchange */
     size_t needed, wanted, most;
     size_t bytes_ready;
+    bool side_by_side;
     queue_outlook outlook;
 } exchange;
 
@@ -55,7 +61,7 @@ struct drainer {
     uint64_t news_seen;    /* by the last exchange that left nothing to take */
     int64_t last_exchange, next_look;
     int64_t held, deaths;
-    bool drained, closing, failed;
+    bool stocked, drained, closing, failed;
     error failure;
 };
 
@@ -88,6 +94,18 @@ static bool record_outcomes(drainer *self, exchange *deal, error *err)
                                                        &deal->unfinished, err));
 }
 
+/* One that would not serve the next exchange is not worth making. */
+static bool leave_stock(drainer *self, exchange *deal, error *err)
+{
+    queue *const source = &self->settings.source;
+    const size_t parcels = size_min(STOCKED_PARCELS, STOCKED_ITEMS / size_max(deal->most, 1));
+    if (!source->storage->concurrent || deal->side_by_side || !deal->outlook.others_hold ||
+        deal->outlook.wait || deal->outlook.stocked || !deal->wanted || parcels <= deal->wanted)
+        return true;
+    deal->outlook.stocked = true;
+    return queue_stock(source, parcels, deal->most, DRAINER_PARCEL_BYTES, err);
+}
+
 static bool lease_parcels(drainer *self, exchange *deal, error *err)
 {
     queue *const source = &self->settings.source;
@@ -104,7 +122,8 @@ static bool lease_parcels(drainer *self, exchange *deal, error *err)
         }
         parcels_push(&deal->leased, next);
     }
-    return ok && queue_look_ahead(source, &self->holder, &deal->outlook, err);
+    return ok && queue_look_ahead(source, &self->holder, &deal->outlook, err) &&
+           leave_stock(self, deal, err);
 }
 
 static size_t idle_workers(const drainer *self)
@@ -138,15 +157,19 @@ static exchange plan_exchange(drainer *self)
     deal.needed = idle - size_min(idle, self->ready.count);
     deal.wanted = idle + self->ahead - size_min(idle + self->ahead, self->ready.count);
     deal.bytes_ready = self->ready.bytes;
+    deal.side_by_side = self->stocked && !deal.surplus.count;
     return deal;
 }
 
 static void adopt_exchange(drainer *self, exchange *deal, uint64_t news)
 {
-    const queue_outlook outlook = deal->outlook;
+    /* Side by side it has not seen all there is, so it needs another look before it rests. */
+    const queue_outlook outlook = deal->side_by_side ? (queue_outlook){0} : deal->outlook;
     const int64_t now = clock_steady();
     const int64_t wait =
         outlook.others_hold && outlook.wait > CHECK_INTERVAL ? CHECK_INTERVAL : outlook.wait;
+    self->stocked = self->settings.source.storage->concurrent && deal->outlook.stocked &&
+                    deal->leased.count == deal->wanted;
     parcels_move(&deal->leased, SIZE_MAX, &self->ready);
     if (deal->acknowledge && !deal->unfinished)
         self->acknowledged = deal->acknowledge;
@@ -154,6 +177,7 @@ static void adopt_exchange(drainer *self, exchange *deal, uint64_t news)
     self->last_exchange = now;
     self->next_look = wait < QUEUE_NEVER - now ? now + wait : QUEUE_NEVER;
     self->held = self->holder.held;
+
     self->deaths = self->settings.source.deaths;
     self->drained = outlook.empty && !self->settings.follows &&
                     (!outlook.others_hold || now - self->opened > TIME_TO_DIE);
@@ -172,14 +196,15 @@ static bool transact(drainer *self, exchange *deal, error *err)
     const queue_holder holder = self->holder;
     const int64_t deaths = source->deaths;
     for (batchrun_tries tries = {0};;) {
-        if (queue_begin(source, err) &&
+        if ((deal->side_by_side ? queue_begin_side_by_side : queue_begin)(source, err) &&
             queue_end(source, record_outcomes(self, deal, err) && lease_parcels(self, deal, err),
                       err))
             return true;
         self->holder = holder;
         source->deaths = deaths;
         parcels_free(&deal->leased);
-        if (!queue_recover(source, &tries, err))
+        deal->side_by_side = false;
+        if (!source->needs_turn && !queue_recover(source, &tries, err))
             return false;
     }
 }

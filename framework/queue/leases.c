@@ -3,6 +3,9 @@
  * A lease is a range of the line. One that is returned stays where it is, without an owner, and is
  * lent again before anything after the head. So its items keep their places, and no row is touched.
  *
+ * Moving the head takes the whole queue, but taking such a lease takes only its row. So where there
+ * are several holders, one stocks up on them, and all can then take and complete side by side.
+ *
  * When an owner dies, any of its items may be the cause. They become suspects, which are lent only
  * in a much smaller company, and in the end alone. Only the death of an owner that was given one
  * item alone counts against that item. */
@@ -17,16 +20,21 @@
 
 static lease_filter all_of(int64_t owner, size_t most)
 {
-    return (lease_filter){owner, 0, INT64_MAX, most};
+    return (lease_filter){owner, 0, INT64_MAX, most, .claims = false};
+}
+
+static bool first_of(queue *self, lease_filter wanted, queue_lease *lease, error *err)
+{
+    queue_leases found;
+    if (!STORED(self, leases, wanted, &self->pool, &found, err))
+        return false;
+    *lease = found.count ? found.items[0] : (queue_lease){0};
+    return true;
 }
 
 static bool first_lease(queue *self, int64_t owner, queue_lease *lease, error *err)
 {
-    queue_leases found;
-    if (!STORED(self, leases, all_of(owner, 1), &self->pool, &found, err))
-        return false;
-    *lease = found.count ? found.items[0] : (queue_lease){0};
-    return true;
+    return first_of(self, all_of(owner, 1), lease, err);
 }
 
 static bool drop_lease(queue *self, queue_lease lease, error *err)
@@ -86,6 +94,7 @@ static bool take_returned(queue *self, queue_lease rest, queue_scan wanted, aren
         item->flags = 0;
         lease->crashes = 0;
         self->line.counts.coalesced++;
+        rules_touch_line(self);
         if (!STORED(self, put, (queue_items){item, .count = 1}, err))
             return false;
     }
@@ -111,7 +120,7 @@ static bool take_due(queue *self, queue_scan wanted, arena *pool, queue_lease *l
         taken->items[kept++] = taken->items[i];
     }
     taken->count = kept;
-    line->counts.running += (int64_t)kept;
+
     lease->range.after = line->head;
     if (kept)
         lease->range.last = line->head = taken->items[kept - 1].place;
@@ -124,11 +133,12 @@ bool queue_take(queue *self, queue_holder *holder, size_t most, size_t most_byte
     queue_lease returned;
     *lease = (queue_lease){0};
     *taken = (queue_items){0};
-    if (!first_lease(self, 0, &returned, err))
+    const bool shares = self->access == QUEUE_SIDE_BY_SIDE;
+    if (!first_of(self, (lease_filter){0, 0, INT64_MAX, 1, .claims = shares}, &returned, err))
         return false;
     const queue_scan wanted = {.most = size_min(most, room_for(holder, returned.company)),
                                .most_bytes = most_bytes};
-    if (wanted.most &&
+    if (wanted.most && (returned.count || !shares) &&
         !(returned.count ? take_returned(self, returned, wanted, pool, lease, taken, err)
                          : take_due(self, wanted, pool, lease, taken, err)))
         return false;
@@ -143,6 +153,27 @@ bool queue_take(queue *self, queue_holder *holder, size_t most, size_t most_byte
         holder->company = lease->company;
     self->changed = true;
     return STORED(self, put_lease, lease, err);
+}
+
+/* An add to an item in stock could no longer hold it back. */
+bool queue_stock(queue *self, size_t leases, size_t most, size_t most_bytes, error *err)
+{
+    const queue_scan wanted = {.most = leases * most, .most_bytes = most_bytes};
+    queue_lease lease;
+    queue_items due = {0};
+    if (!first_lease(self, 0, &lease, err) ||
+        (!lease.count && !self->policy.debounce &&
+         !take_due(self, wanted, &self->pool, &lease, &due, err)))
+        return false;
+    for (size_t done = 0; done < due.count; lease.range.after = lease.range.last) {
+        lease.count = (int64_t)size_min(most, due.count - done);
+        done += (size_t)lease.count;
+        lease.range.last = due.items[done - 1].place;
+        self->changed = true;
+        if (!STORED(self, put_lease, &lease, err))
+            return false;
+    }
+    return true;
 }
 
 /* ---- Outcomes ---- */
@@ -175,23 +206,24 @@ static bool complete_lease(queue *self, const queue_lease *lease, error *err)
 {
     queue_scan renewed = {lease->range, SIZE_MAX, QUEUE_BATCH_BYTES, ITEM_RENEWED};
     queue_items found = {0};
-    int64_t done = lease->count;
+
     bool ok = true;
     do {
         arena pool = {0};
         ok = STORED(self, scan, &renewed, &pool, &found, err);
-        for (size_t i = 0; ok && i < found.count; i++, done--)
+        for (size_t i = 0; ok && i < found.count; i++)
             ok = rules_run_again(self, &found.items[i], err);
         arena_free(&pool);
     } while (ok && found.bytes >= renewed.most_bytes);
-    self->line.counts.running -= done;
+
     return ok && STORED(self, erase, lease->range, err) && drop_lease(self, *lease, err);
 }
 
 bool queue_complete(queue *self, queue_holder *holder, int64_t first_number, int64_t last_number,
                     bool *more, error *err)
 {
-    const lease_filter wanted = {holder->owner, first_number, last_number, QUEUE_BATCH_KEYS};
+    const lease_filter wanted = {holder->owner, first_number, last_number, QUEUE_BATCH_KEYS,
+                                 .claims = false};
     queue_leases found;
     if (!STORED(self, leases, wanted, &self->pool, &found, err))
         return false;
@@ -234,17 +266,21 @@ bool queue_resign(queue *self, const queue_holder *holder, error *err)
     return ok;
 }
 
-/* Gives the owner's leases if it has resigned or died, and otherwise none. */
-static bool leases_if_gone(queue *self, int64_t owner, queue_leases *left, error *err)
+/* Whether it has resigned or died. So has the owner 0. */
+static bool is_gone(queue *self, int64_t owner, bool *gone, error *err)
 {
     queue_lease first;
     bool alive = false;
-    *left = (queue_leases){0};
-    if (!first_lease(self, owner, &first, err) ||
-        (owner && !first.resigned &&
-         !self->storage->operations->is_alive(self->storage, owner, &alive, err)))
-        return false;
-    return alive || STORED(self, leases, all_of(owner, SIZE_MAX), &self->pool, left, err);
+    const bool ok = first_lease(self, owner, &first, err) &&
+                    (!owner || first.resigned ||
+                     self->storage->operations->is_alive(self->storage, owner, &alive, err));
+    *gone = !alive;
+    return ok;
+}
+
+static bool leases_of(queue *self, int64_t owner, queue_leases *found, error *err)
+{
+    return STORED(self, leases, all_of(owner, SIZE_MAX), &self->pool, found, err);
 }
 
 static int64_t items_in(queue_leases leases)
@@ -272,11 +308,15 @@ static bool reclaim_lease(queue *self, queue_lease lease, int64_t held, error *e
 
 bool queue_reclaim(queue *self, const queue_holder *holder, error *err)
 {
+    if (self->access == QUEUE_SIDE_BY_SIDE)
+        return true;
     for (int64_t owner = 0; STORED(self, next_owner, &owner, err);) {
         queue_leases left = {0};
+        bool gone = false;
         if (!owner)
             return true;
-        if (owner != holder->owner && !leases_if_gone(self, owner, &left, err))
+        if ((owner != holder->owner && !is_gone(self, owner, &gone, err)) ||
+            (gone && !leases_of(self, owner, &left, err)))
             return false;
         const int64_t held = items_in(left);
         for (size_t i = 0; i < left.count; i++)
@@ -301,7 +341,8 @@ bool queue_look_ahead(queue *self, const queue_holder *holder, queue_outlook *ou
     if (!STORED(self, next_owner, &owner, err) ||
         (owner == holder->owner && !STORED(self, next_owner, &owner, err)))
         return false;
-    *outlook = (queue_outlook){QUEUE_NEVER, !returned.count && !next.count, owner != 0};
+    *outlook = (queue_outlook){QUEUE_NEVER, !returned.count && !next.count, owner != 0,
+                               returned.count != 0};
     if (!outlook->empty && room_for(holder, returned.company))
         outlook->wait = returned.count || next.items->place.due < line->time
                             ? 0
@@ -312,13 +353,15 @@ bool queue_look_ahead(queue *self, const queue_holder *holder, queue_outlook *ou
 bool queue_count(queue *self, queue_counts *counts, error *err)
 {
     *counts = self->line.counts;
+    counts->running = 0;
     int64_t owner = 0;
     do {
-        queue_leases left;
-        if (!leases_if_gone(self, owner, &left, err) || !STORED(self, next_owner, &owner, err))
+        queue_leases held;
+        bool gone = false;
+        if (!is_gone(self, owner, &gone, err) || !leases_of(self, owner, &held, err) ||
+            !STORED(self, next_owner, &owner, err))
             return false;
-        counts->running -= items_in(left);
-        counts->waiting += items_in(left);
+        *(gone ? &counts->waiting : &counts->running) += items_in(held);
     } while (owner);
     return true;
 }

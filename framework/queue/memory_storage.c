@@ -20,7 +20,12 @@ static memory_queue *memory_of(queue_storage *base)
 
 #define UNUSED __attribute__((unused))
 
-static bool begin_or_end(queue_storage *base UNUSED, bool choice UNUSED, error *err UNUSED)
+static bool begin(queue_storage *base UNUSED, queue_access access UNUSED, error *err UNUSED)
+{
+    return true;
+}
+
+static bool end(queue_storage *base UNUSED, bool succeeded UNUSED, error *err UNUSED)
 {
     return true;
 }
@@ -188,8 +193,8 @@ static void release(queue_storage *base)
 }
 
 static const queue_storage_operations operations = {
-    .begin = begin_or_end,
-    .end = begin_or_end,
+    .begin = begin,
+    .end = end,
     .load_line = load_line,
     .save_line = save_line,
     .find = find,

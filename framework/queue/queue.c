@@ -45,10 +45,13 @@ static void advance_time(queue *self)
         line->time = now;
 }
 
-static bool begin(queue *self, bool writing, error *err)
+static bool begin(queue *self, queue_access access, error *err)
 {
+    const bool writing = access == QUEUE_ALONE;
+    self->access = access;
+    self->needs_turn = false;
     const queue_storage_operations *const stored = self->storage->operations;
-    if (!stored->begin(self->storage, writing, err))
+    if (!stored->begin(self->storage, access, err))
         return false;
     if (!stored->load_line(self->storage, self->name, &self->line, err) ||
         (writing && !self->line.id &&
@@ -61,7 +64,7 @@ static bool begin(queue *self, bool writing, error *err)
 
 bool queue_begin(queue *self, error *err)
 {
-    return begin(self, true, err);
+    return begin(self, QUEUE_ALONE, err);
 }
 
 bool queue_recover(queue *self, batchrun_tries *tries, error *err)
@@ -71,7 +74,12 @@ bool queue_recover(queue *self, batchrun_tries *tries, error *err)
 
 bool queue_begin_reading(queue *self, error *err)
 {
-    return begin(self, false, err);
+    return begin(self, QUEUE_READING, err);
+}
+
+bool queue_begin_side_by_side(queue *self, error *err)
+{
+    return begin(self, QUEUE_SIDE_BY_SIDE, err);
 }
 
 /* A transaction that changes nothing writes nothing, and so wakes nobody. */
@@ -79,8 +87,11 @@ bool queue_end(queue *self, bool succeeded, error *err)
 {
     const queue_storage_operations *const stored = self->storage->operations;
     arena_free(&self->pool);
-    succeeded = succeeded &&
-                (!self->changed || stored->save_line(self->storage, self->name, &self->line, err));
+    if (succeeded && self->needs_turn)
+        succeeded =
+            error_set(err, ERROR_FATAL, "this change needs queue \"%s\" to itself", self->name);
+    succeeded = succeeded && (!self->changed || self->access != QUEUE_ALONE ||
+                              stored->save_line(self->storage, self->name, &self->line, err));
     return stored->end(self->storage, succeeded, err);
 }
 
@@ -99,13 +110,19 @@ int64_t *rules_count_of(queue *self, const queue_item *item)
     return item->flags & ITEM_RETRYING ? &counts->retrying : &counts->waiting;
 }
 
+void rules_touch_line(queue *self)
+{
+    self->changed = true;
+    self->needs_turn = self->access == QUEUE_SIDE_BY_SIDE;
+}
+
 static bool move(queue *self, queue_item *item, int64_t due, unsigned flags, error *err)
 {
     --*rules_count_of(self, item);
     item->place = (queue_place){due, ++self->line.serial};
     item->flags = flags;
     ++*rules_count_of(self, item);
-    self->changed = true;
+    rules_touch_line(self);
     return STORED(self, put, (queue_items){item, .count = 1}, err);
 }
 

@@ -34,7 +34,9 @@ typedef struct {
     int64_t deaths;      /* that came about through this value */
     /* During a transaction: */
     queue_line line;
+    queue_access access;
     bool changed;
+    bool needs_turn; /* it was side by side, and has to change the line; this outlasts its end */
     arena pool;
 } queue;
 
@@ -52,12 +54,17 @@ typedef struct {
     int64_t wait;     /* until the next is due; QUEUE_NEVER if that depends on no clock */
     bool empty;       /* no item waits, whether due or not */
     bool others_hold; /* a living owner other than this one has items */
+    bool stocked;     /* the next items are in a lease without an owner */
 } queue_outlook;
 
 /* On the storage's clock, or else the wall clock. The storage and the name are borrowed. */
 queue queue_named(queue_storage *storage, const char *name);
 bool queue_begin(queue *self, error *err);
 bool queue_begin_reading(queue *self, error *err);
+/* For a holder: waits for no other that has begun so. `queue_take` then gives only what is in
+ * stock, and `queue_reclaim` does nothing. The end fails, with `needs_turn`, if an item was to be
+ * moved. */
+bool queue_begin_side_by_side(queue *self, error *err);
 /* Commits if `succeeded`, and otherwise undoes all. Returns whether it committed. */
 bool queue_end(queue *self, bool succeeded, error *err);
 
@@ -78,6 +85,9 @@ bool queue_confirm(queue *self, const queue_holder *holder, error *err);
 /* Leases the first items that are due: at most `most`, of about `most_bytes`. There may be none. */
 bool queue_take(queue *self, queue_holder *holder, size_t most, size_t most_bytes, arena *pool,
                 queue_lease *lease, queue_items *taken, error *err);
+/* Unless some are in stock, puts the next items that are due there, in up to `leases` leases of
+ * `most`. They still count as waiting, and can be taken side by side. */
+bool queue_stock(queue *self, size_t leases, size_t most, size_t most_bytes, error *err);
 /* Ends an attempt at one item of a lease. With `for_good` it gets no other. */
 bool queue_fail(queue *self, queue_holder *holder, queue_lease *lease, queue_place place,
                 const char *reason, bool for_good, error *err);

@@ -17,11 +17,11 @@ static backend *database_of(queue_storage *base)
     return queues_of(base)->db;
 }
 
-static bool begin(queue_storage *base, bool writing, error *err)
+static bool begin(queue_storage *base, queue_access access, error *err)
 {
     backend *const db = database_of(base);
-    queues_of(base)->writing = writing;
-    return db->operations->begin(db, writing, err);
+    queues_of(base)->access = access;
+    return db->operations->begin(db, access != QUEUE_READING, err);
 }
 
 static bool end(queue_storage *base, bool succeeded, error *err)
@@ -36,13 +36,16 @@ static bool recover(queue_storage *base, batchrun_tries *tries, error *err)
 
 /* ---- Queues ---- */
 
+#define LINE_COLUMNS "head_due, head_serial, serial, time, skew, waiting, retrying, dead, coalesced"
+#define LINE_VALUES "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10"
+
 static bool take_line(void *line, const table_row *row)
 {
-    int64_t at[11];
+    int64_t at[10];
     for (int i = 0; i < (int)COUNT_OF(at); i++)
         at[i] = row_integer(row, i);
-    *(queue_line *)line = (queue_line){at[0], {at[1], at[2]}, at[3],
-                                       at[4], at[5],          {at[6], at[7], at[8], at[9], at[10]}};
+    *(queue_line *)line =
+        (queue_line){at[0], {at[1], at[2]}, at[3], at[4], at[5], {at[6], 0, at[7], at[8], at[9]}};
     return false;
 }
 
@@ -52,11 +55,10 @@ static bool load_line(queue_storage *base, const char *name, queue_line *line, e
     *line = (queue_line){0};
     return (!self->dialect->enter ||
             backend_integer(self->db, self->dialect->enter,
-                            SQL_VALUES(sql_text(name), sql_integer(self->writing)), &base->now,
+                            SQL_VALUES(sql_text(name), sql_integer(self->access)), &base->now,
                             err)) &&
            backend_query(database_of(base),
-                         "SELECT id, head_due, head_serial, serial, time, skew, waiting, running,"
-                         " retrying, dead, coalesced FROM queues WHERE name = ?1",
+                         "SELECT id, " LINE_COLUMNS " FROM queues WHERE name = ?1",
                          SQL_VALUES(sql_text(name)), take_line, line, err);
 }
 
@@ -64,23 +66,17 @@ static bool save_line(queue_storage *base, const char *name, queue_line *line, e
 {
     const queue_counts *const counts = &line->counts;
     const char *const announce = queues_of(base)->dialect->announce;
-    return backend_integer(
-               database_of(base),
-               line->id ? "UPDATE queues SET (head_due, head_serial, serial, time, skew, waiting, "
-                          "running,"
-                          " retrying, dead, coalesced) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
-                          " WHERE name = ?1 RETURNING id"
-                        : "INSERT INTO queues (name, head_due, head_serial, serial, time, skew, "
-                          "waiting, running,"
-                          " retrying, dead, coalesced) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, "
-                          "?10, ?11) RETURNING id",
-               SQL_VALUES(sql_text(name), sql_integer(line->head.due),
-                          sql_integer(line->head.serial), sql_integer(line->serial),
-                          sql_integer(line->time), sql_integer(line->skew),
-                          sql_integer(counts->waiting), sql_integer(counts->running),
-                          sql_integer(counts->retrying), sql_integer(counts->dead),
-                          sql_integer(counts->coalesced)),
-               &line->id, err) &&
+    return backend_integer(database_of(base),
+                           line->id ? "UPDATE queues SET (" LINE_COLUMNS ") = (" LINE_VALUES
+                                      ") WHERE name = ?1 RETURNING id"
+                                    : "INSERT INTO queues (name, " LINE_COLUMNS
+                                      ") VALUES (?1, " LINE_VALUES ") RETURNING id",
+                           SQL_VALUES(sql_text(name), sql_integer(line->head.due),
+                                      sql_integer(line->head.serial), sql_integer(line->serial),
+                                      sql_integer(line->time), sql_integer(line->skew),
+                                      sql_integer(counts->waiting), sql_integer(counts->retrying),
+                                      sql_integer(counts->dead), sql_integer(counts->coalesced)),
+                           &line->id, err) &&
            (!announce || backend_run(database_of(base), announce, SQL_NO_VALUES, err));
 }
 
@@ -187,6 +183,11 @@ static bool take_lease(void *rows, const table_row *row)
     return true;
 }
 
+#define SELECT_LEASES                                                                              \
+    "SELECT owner, number, after_due, after_serial, last_due, last_serial, count, company,"        \
+    " crashes, resigned FROM leases WHERE queue = ?1 AND owner = ?2"                               \
+    " AND number BETWEEN ?3 AND ?4 ORDER BY after_due, after_serial LIMIT ?5"
+
 static bool leases(queue_storage *base, int64_t line, lease_filter wanted, arena *pool,
                    queue_leases *found, error *err)
 {
@@ -194,9 +195,7 @@ static bool leases(queue_storage *base, int64_t line, lease_filter wanted, arena
     rows->size = 0;
     const bool ok = backend_query(
         database_of(base),
-        "SELECT owner, number, after_due, after_serial, last_due, last_serial, count, company,"
-        " crashes, resigned FROM leases WHERE queue = ?1 AND owner = ?2"
-        " AND number BETWEEN ?3 AND ?4 ORDER BY after_due, after_serial LIMIT ?5",
+        wanted.claims ? SELECT_LEASES SQL_ON_SERVER("FOR UPDATE SKIP LOCKED") : SELECT_LEASES,
         SQL_VALUES(sql_integer(line), sql_integer(wanted.owner), sql_integer(wanted.first_number),
                    sql_integer(wanted.last_number), sql_limit(wanted.most)),
         take_lease, rows, err);
@@ -302,7 +301,8 @@ static const queue_storage_operations operations = {
 
 queue_storage *sql_queues_start(sql_queues *self, backend *db, const queue_dialect *dialect)
 {
-    *self = (sql_queues){{.operations = &operations}, db, dialect, .writing = false};
+    *self = (sql_queues){
+        {&operations, .concurrent = dialect->enter != NULL}, db, dialect, .access = QUEUE_READING};
     if (!db->empty)
         return &self->base;
     close_queues(&self->base);

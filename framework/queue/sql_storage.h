@@ -9,7 +9,7 @@
     "CREATE TABLE queues (\n"                                                                      \
     "  id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE,\n"                                       \
     "  head_due INTEGER, head_serial INTEGER, serial INTEGER, time INTEGER, skew INTEGER,\n"       \
-    "  waiting INTEGER, running INTEGER, retrying INTEGER, dead INTEGER, coalesced INTEGER);\n"    \
+    "  waiting INTEGER, retrying INTEGER, dead INTEGER, coalesced INTEGER);\n"                     \
     "CREATE TABLE leases (\n"                                                                      \
     "  queue INTEGER, owner INTEGER, after_due INTEGER, after_serial INTEGER,\n"                   \
     "  last_due INTEGER, last_serial INTEGER, number INTEGER, count INTEGER,\n"                    \
@@ -26,7 +26,7 @@
 typedef struct sql_queues sql_queues;
 
 typedef struct {
-    /* Or NULL. Gives the database's time and, if ?2 is not 0, locks the queue whose name is ?1. */
+    /* Or NULL. Gives the database's time, and locks the queue ?1 for the queue_access ?2. */
     const char *enter;
     const char *announce; /* or NULL; tells the watchers of a change */
     /* ?1 is the queue, and ?2 to ?5 are the range. A scan gives SQL_QUEUES_WHOLE_ITEM, and also has
@@ -42,7 +42,7 @@ struct sql_queues {
     queue_storage base;
     backend *db;
     const queue_dialect *dialect;
-    bool writing;
+    queue_access access;
     buffer rows; /* while a result is gathered */
 };
 

@@ -52,12 +52,12 @@ typedef struct {
 
 /* What is known of one queue as a whole. */
 typedef struct {
-    int64_t id;       /* the storage's; 0 until it is first saved */
-    queue_place head; /* every living item up to here is in a lease */
-    int64_t serial;   /* the last that was given out */
-    int64_t time;     /* the latest that the queue has seen */
-    int64_t skew;     /* how far the clock has gone back in all */
-    queue_counts counts;
+    int64_t id;          /* the storage's; 0 until it is first saved */
+    queue_place head;    /* every living item up to here is in a lease */
+    int64_t serial;      /* the last that was given out */
+    int64_t time;        /* the latest that the queue has seen */
+    int64_t skew;        /* how far the clock has gone back in all */
+    queue_counts counts; /* but for `running`, which only the leases tell */
 } queue_line;
 
 typedef struct {
@@ -77,6 +77,8 @@ typedef struct {
     int64_t owner;
     int64_t first_number, last_number;
     size_t most;
+    bool
+        claims; /* it passes over those that another transaction has claimed, and claims the rest */
 } lease_filter;
 
 typedef struct {
@@ -84,13 +86,16 @@ typedef struct {
     size_t count;
 } queue_leases;
 
+/* One that is alone excludes all others that write to the same queue. Those that are side by side
+ * exclude only that kind; they change no queue_line, and only leases that they own or claim. */
+typedef enum { QUEUE_READING, QUEUE_SIDE_BY_SIDE, QUEUE_ALONE } queue_access;
+
 typedef struct queue_storage queue_storage;
 
 /* All but `close` come between `begin` and `end`. `line` is the id of a queue_line. Results live in
  * the arena passed. */
 typedef struct {
-    /* A transaction that writes excludes all others that write to the same queue. */
-    bool (*begin)(queue_storage *, bool writing, error *);
+    bool (*begin)(queue_storage *, queue_access, error *);
     /* Commits durably if `succeeded`, and otherwise undoes all. Returns whether it committed. */
     bool (*end)(queue_storage *, bool succeeded, error *);
 
@@ -131,7 +136,8 @@ typedef struct {
 
 struct queue_storage {
     const queue_storage_operations *operations;
-    int64_t now; /* set by `load_line`, if there is a clock that all machines share; or 0 */
+    int64_t now;     /* set by `load_line`, if there is a clock that all machines share; or 0 */
+    bool concurrent; /* transactions that are side by side do not wait for one another */
 };
 
 static inline bool queue_place_follows(queue_place a, queue_place b)

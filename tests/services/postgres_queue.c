@@ -1,5 +1,8 @@
 /* Queues on PostgreSQL. */
 #include "base/clock.h"
+#include "modules/postgres/repository_queues.h"
+#include "queue/queue.h"
+#include "queue/sqlite_storage.h"
 #include "support/postgres_server.h"
 #include "support/queue_crowd.h"
 #include "support/queue_jobs.h"
@@ -100,6 +103,102 @@ TEST(a_drainer_that_outlives_its_lease_cannot_touch_a_newer_item)
     assert_file_text("log", "1\n2\n");
 }
 
+typedef struct {
+    queue line;
+    queue_holder holder;
+    error err;
+} taker;
+
+static void close_taker(void *self)
+{
+    arena_free(&((taker *)self)->line.pool);
+    queue_storage_close(((taker *)self)->line.storage);
+}
+
+static taker *open_taker(const postgres_server *server)
+{
+    taker *const self = ARENA_NEW(test_pool(), taker, 1);
+    queue_storage *storage = NULL;
+    MUST(postgres_queues_open(postgres_server_url(server), true, &storage, &self->err));
+    *self = (taker){queue_named(storage, QUEUE), .holder = {.owner = queue_owner_new()}};
+    test_defer(close_taker, self);
+    return self;
+}
+
+/* Gives the key, or "". */
+static const char *take_one(taker *self)
+{
+    queue_lease lease;
+    queue_items taken;
+    MUST(queue_take(&self->line, &self->holder, 1, MIB, test_pool(), &lease, &taken, &self->err));
+    return taken.count ? arena_copy(test_pool(), taken.items->key.data, taken.items->key.size) : "";
+}
+
+static bool complete_all(taker *self)
+{
+    return queue_complete(&self->line, &self->holder, 0, INT64_MAX, &(bool){false}, &self->err);
+}
+
+/* With one thread, a wait for the other's lock would never end. */
+TEST(a_taker_in_the_middle_of_a_claim_keeps_no_other_from_claiming_and_completing)
+{
+    const postgres_server *const server = set_up();
+    for (const char *const *key = LIST("a", "b", "c", "d"); *key; key++)
+        ENQUEUE(*key);
+    taker *const slow = open_taker(server), *const quick = open_taker(server);
+    error err;
+    MUST(queue_begin(&slow->line, &err) &&
+         queue_end(&slow->line, queue_stock(&slow->line, 3, 1, MIB, &err), &err));
+    assert_counts(QUEUE, "waiting 4, running 0, retrying 0, dead 0, coalesced 0");
+
+    MUST(queue_begin_side_by_side(&slow->line, &err));
+    assert_string_equal(take_one(slow), "a");
+    MUST(queue_begin_side_by_side(&quick->line, &err));
+    assert_string_equal(take_one(quick), "b");
+    MUST(complete_all(quick));
+    assert_string_equal(take_one(quick), "c");
+    assert_string_equal(take_one(quick), "");
+    MUST(queue_end(&quick->line, true, &err) && queue_end(&slow->line, true, &err));
+
+    ENQUEUE("c", "newer");
+    MUST(queue_begin_side_by_side(&quick->line, &err) && complete_all(quick));
+    assert_false(queue_end(&quick->line, true, &err));
+    assert_true(quick->line.needs_turn);
+    assert_counts(QUEUE, "waiting 3, running 0, retrying 0, dead 0, coalesced 0");
+}
+
+/* The first holds one item throughout, so the others always have company. A trigger notes in which
+ * mode the queue was locked for each lease. */
+TEST(drainers_that_share_a_queue_claim_side_by_side_and_run_each_item_once)
+{
+    const postgres_server *const server = set_up();
+    const char *const handler = "handler=while [ -e $BATCHRUN_KEY ]; do sleep 0.02; done;"
+                                " [ $BATCHRUN_KEY$BATCHRUN_ATTEMPT != 501 ] && cat >>log";
+    write_text("hold", "");
+    ENQUEUE("hold", "0");
+    process *const first = START(DRAIN, "workers=1", handler);
+    WAIT_UNTIL(queue_figure(QUEUE, "running"));
+    postgres_server_run(
+        server, "CREATE TABLE modes (mode text); CREATE FUNCTION note() RETURNS trigger"
+                " LANGUAGE plpgsql AS $$BEGIN INSERT INTO public.modes SELECT mode FROM pg_locks"
+                " WHERE pid = pg_backend_pid() AND objsubid = 2; RETURN NULL; END$$;"
+                "CREATE TRIGGER note AFTER INSERT ON batchrun.leases FOR EACH ROW"
+                " WHEN (NEW.owner != 0) EXECUTE FUNCTION note()");
+    assert_exit(run_shell("seq 200 | sed 's/.*/{\"key\":\"&\"}/' | tee in |"
+                          " batchrun enqueue jobs.yaml " QUEUE " -"),
+                0);
+    process *others[3];
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        others[i] = START(DRAIN, "workers=1", "delay=1ms", handler);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_exit(process_wait(others[i]), 0);
+    assert_exit(run_shell("cmp <(sort in) <(sort log)"), 0);
+    assert_counts(QUEUE, "waiting 0, running 1, retrying 0, dead 0, coalesced 0");
+    assert_postgres_rows(server, "SELECT count(*) > 50 FROM modes WHERE mode = 'ShareLock'", "t\n");
+    remove_tree("hold");
+    assert_exit(process_wait(first), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +208,8 @@ int main(void)
         SCRATCH_TEST(long_keys_stay_apart_and_dead_items_keep_their_errors),
         SCRATCH_TEST(a_follower_keeps_its_item_through_a_restart_and_hears_of_later_adds),
         SCRATCH_TEST(a_drainer_that_outlives_its_lease_cannot_touch_a_newer_item),
+        SCRATCH_TEST(a_taker_in_the_middle_of_a_claim_keeps_no_other_from_claiming_and_completing),
+        SCRATCH_TEST(drainers_that_share_a_queue_claim_side_by_side_and_run_each_item_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

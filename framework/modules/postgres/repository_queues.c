@@ -191,9 +191,12 @@ static void end_watch(sql_queues *base)
 #define PLACE "place_of(queue, due, serial)"
 #define IN_RANGE PLACE " > place_of(?1, ?2, ?3) AND " PLACE " <= place_of(?1, ?4, ?5)"
 
+_Static_assert(QUEUE_SIDE_BY_SIDE == 1 && QUEUE_ALONE == 2, "as `enter` spells them");
+
 static const queue_dialect dialect = {
     .enter = "SELECT (extract(epoch FROM clock_timestamp()) * 1e9)::bigint"
-             " FROM (SELECT CASE WHEN ?2 != 0 THEN take_turn('queue', ?1) END OFFSET 0) AS turn",
+             " FROM (SELECT CASE ?2 WHEN 1 THEN share_turn('queue', ?1)"
+             " WHEN 2 THEN take_turn('queue', ?1) END OFFSET 0) AS turn",
     .announce = "NOTIFY batchrun_queues",
     .scan =
         "SELECT " SQL_QUEUES_WHOLE_ITEM " FROM (SELECT *, length(payload) AS size,"

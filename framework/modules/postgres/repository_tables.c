@@ -23,7 +23,9 @@ static const char *const migrations[] = {
     "    ELSE true END;\n"
 
     "CREATE FUNCTION take_turn(kind text, name text) RETURNS void LANGUAGE sql AS\n"
-    "  'SELECT pg_advisory_xact_lock(hashtext(''batchrun '' || kind), hashtext(name))';\n",
+    "  'SELECT pg_advisory_xact_lock(hashtext(''batchrun '' || kind), hashtext(name))';\n"
+    "CREATE FUNCTION share_turn(kind text, name text) RETURNS void LANGUAGE sql AS\n"
+    "  'SELECT pg_advisory_xact_lock_shared(hashtext(''batchrun '' || kind), hashtext(name))';\n",
 };
 
 static const database_schema session_schema = {

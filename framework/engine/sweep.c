@@ -12,6 +12,6 @@ bool sweep_work(const execution *run, batchrun_list kept, error *err)
         progress_notice(run, NULL, "%s; its parts stay in the store", failure.message);
     if (run->folder.objects && !kept.count && !run->folder.spared &&
         !work_objects_remove_all(&remote, &run->folder, &failure))
-        progress_notice(run, "%s; work files may stay in the store", failure.message);
+        progress_notice(run, NULL, "%s; work files may stay in the store", failure.message);
     return work_folder_sweep(&run->folder, kept, err);
 }

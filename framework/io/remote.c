@@ -30,6 +30,18 @@ const batchrun_source *remote_source_of(const remote_settings *settings, const c
     return NULL;
 }
 
+/* The URL is stored with the instance, and becomes the start of a pattern. */
+bool remote_check_workdir(const remote_settings *settings, const char *url, error *err)
+{
+    const batchrun_source *const source = remote_source_of(settings, url, err);
+    if (!source)
+        return false;
+    if (source->put && source->list && source->remove && !strpbrk(url, "*?[\\@"))
+        return true;
+    error_set(err, ERROR_USAGE, "work files cannot be kept under this URL");
+    return error_hint(err, "name a folder, or s3://BUCKET/PREFIX without *, ?, [, \\ or @");
+}
+
 size_t remote_memory(const remote_settings *settings, const char *url)
 {
     error unknown;

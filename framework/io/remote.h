@@ -20,6 +20,9 @@ remote_settings remote_defaults(const batchrun_source *const *sources, const ato
 const batchrun_source *remote_source_of(const remote_settings *settings, const char *url,
                                         error *err);
 
+/* Fails unless work files can be kept under this URL. */
+bool remote_check_workdir(const remote_settings *settings, const char *url, error *err);
+
 /* What its connections take for this URL; 0 if it is none, or has no known scheme. */
 size_t remote_memory(const remote_settings *settings, const char *url);
 

@@ -9,18 +9,6 @@
 
 #define PIECE_SIZE (256 * KIB)
 
-/* The URL is stored with the instance, and becomes the start of a pattern. */
-bool work_objects_check(const remote_settings *settings, const char *url, error *err)
-{
-    const batchrun_source *const source = remote_source_of(settings, url, err);
-    if (!source)
-        return false;
-    if (source->put && source->list && source->remove && !strpbrk(url, "*?[\\@"))
-        return true;
-    error_set(err, ERROR_USAGE, "work files cannot be kept under this URL");
-    return error_hint(err, "name a folder, or s3://BUCKET/PREFIX without *, ?, [, \\ or @");
-}
-
 static const char *url_of(arena *pool, const work_folder *folder, const char *entry)
 {
     return arena_format(pool, "%s/%s", folder->objects, entry);

@@ -6,10 +6,7 @@
 #include "io/remote.h"
 #include "io/tracked_file.h"
 
-/* Fails unless work files can be kept under this URL. */
-bool work_objects_check(const remote_settings *settings, const char *url, error *err);
-
-/* These three need a folder that has `objects`. */
+/* All need a folder that has `objects`. */
 
 /* Uploads the file, unless its copy is known to be whole. */
 bool work_objects_send(const remote_settings *settings, const work_folder *folder,

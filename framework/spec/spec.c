@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/url.h"
-#include "io/work_objects.h"
+#include "io/remote.h"
 #include "spec/each.h"
 #include "spec/grammar.h"
 #include "spec/nearest.h"
@@ -90,7 +90,7 @@ static job_keys bind_job(binder *bind)
     const remote_settings remote = remote_defaults(job->file->registry->sources, NULL);
     error err;
     if (keys.settings.workdir && url_is(keys.settings.workdir) &&
-        !work_objects_check(&remote, keys.settings.workdir, &err))
+        !remote_check_workdir(&remote, keys.settings.workdir, &err))
         diagnostics_add(bind->found, node_get(job->node, "workdir")->place, err.hint, "%s",
                         err.message);
     return keys;

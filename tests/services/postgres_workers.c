@@ -145,18 +145,18 @@ TEST(machines_with_no_folder_in_common_pass_their_work_through_a_store)
 
 TEST(the_built_in_sort_works_through_a_store_with_its_own_threads_or_with_workers)
 {
-    const char *const state = text_format("--state=%s", postgres_server_url(set_up_with_store()));
+    const char *const shared = text_format("--state=%s", postgres_server_url(set_up_with_store()));
     copy_file(project_path("jobs.yaml"), "jobs.yaml");
     assert_exit(RUN("jobs.yaml", "wordsort", "input=in.csv", "output=alone"), 0);
     for (const char *const *who = LIST("launch=local", "launch=none"); *who; who++) {
         assert_exit(RUN("jobs.yaml", "wordsort", ON_S3, "output=s3://bucket/words", "partitions=3",
-                        *who, state),
+                        *who, shared),
                     0);
         assert_same_files("store/bucket/words", "alone");
         remove_tree("store/bucket/words");
         assert_store_is_tidy();
-        START_WITH(on_machine("a"), WORKER, state);
-        START_WITH(on_machine("b"), WORKER, state);
+        START_WITH(on_machine("a"), WORKER, shared);
+        START_WITH(on_machine("b"), WORKER, shared);
     }
 }
 

@@ -3,10 +3,10 @@
 
 #include "support/support.h"
 
-static inline int64_t queue_figure(const char *queue, const char *name)
+static inline int64_t queue_figure(const char *line, const char *name)
 {
     return report_number(
-        report_parse(assert_exit(RUN("queue", "jobs.yaml", queue, "--json"), 0).out), name);
+        report_parse(assert_exit(RUN("queue", "jobs.yaml", line, "--json"), 0).out), name);
 }
 
 /* As in "waiting 1, running 0, retrying 0, dead 0, coalesced 9". */

@@ -82,13 +82,14 @@ TEST(an_idle_worker_sends_no_query_and_still_hears_of_work_after_a_restart)
     }
 }
 
-#define ON_S3 "input=s3://bucket/in.csv", "workdir=s3://bucket/work/"
+/* rclone does not answer a range with 206, so these partitions go by files. */
+#define ON_S3 "input=s3://bucket/in-*.csv", "workdir=s3://bucket/work/"
 
 static postgres_server *set_up_with_store(void)
 {
     service_s3(false);
     postgres_server *const server = set_up();
-    copy_file("in.csv", "store/bucket/in.csv");
+    assert_exit(run_shell("cp in-*.csv store/bucket"), 0);
     write_text("store/bucket/work/other", "not ours");
     return server;
 }
@@ -147,7 +148,7 @@ TEST(the_built_in_sort_works_through_a_store_with_its_own_threads_or_with_worker
 {
     const char *const shared = text_format("--state=%s", postgres_server_url(set_up_with_store()));
     copy_file(project_path("jobs.yaml"), "jobs.yaml");
-    assert_exit(RUN("jobs.yaml", "wordsort", "input=in.csv", "output=alone"), 0);
+    assert_exit(RUN("jobs.yaml", "wordsort", "input=in-*.csv", "output=alone"), 0);
     for (const char *const *who = LIST("launch=local", "launch=none"); *who; who++) {
         assert_exit(RUN("jobs.yaml", "wordsort", ON_S3, "output=s3://bucket/words", "partitions=3",
                         *who, shared),

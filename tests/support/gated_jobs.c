@@ -9,7 +9,7 @@ static const char jobs[] =
     "x-job: &job\n"
     "  workdir: ${workdir}\n"
     "  params:\n"
-    "    input: {type: path, default: in.csv}\n"
+    "    input: {type: path, default: 'in-*.csv'}\n"
     "    output: {type: path, default: shared}\n"
     "    workdir: {type: path, default: ''}\n"
     "    count: {type: int, default: 2}\n"
@@ -60,8 +60,8 @@ void gated_jobs_write(const postgres_server *server)
     const char *const url = postgres_server_url(server);
     write_text("jobs.yaml", text_format("%sstate: %s\n", jobs, url));
     MUST(!setenv("TEST_DATABASE", url, true) && !setenv("TEST_GATES", scratch_path("gates"), true));
-    assert_exit(run_shell("{ echo id,item; seq 20000 | sed 's/.*/&,\"item &, boxed\"/'; } >in.csv"),
-                0);
+    assert_exit(run_shell("seq 20000 | sed 's/.*/&,\"item &, boxed\"/' |"
+ " split -l 10000 --filter='{ echo id,item; cat; } >$FILE.csv' - in-"), 0);
     for (const char *const *job = LIST("load", "convert", "sort"); *job; job++)
         assert_exit(RUN("jobs.yaml", *job, "count=1", text_format("output=%s_alone", *job)), 0);
 }

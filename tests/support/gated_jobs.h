@@ -1,6 +1,6 @@
 /* Partitioned jobs whose workers can be held at chosen records, in the middle of a partition.
  *
- * Each job has two partitions of the 20,000 records in in.csv, and a checkpoint every 2,000. `load`
+ * Each job has two partitions of the 20,000 records in in-*.csv, and a checkpoint every 2,000. `load`
  * fills the table `shared` on the server, and `sort` and `convert` write the file `shared`. They
  * take the parameters input, output, count, launch and workdir. */
 #pragma once
@@ -12,7 +12,7 @@
 /* Records that lie some checkpoints into a partition. */
 enum { GATE_EARLY = 4500, GATE_LATE = 8500, GATE_OTHER_PARTITION = 16500 };
 
-/* Writes jobs.yaml, with the state on the server, and in.csv. Gets the results of one process. */
+/* Writes jobs.yaml, with the state on the server, and the input. Gets the results of one process. */
 void gated_jobs_write(const postgres_server *server);
 /* Compares the job's result with that of one process, and removes it. */
 void gated_jobs_check(const postgres_server *server, const char *job);

@@ -149,8 +149,8 @@ TEST(opening_and_giving_up_a_partition_are_news_and_so_is_a_restart)
     WAIT_UNTIL(repository_await_partitions(worker, seen, SECOND));
 
     partition_claim taken;
-    OK(repository_take_partition(worker, &(partition_request){.file = "f"}, test_pool(), &taken,
-                                 &err));
+    OK(repository_take_partition(worker, &(partition_request){.file = "jobs.yaml"}, test_pool(),
+                                 &taken, &err));
     assert_int_equal(taken.held.token, 1);
     seen = repository_partition_news(store);
     assert_false(repository_await_partitions(store, seen, 20 * MILLISECOND));

@@ -1,6 +1,7 @@
 #include "engine/host.h"
 
 #include "base/clock.h"
+#include "base/url.h"
 #include "engine/declarations.h"
 #include "engine/edits.h"
 #include "engine/progress.h"
@@ -71,6 +72,12 @@ static batchrun_file *output(batchrun_context *context, const char *path)
     step *const self = step_of(context);
     if (self->spool && step_is_tasklet(self))
         return self->spool;
+    if (*path != '/' && strcmp(path, "-") != 0 && !url_is(path)) {
+        context->host->fail(context, BATCHRUN_FATAL,
+                            "take it from an option of the type BATCHRUN_PATH",
+                            "the output \"%s\" is not an absolute path", path);
+        return NULL;
+    }
     batchrun_file *const file = ledger_output(&self->files, path, error_of(context));
     if (file && file->role == FILE_STAGED)
         file->may_lag = self->writes_behind;

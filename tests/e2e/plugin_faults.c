@@ -236,6 +236,44 @@ TEST(a_checkpoint_of_another_version_is_not_used)
     assert_string_equal(redone.out, "012");
 }
 
+/* Its second call fails once, and its third waits for a stop if told to. */
+static const char patient_tasklet[] =
+    "#include <unistd.h>\n"
+    "typedef struct { int n; } own;\n"
+    "BATCHRUN_CHECKPOINT(restore, save, own, n)\n"
+    "static bool call(batchrun_context *x, bool *finished) {\n"
+    "  static bool failed; own *it = x->state; const batchrun_host *h = x->host;\n"
+    "  printf(\"%d\", it->n); fflush(stdout);\n"
+    "  if (it->n == 1 && !failed) return failed = 1, h->fail(x, BATCHRUN_TRANSIENT, 0, \"busy\");\n"
+    "  if (it->n == 2 && getenv(\"WAIT\")) {\n"
+    "    for (fclose(fopen(\"waiting\", \"w\")); !h->stopping(x);) usleep(1000);\n"
+    "    return h->fail(x, BATCHRUN_STOPPED, 0, \"stopped\"); }\n"
+    "  batchrun_file *file = h->output(x, getenv(\"OUT\")); *finished = it->n == 2;\n"
+    "  return file && h->append(x, file, &\"abc\"[it->n++], 1); }\n"
+    "static const batchrun_component c = {sizeof c, BATCHRUN_TASKLET, \"t\",\n"
+    "  .state_size = sizeof(own), .open = restore, .save = save, .call = call};\n"
+    "BATCHRUN_COMPONENTS(&c)";
+
+TEST(a_plugin_is_retried_and_stopped_and_its_output_appears_only_at_the_end)
+{
+    plugin_write("p", patient_tasklet);
+    write_text("j.yaml", "plugins: [p.so]\njobs: {j: {steps: [{name: s, tasklet: {type: t},\n"
+                         "  retry: {attempts: 2, delay: 1ms}}]}}\n");
+    assert_exit_saying(RUN_WITH((launch){.environment = LIST("OUT=out.txt")}, "j.yaml", "j"), 1,
+                       "not an absolute path", "BATCHRUN_PATH");
+    const char *const out = text_format("OUT=%s", scratch_path("out.txt"));
+    process *const running =
+        START_WITH((launch){.environment = LIST(out, "WAIT=1")}, "j.yaml", "j");
+    WAIT_UNTIL(file_exists("waiting"));
+    const outcome stopped = process_kill(running, SIGTERM);
+    assert_contains(stopped.err, "j/s: stopped");
+    assert_string_equal(stopped.out, "0112");
+    assert_false(file_exists("out.txt"));
+    assert_string_equal(
+        assert_exit(RUN_WITH((launch){.environment = LIST(out)}, "j.yaml", "j"), 0).out, "2");
+    assert_file_text("out.txt", "abc");
+}
+
 TEST(work_done_with_another_version_of_a_function_is_redone)
 {
     static const char function[] =
@@ -264,6 +302,7 @@ int main(void)
         SCRATCH_TEST(what_an_older_header_lacked_is_taken_as_zeros),
         SCRATCH_TEST(a_plugin_that_crashes_is_named_and_the_job_resumes),
         SCRATCH_TEST(a_checkpoint_of_another_version_is_not_used),
+        SCRATCH_TEST(a_plugin_is_retried_and_stopped_and_its_output_appears_only_at_the_end),
         SCRATCH_TEST(work_done_with_another_version_of_a_function_is_redone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

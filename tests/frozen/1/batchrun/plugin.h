@@ -341,7 +341,7 @@ struct batchrun_host {
     void (*save)(batchrun_context *, const void *data, size_t size);
 
     /* Returns the output for `path`, as the last checkpoint left it. It replaces the file of that
-     * name when the step succeeds. NULL on failure. */
+     * name when the step succeeds. The path is as a BATCHRUN_PATH gives it. NULL on failure. */
     batchrun_file *(*output)(batchrun_context *, const char *path);
     /* Makes an empty work file, from any worker. NULL on failure. */
     batchrun_file *(*create_work_file)(batchrun_context *);

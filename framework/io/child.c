@@ -234,6 +234,18 @@ static void pump(child *self)
         self->end->exit_code = TIMED_OUT_CODE;
 }
 
+/* Slurm and systemd signal all the processes of a job, one after another. A program that gets its
+ * SIGTERM just before we get ours has not failed. */
+static bool shares_our_stop(const child *self)
+{
+    const atomic_int *const stop = self->settings->stop;
+    if (!stop || self->end->exit_code != 128 + SIGTERM)
+        return false;
+    for (const int64_t deadline = clock_steady() + SECOND; !*stop && clock_steady() < deadline;)
+        clock_sleep(5 * MILLISECOND);
+    return *stop;
+}
+
 bool child_run(const child_settings *settings, const batchrun_program *program,
                batchrun_program_end *end, error *err)
 {
@@ -250,5 +262,5 @@ bool child_run(const child_settings *settings, const batchrun_program *program,
     for (int which = 0; which < WATCHED; which++)
         unwatch(&self, which);
     supervisor_return_group(settings->keeper, &self.lent, self.signalled);
-    return started && !self.failed;
+    return started && !self.failed && (!shares_our_stop(&self) || error_stopped(err));
 }

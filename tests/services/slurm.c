@@ -370,6 +370,18 @@ TEST(more_partitions_than_an_array_can_hold_share_its_workers)
     assert_int_equal(process_kill(running, SIGTERM).signal, SIGTERM);
 }
 
+TEST(workers_that_are_requeued_fail_no_partition)
+{
+    start_slurm();
+    write_jobs();
+    process *const running = start_until_workers_wait(LIST("load"));
+    assert_exit(run_shell("scontrol requeue $(squeue -h --format=%%F | sort -u)"), 0);
+    WAIT_UNTIL(!*run_shell("squeue -h --states=running,completing").out);
+    /* Slurm would wait two minutes before it started them again. */
+    assert_exit(run_shell("scancel --user=root"), 0);
+    assert_exit_saying(process_wait(running), 1, "Slurm array", "partitions are unfinished");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -383,6 +395,7 @@ int main(void)
         SCRATCH_TEST(a_held_array_is_cancelled_by_a_resume_and_by_a_signal),
         SCRATCH_TEST(a_machine_without_slurm_is_told_so),
         SCRATCH_TEST(more_partitions_than_an_array_can_hold_share_its_workers),
+        SCRATCH_TEST(workers_that_are_requeued_fail_no_partition),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

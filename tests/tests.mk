@@ -12,13 +12,13 @@ PROCESS_TESTS := $(call programs,crash) $(call programs,e2e)
 TESTS := $(PROCESS_TESTS) $(UNIT_TESTS)
 SERVICE_TESTS := $(call programs,services)
 SUPPORT_OBJECTS := $(addsuffix .o,$(call programs,support))
-FAULT_SHIM := $(BUILD)/tests/crash/shim/faults.so
+FAULT_SHIM := $(BUILD)/tests/crash/shim/faults.so $(BUILD)/tests/crash/shim/allocations.so
 POWER_SHIM := $(BUILD)/tests/crash/shim/power.so
 GENERATOR := $(BUILD)/tests/bench/gen
 LIBRARY_BENCH := $(BUILD)/tests/bench/library
 
 .PHONY: test test-services sanitize sanitize-address sanitize-thread conformance test-large bench
-.PHONY: test-debian
+.PHONY: test-debian test-sweep test-sweep-postgres
 
 $(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
 # For tests that link programs with the library, which may have been built with a sanitizer.
@@ -49,6 +49,14 @@ test-portable: $(TESTS)
 	@BATCHRUN_KERNEL=portable tests/run $(TESTS)
 
 include tests/arm/arm.mk
+
+# One goal for each job, so that they run side by side.
+SWEPT := $(shell sed -n 's/^TEST(\(.*\))$$/\1/p' tests/crash/sweep.c)
+test-sweep: $(SWEPT:%=test-sweep-%) test-sweep-postgres
+test-sweep-postgres: $(BUILD)/tests/services/postgres_sweep
+	@FULL_SWEEP=1 $<
+test-sweep-%: $(BUILD)/tests/crash/sweep
+	@FULL_SWEEP=1 $< $*
 
 ifneq ($(filter test-services,$(MAKECMDGOALS)),)
 DEBIAN_PACKAGES += g++ chromium nginx-light openssl ca-certificates postgresql

@@ -1,4 +1,5 @@
 #include "base/json_text.h"
+#include "base/memory.h"
 
 #include <utf8proc.h>
 
@@ -16,7 +17,7 @@ json_t *json_from_bytes(const char *data, size_t size)
                    length > 0 ? (size_t)length : 3);
         at += length > 0 ? (size_t)length : 1;
     }
-    value = json_stringn(valid.data, valid.size);
+    value = memory_required(json_stringn(valid.data ?: "", valid.size));
     buffer_free(&valid);
     return value;
 }
@@ -55,6 +56,7 @@ void json_add_bytes(buffer *out, const char *data, size_t size)
     if (data && add_plain(out, data, size))
         return;
     json_t *const value = json_from_bytes(data, size);
-    json_dump_callback(value, add_piece, out, JSON_ENCODE_ANY);
+    if (json_dump_callback(value, add_piece, out, JSON_ENCODE_ANY) != 0)
+        abort();
     json_decref(value);
 }

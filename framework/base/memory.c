@@ -7,21 +7,14 @@
 
 #define HUGE_PAGE (2 * MIB)
 
-static void *or_abort(void *memory)
-{
-    if (!memory)
-        abort();
-    return memory;
-}
-
 void *memory_zeroed(size_t count, size_t size)
 {
-    return or_abort(calloc(size_max(count, 1), size_max(size, 1)));
+    return memory_required(calloc(size_max(count, 1), size_max(size, 1)));
 }
 
 void *memory_resize(void *memory, size_t count, size_t size)
 {
-    return or_abort(reallocarray(memory, size_max(count, 1), size_max(size, 1)));
+    return memory_required(reallocarray(memory, size_max(count, 1), size_max(size, 1)));
 }
 
 static size_t gap_to(const void *address, size_t alignment)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdlib.h>
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
@@ -17,6 +18,9 @@ static inline size_t size_max(size_t a, size_t b)
 {
     return a > b ? a : b;
 }
+
+/* The result of an allocation, with its own type, unless it is NULL. */
+#define memory_required(allocated) ((allocated) ?: (abort(), NULL))
 
 /* calloc and realloc that never return NULL. Release with free. */
 void *memory_zeroed(size_t count, size_t size) __attribute__((malloc, returns_nonnull));

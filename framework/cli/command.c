@@ -1,13 +1,13 @@
 #include "cli/command.h"
 
 #include "base/url.h"
-#include "cli/plugin_crash.h"
+#include "cli/crash_report.h"
 #include "library/boundary.h"
 #include "library/launch.h"
 #include "library/registry.h"
 
 const component_registry command_registry = {REGISTRY_BUILT_IN,
-                                             .before_plugin = plugin_crash_watch};
+                                             .before_plugin = crash_report_watch_plugin};
 
 static const char *take_word(batchrun_list *words)
 {

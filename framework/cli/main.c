@@ -3,12 +3,14 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/command.h"
+#include "cli/crash_report.h"
 #include "cli/log.h"
 #include "cli/schedule_process.h"
 #include "cli/signals.h"
 #include "library/launch.h"
 #include "spec/nearest.h"
 
+#include <jansson.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -117,11 +119,19 @@ static exit_code dispatch(invocation *call, int count, char **values)
     return chosen == &run_command ? perform_with_log(chosen, call) : chosen->perform(call);
 }
 
+/* Otherwise jansson would leave a member out of a report, and go on. */
+static void *allocate_or_end(size_t size)
+{
+    return memory_resize(NULL, size, 1);
+}
+
 int main(int count, char **values)
 {
     signals_ignore_write_faults();
+    crash_report_begin();
     /* Otherwise every allocation in SQLite takes one lock that all workers share. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    json_set_alloc_funcs(allocate_or_end, free);
     invocation call = {
         .found.pool = &call.pool, .commands = commands, .command_count = COUNT_OF(commands)};
     exit_code code = dispatch(&call, count, values);

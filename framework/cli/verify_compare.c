@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/sqlite_checked.h"
 #include "base/text.h"
 #include "cli/verify_copy.h"
 #include "repository/database.h"
@@ -97,7 +98,7 @@ typedef struct {
 /* A table that is missing has no rows and the digest 0, which no empty one has. */
 static bool summarize(database *db, const char *table, table_summary *summary, error *err)
 {
-    char *const sql = sqlite3_mprintf("SELECT * FROM \"%w\"", table);
+    char *const sql = checked_mprintf("SELECT * FROM \"%w\"", table);
     sqlite3_stmt *row = NULL;
     *summary = (table_summary){0, sqlite3_prepare_v2(db->handle, sql, -1, &row, NULL) == SQLITE_OK};
     sqlite3_free(sql);
@@ -107,7 +108,7 @@ static bool summarize(database *db, const char *table, table_summary *summary, e
         for (int i = 0; i < sqlite3_column_count(row); i++) {
             const int type = sqlite3_column_type(row, i);
             const double real = type == SQLITE_FLOAT ? sqlite3_column_double(row, i) : 0;
-            const void *const bytes = type == SQLITE_FLOAT ? &real : sqlite3_column_blob(row, i);
+            const void *const bytes = type == SQLITE_FLOAT ? &real : checked_column_blob(row, i);
             const size_t size =
                 type == SQLITE_FLOAT ? sizeof real : (size_t)sqlite3_column_bytes(row, i);
             digest = XXH3_64bits_withSeed(bytes, size, digest_number(digest, (uint64_t)type));
@@ -130,7 +131,7 @@ static bool compare_tables(const comparison *work, const char *path, database *l
         &names, NULL);
     bool ok = code == SQLITE_OK || database_fail(listed, code, errno, work->err);
     while (ok && sqlite3_step(names) == SQLITE_ROW) {
-        const char *const table = (const char *)sqlite3_column_text(names, 0);
+        const char *const table = checked_column_text(names, 0);
         table_summary wanted, got;
         ok = summarize(&pair[0], table, &wanted, work->err) &&
              summarize(&pair[1], table, &got, work->err);

@@ -1,6 +1,7 @@
 #include "repository/database.h"
 
 #include "base/clock.h"
+#include "base/sqlite_checked.h"
 
 #include <errno.h>
 #include <string.h>
@@ -107,13 +108,13 @@ sql_value sql_blob(batchrun_slice bytes)
 
 const char *sql_column_text(arena *pool, sqlite3_stmt *row, int column)
 {
-    const char *const text = (const char *)sqlite3_column_text(row, column);
+    const char *const text = checked_column_text(row, column);
     return text ? arena_text(pool, text) : NULL;
 }
 
 batchrun_slice sql_column_blob(arena *pool, sqlite3_stmt *row, int column)
 {
-    const void *const data = sqlite3_column_blob(row, column);
+    const void *const data = checked_column_blob(row, column);
     const size_t size = (size_t)sqlite3_column_bytes(row, column);
     return (batchrun_slice){arena_copy(pool, data, size), size};
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/sqlite_checked.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -30,12 +31,12 @@ static int64_t read_integer(const table_row *row, int column)
 
 static const char *read_text(const table_row *row, int column)
 {
-    return (const char *)sqlite3_column_text(statement_of(row), column);
+    return checked_column_text(statement_of(row), column);
 }
 
 static batchrun_slice read_blob(const table_row *row, int column)
 {
-    const void *const data = sqlite3_column_blob(statement_of(row), column);
+    const void *const data = checked_column_blob(statement_of(row), column);
     return (batchrun_slice){data, (size_t)sqlite3_column_bytes(statement_of(row), column)};
 }
 

@@ -27,6 +27,8 @@ lint-scripts: | $(FIRST)
 
 lint-layers:
 	@tests/lint/layers
+	@! grep -rnE 'sqlite3_((column|value)_(text|blob)|column_name|v?mprintf|str_finish)\(' \
+		framework jobs --exclude=sqlite_checked.h
 
 # The static analyzer cannot see that a failed cmocka assertion ends a test, so tests go without.
 # They also join texts in lists of arguments on purpose, as in "token=" SECRET.

@@ -4,6 +4,7 @@
 #include "support/support.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { SAMPLING = SANITIZED ? 7 : 1 };
@@ -15,6 +16,7 @@ typedef struct {
 
 typedef struct {
     crash_job job;
+    crash_extras extras;
     snapshot before, after; /* all files at the start; the outputs of the undisturbed run */
     const char *counters;
     const char *said; /* by the undisturbed run, as of its skips */
@@ -85,15 +87,17 @@ static void tell_story(void *argument)
         print_error("The job had met with:%s\n", test->story);
 }
 
-static trial *run_undisturbed(crash_job job, launch how)
+static trial *run_undisturbed(crash_job job, crash_extras extras, launch how)
 {
     trial *const test = ARENA_NEW(test_pool(), trial, 1);
-    *test = (trial){.job = job, .before = take_snapshot(list_files("."))};
+    *test = (trial){.job = job, .extras = extras, .before = take_snapshot(list_files("."))};
     test_defer(tell_story, test);
     const int64_t start = clock_steady();
     test->said = assert_exit(run_batchrun(how, job.arguments), 0).err;
     test->duration = clock_steady() - start;
-    test->after = take_snapshot(job.outputs);
+    test->after = take_snapshot(list_join(job.outputs, LIST(extras.rejects)));
+    if (extras.check)
+        extras.check(extras.argument);
     test->counters = report_counters(latest_report(test));
     return test;
 }
@@ -106,7 +110,9 @@ static void check_finished(const trial *test)
     const json_t *const report = latest_report(test);
     assert_true(has_status(report, "COMPLETED"));
     assert_string_equal(report_counters(report), test->counters);
-    assert_only_files(list_join(test->before.paths, test->job.outputs));
+    assert_only_files(list_join(test->before.paths, test->after.paths));
+    if (test->extras.check)
+        test->extras.check(test->extras.argument);
 }
 
 /* Returns the report, which is NULL if the run did not get as far as recording itself. */
@@ -157,7 +163,7 @@ static void kill_until_done(trial *test, random_source *dice, unsigned kills, ki
 
 void crash_at_random(crash_job job, unsigned kills, uint64_t seed)
 {
-    trial *const test = run_undisturbed(job, (launch){0});
+    trial *const test = run_undisturbed(job, (crash_extras){0}, (launch){0});
     random_source dice = {seed};
     kill_tally tally = {0};
     while (tally.kills < kills / SAMPLING || !tally.after_a_checkpoint) {
@@ -173,14 +179,18 @@ void crash_at_random(crash_job job, unsigned kills, uint64_t seed)
                   tally.after_a_checkpoint, tally.after_first_step);
 }
 
+/* Of a run that has not completed. */
 static void check_reaction(outcome ended, fault_kind kind)
 {
     if (kind == FAULT_KILL)
         assert_int_equal(ended.signal, SIGKILL);
     else if (kind == FAULT_SHORT)
         assert_exit(ended, 0);
+    else if (kind == FAULT_MEMORY && ended.signal == SIGABRT)
+        assert_contains(ended.err, "batchrun: out of memory");
     else
-        assert_exit_saying(ended, 1, "batchrun: ");
+        assert_exit_saying(ended, kind == FAULT_MEMORY && ended.exit_code == 2 ? 2 : 1,
+                           "batchrun: ");
 }
 
 /* Returns false if the job makes fewer calls than that. */
@@ -207,7 +217,7 @@ void crash_at_every_call(crash_job job, fault_kind kind)
 
 void crash_at_some_calls(crash_job job, fault_kind kind, const char *call, unsigned stride)
 {
-    trial *const test = run_undisturbed(job, fault_launch((fault){0}));
+    trial *const test = run_undisturbed(job, (crash_extras){0}, fault_launch((fault){0}));
     unsigned tried = 0;
     fault planned = {kind, .at = 1, .call = call, .brief = stride == 1};
     for (; survive_fault(test, planned); planned.at += stride * SAMPLING)
@@ -216,4 +226,35 @@ void crash_at_some_calls(crash_job job, fault_kind kind, const char *call, unsig
     if (!tried)
         FAIL("the shim saw no call");
     print_message("\"%s\" at %u calls\n", fault_name(kind), tried);
+}
+
+static unsigned sweep_kind(trial *test, fault_kind kind, random_source *dice)
+{
+    const size_t fewest = kind == FAULT_MEMORY ? 500 : 80; /* points that any job has */
+    fault planned = {kind, .at = 1};
+    if (!getenv("FULL_SWEEP")) {
+        planned.at += (unsigned)random_below(dice, fewest);
+        return survive_fault(test, planned);
+    }
+    while (survive_fault(test, planned))
+        planned.at++;
+    return planned.at - 1;
+}
+
+void crash_sweep(crash_job job, crash_extras extras)
+{
+    static const fault_kind kinds[] = {FAULT_KILL,  FAULT_EIO,   FAULT_FULL,
+                                       FAULT_SHORT, FAULT_EINTR, FAULT_MEMORY};
+    trial *const test = run_undisturbed(job, extras, fault_launch((fault){0}));
+    random_source dice = {read_bytes(job.arguments[0]).size + strlen(job.arguments[1])};
+    for (size_t i = 0; i < (SANITIZED ? 2 : COUNT_OF(kinds)); i++) {
+        const char *const name = fault_name(kinds[i]);
+        if (!strstr(getenv("SWEEP_KINDS") ?: name, name))
+            continue;
+        const unsigned tried = sweep_kind(test, kinds[i], &dice);
+        if (!tried)
+            FAIL("the fault \"%s\" never struck", name);
+        print_message("\"%s\" at %u points\n", name, tried);
+    }
+    test->story = NULL;
 }

@@ -11,15 +11,19 @@ static const char *mark(void)
 
 const char *fault_name(fault_kind kind)
 {
-    static const char *const names[] = {"none", "kill", "pause", "eio", "full", "short"};
+    static const char *const names[] = {"none", "kill",  "pause", "eio",
+                                        "full", "short", "eintr", "memory"};
     return names[kind];
 }
 
 launch fault_launch(fault planned)
 {
     remove_tree(mark());
+    const bool allocates = planned.kind == FAULT_MEMORY;
+    planned.call = allocates ? "allocate" : planned.call;
     const char *const *environment =
-        LIST(text_format("LD_PRELOAD=%s", build_path("tests/crash/shim/faults.so")),
+        LIST(text_format("LD_PRELOAD=%s %s", build_path("tests/crash/shim/faults.so"),
+                         allocates ? build_path("tests/crash/shim/allocations.so") : ""),
              text_format("FAULT_MARK=%s", mark()),
              text_format("FAULT_KIND=%s", fault_name(planned.kind)),
              text_format("FAULT_PATH=%s", planned.path ?: "*"),

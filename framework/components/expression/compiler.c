@@ -8,6 +8,7 @@
 #include "components/expression/compiler.h"
 
 #include "base/buffer.h"
+#include "base/sqlite_checked.h"
 #include "components/expression/parser.h"
 #include "components/expression/record_table.h"
 #include "components/expression/source_fields.h"
@@ -116,7 +117,7 @@ static char *write_statement(const compiler *work, const char *before, const cha
         copied = item->source.data + item->source.size;
     }
     sqlite3_str_appendf(sql, "%s\n%s", copied, following);
-    return sqlite3_str_finish(sql);
+    return checked_str_finish(sql);
 }
 
 static const char *from_clause(compiler *work)

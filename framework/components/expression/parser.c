@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/sqlite_checked.h"
 #include "components/expression/sql_parameters.h"
 #include "components/records/value.h"
 
@@ -185,7 +186,7 @@ static term *make_listed(parser *reading, term_kind kind, const char *function, 
 
 static term *read_number(parser *reading, const char *spelling)
 {
-    char *const sql = sqlite3_mprintf("SELECT %s", spelling);
+    char *const sql = checked_mprintf("SELECT %s", spelling);
     sqlite3_stmt *row = NULL;
     sqlite3_prepare_v2(reading->connection, sql, -1, &row, NULL);
     const int type = sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_type(row, 0) : SQLITE_NULL;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/sqlite_checked.h"
 #include "components/expression/sql_values.h"
 #include "components/records/value.h"
 
@@ -25,7 +26,7 @@ static int connect_table(sqlite3 *connection, void *argument, int count,
         sqlite3_str_appendf(text, "\"%w\" %s, ", records->columns[i].name,
                             sql_values_type_name(records->columns[i].type));
     sqlite3_str_appendall(text, "\"batchrun key\" HIDDEN PRIMARY KEY) WITHOUT ROWID");
-    char *const sql = sqlite3_str_finish(text);
+    char *const sql = checked_str_finish(text);
     const int code = sqlite3_declare_vtab(connection, sql);
     sqlite3_free(sql);
     if (code != SQLITE_OK)
@@ -80,7 +81,7 @@ static int carry_on(sqlite3_vtab_cursor *cursor)
 static int fail_lost_digits(sqlite3_context *call, const char *name, const batchrun_value *value)
 {
     value_spelling room;
-    char *const message = sqlite3_mprintf("column \"%s\": %s would lose digits as a real number",
+    char *const message = checked_mprintf("column \"%s\": %s would lose digits as a real number",
                                           name, value_quote(value_text(value, &room)).text);
     sqlite3_result_error(call, message, -1);
     sqlite3_free(message);

@@ -1,6 +1,7 @@
 #include "components/expression/sql_functions.h"
 
 #include "base/memory.h"
+#include "base/sqlite_checked.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -71,7 +72,7 @@ static bool take_argument(sqlite3_value *cell, batchrun_value *value)
         *value = (batchrun_value){.real = sqlite3_value_double(cell), .kind = BATCHRUN_VALUE_REAL};
     if (type == SQLITE_TEXT) {
         value->kind = BATCHRUN_VALUE_TEXT;
-        value->text = (const char *)sqlite3_value_text(cell);
+        value->text = checked_value_text(cell);
         value->size = (uint32_t)sqlite3_value_bytes(cell);
     }
     return type != SQLITE_BLOB;

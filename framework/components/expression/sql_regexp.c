@@ -1,6 +1,7 @@
 #include "components/expression/sql_regexp.h"
 
 #include "base/memory.h"
+#include "base/sqlite_checked.h"
 #include "components/records/matcher.h"
 
 #include <stdlib.h>
@@ -13,7 +14,7 @@ static void free_pattern(void *compiled)
 
 static batchrun_slice text_of(sqlite3_value *value)
 {
-    const char *const text = (const char *)sqlite3_value_text(value);
+    const char *const text = checked_value_text(value);
     return (batchrun_slice){text ? text : "", (size_t)sqlite3_value_bytes(value)};
 }
 

@@ -1,5 +1,6 @@
 #include "components/expression/sql_values.h"
 
+#include "base/sqlite_checked.h"
 #include "base/text.h"
 #include "components/records/value.h"
 
@@ -64,7 +65,7 @@ void sql_values_return(sqlite3_context *call, const batchrun_value *plain)
 static const char *read_text(batchrun_context *context, cpu_level level, sqlite3_value *cell,
                              batchrun_value *value)
 {
-    const unsigned char *const text = sqlite3_value_text(cell);
+    const char *const text = checked_value_text(cell);
     const size_t size = (size_t)sqlite3_value_bytes(cell);
     char *const copy = context->host->scratch(context, size);
     if (size)

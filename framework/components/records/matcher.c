@@ -18,6 +18,8 @@ bool matcher_compile(matcher *self, batchrun_slice pattern, unsigned options, er
     PCRE2_SIZE offset = 0;
     *self = (matcher){
         .code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, flags, &code, &offset, NULL)};
+    if (code == PCRE2_ERROR_HEAP_FAILED)
+        abort();
     if (!self->code) {
         PCRE2_UCHAR reason[128];
         pcre2_get_error_message(code, reason, sizeof reason);
@@ -44,6 +46,8 @@ matcher_verdict matcher_search(const matcher *self, batchrun_slice text)
     const int code = (self->stack && !self->doubts_text ? pcre2_jit_match : pcre2_match)(
         self->code, (PCRE2_SPTR)(text.size ? text.data : ""), text.size, 0,
         self->doubts_text ? 0 : PCRE2_NO_UTF_CHECK, self->found, self->limits);
+    if (code == PCRE2_ERROR_NOMEMORY) /* which is not the fault of the text */
+        abort();
     if (code == PCRE2_ERROR_NOMATCH)
         return MATCHER_ABSENT;
     return code >= 0 ? MATCHER_FOUND : MATCHER_GAVE_UP;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/sqlite_checked.h"
 #include "components/expression/sql_connection.h"
 #include "components/failure.h"
 #include "io/paths.h"
@@ -120,7 +121,7 @@ bool connection_run(connection *link, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *const sql = sqlite3_vmprintf(format, arguments);
+    char *const sql = checked_vmprintf(format, arguments);
     va_end(arguments);
     const bool ran = sqlite3_exec(link->db.handle, sql, NULL, NULL, NULL) == SQLITE_OK ||
                      connection_fail(link, NULL);
@@ -131,7 +132,7 @@ bool connection_run(connection *link, const char *format, ...)
 static sqlite3_stmt *prepare_list(connection *link, const char *hint, const char *format,
                                   va_list arguments)
 {
-    char *const sql = sqlite3_vmprintf(format, arguments);
+    char *const sql = checked_vmprintf(format, arguments);
     sqlite3_stmt *statement = NULL;
     if (sqlite3_prepare_v2(link->db.handle, sql, -1, &statement, NULL) != SQLITE_OK)
         connection_fail(link, hint);

@@ -1,5 +1,6 @@
 #include "components/sqlite/page.h"
 
+#include "base/sqlite_checked.h"
 #include "base/text.h"
 #include "components/records/value.h"
 
@@ -20,7 +21,7 @@ void page_add_row(page *rows, sqlite3_stmt *statement)
             cell->real = sqlite3_value_double(value);
         } else if (cell->type != SQLITE_NULL) {
             const void *const data =
-                cell->type == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
+                cell->type == SQLITE_TEXT ? checked_value_text(value) : checked_value_blob(value);
             cell->offset = rows->bytes.size;
             cell->size = (uint32_t)sqlite3_value_bytes(value);
             buffer_reserve(&rows->bytes, cell->size);

@@ -4,6 +4,7 @@
 #include "components/sqlite/pager.h"
 
 #include "base/memory.h"
+#include "base/sqlite_checked.h"
 #include "components/database/keyed_source.h"
 #include "components/expression/sql_parameters.h"
 #include "components/expression/sql_values.h"
@@ -59,7 +60,7 @@ static bool bind_job_parameters(batchrun_context *context, sqlite3_stmt *query)
 /* Frees `sql`. */
 static sqlite3_stmt *prepare(connection *link, sqlite3_str *sql)
 {
-    sqlite3_stmt *const query = connection_prepare(link, KEY_HINT, "%z", sqlite3_str_finish(sql));
+    sqlite3_stmt *const query = connection_prepare(link, KEY_HINT, "%z", checked_str_finish(sql));
     if (!query || bind_job_parameters(link->caller, query))
         return query;
     sqlite3_finalize(query);
@@ -102,7 +103,7 @@ bool pager_describe(connection *link, pager *self, arena *pool, batchrun_list *n
     const size_t count = (size_t)sqlite3_column_count(fields);
     const char **const items = ARENA_NEW(pool, const char *, count);
     for (size_t i = 0; i < count; i++)
-        items[i] = arena_text(pool, sqlite3_column_name(fields, (int)i));
+        items[i] = arena_text(pool, checked_column_name(fields, (int)i));
     sqlite3_finalize(fields);
     *names = (batchrun_list){items, count};
     self->width = self->key.count + count;

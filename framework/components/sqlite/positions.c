@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/sqlite_checked.h"
 #include "components/failure.h"
 
 #define TABLE "batchrun_positions"
@@ -94,7 +95,7 @@ static bool recall(connection *link)
         return false;
     const int code = sqlite3_step(query);
     if (code == SQLITE_ROW) {
-        const void *const position = sqlite3_column_blob(query, 0);
+        const void *const position = checked_column_blob(query, 0);
         link->caller->host->save(link->caller, position, (size_t)sqlite3_column_bytes(query, 0));
     }
     return connection_finish(link, query, code);

@@ -1,5 +1,6 @@
 /* Reads the rows of a SQLite table or query. fetch only copies a page; parse makes the records. */
 #include "base/pack.h"
+#include "base/sqlite_checked.h"
 #include "components/components.h"
 #include "components/database/keyed_source.h"
 #include "components/records/fields.h"
@@ -34,7 +35,7 @@ static bool check(batchrun_context *context)
 
 static const char *keep_text(arena *pool, sqlite3_str *text)
 {
-    char *const finished = sqlite3_str_finish(text);
+    char *const finished = checked_str_finish(text);
     const char *const kept = arena_text(pool, finished ?: "");
     sqlite3_free(finished);
     return kept;

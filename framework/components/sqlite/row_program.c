@@ -4,6 +4,7 @@
  * fails and may have left something behind, the run is undone, the rows before the bad one are run
  * again, and the next run starts after it. So no row is run more than twice. */
 #include "base/memory.h"
+#include "base/sqlite_checked.h"
 #include "components/expression/sql_values.h"
 #include "components/records/value.h"
 #include "components/sqlite/sql_text.h"
@@ -114,7 +115,7 @@ static void reject(connection *link, const sqlite_load *self, const row_block *b
     }
     link->caller->host->reject(link->caller, rows_origin(block, row), NULL, "%s%s",
                                sqlite3_str_value(text) ?: "", message);
-    sqlite3_free(sqlite3_str_finish(text));
+    sqlite3_free(checked_str_finish(text));
 }
 
 /* Says whether the transaction can go on after a failure, and reports that if it cannot. */

@@ -4,6 +4,7 @@
  * The staging table is a twin of the real one, with its constraints and unique indexes, so a bad
  * row is found while it can still be skipped. The real table is never dropped: it is emptied and
  * filled, which keeps its indexes, triggers and views. A missing one is made by a rename. */
+#include "base/sqlite_checked.h"
 #include "components/expression/sql_connection.h"
 #include "components/sqlite/positions.h"
 #include "components/sqlite/sql_text.h"
@@ -26,8 +27,8 @@ static bool refuse_cascades(connection *link, const char *table)
         link->caller->host->fail(link->caller, BATCHRUN_FATAL, "use mode upsert",
                                  "%s: replacing table \"%s\" would change table \"%s\", which "
                                  "refers to it with ON DELETE %s",
-                                 link->db.path, table, sqlite3_column_text(query, 0),
-                                 sqlite3_column_text(query, 1));
+                                 link->db.path, table, checked_column_text(query, 0),
+                                 checked_column_text(query, 1));
     return connection_finish(link, query, code) && code == SQLITE_DONE;
 }
 
@@ -52,7 +53,7 @@ static bool copy_definitions(connection *link, const sqlite_load *self, sqlite3 
     int code = SQLITE_OK;
     bool copied = true;
     while (copied && (code = sqlite3_step(query)) == SQLITE_ROW) {
-        const char *const sql = (const char *)sqlite3_column_text(query, 0);
+        const char *const sql = checked_column_text(query, 0);
         if (sqlite3_column_int(query, 1))
             copied = fail_to_copy(link, self, "it is not an ordinary table");
         else if (sqlite3_exec(workshop, sql, NULL, NULL, NULL) != SQLITE_OK)
@@ -65,7 +66,7 @@ static bool copy_definitions(connection *link, const sqlite_load *self, sqlite3 
 static bool create_renamed(connection *link, const sqlite_load *self, sqlite3 *workshop)
 {
     char *const rename =
-        sqlite3_mprintf("ALTER TABLE \"%w\" RENAME TO \"%w\"", self->load.table, self->staging);
+        checked_mprintf("ALTER TABLE \"%w\" RENAME TO \"%w\"", self->load.table, self->staging);
     sqlite3_stmt *query = NULL;
     int code = sqlite3_exec(workshop, rename, NULL, NULL, NULL)
                    ?: sqlite3_prepare_v2(
@@ -78,7 +79,7 @@ static bool create_renamed(connection *link, const sqlite_load *self, sqlite3 *w
     bool created = true;
     if (code == SQLITE_OK)
         while (created && (code = sqlite3_step(query)) == SQLITE_ROW)
-            created = connection_run(link, "%s", sqlite3_column_text(query, 0));
+            created = connection_run(link, "%s", checked_column_text(query, 0));
     created =
         created && (code == SQLITE_DONE || fail_to_copy(link, self, sqlite3_errmsg(workshop)));
     sqlite3_finalize(query);
@@ -138,7 +139,7 @@ static bool refill(connection *link, const sqlite_load *self)
         sql_text_add_names(sql, self->names);
         sqlite3_str_appendf(sql, " FROM main.\"%w\" NOT INDEXED;", self->staging);
     }
-    return connection_run(link, "%z DROP TABLE main.\"%w\"", sqlite3_str_finish(sql),
+    return connection_run(link, "%z DROP TABLE main.\"%w\"", checked_str_finish(sql),
                           self->staging);
 }
 

@@ -1,5 +1,6 @@
 /* The table that the writer loads: its columns, its creation and its INSERT statements. */
 #include "base/memory.h"
+#include "base/sqlite_checked.h"
 #include "components/expression/sql_values.h"
 #include "components/sqlite/sql_text.h"
 #include "components/sqlite/writer.h"
@@ -43,7 +44,7 @@ static bool refuse_missing_column(connection *link, const char *table, const cha
                                  "add the column, list the fields to write under `fields`, or "
                                  "rename the field with a select processor",
                                  "%s: table \"%s\" has no column \"%s\"; it has %s", link->db.path,
-                                 table, field, sqlite3_column_text(query, 0));
+                                 table, field, checked_column_text(query, 0));
     else if (query)
         connection_fail(link, NULL);
     sqlite3_finalize(query);
@@ -66,7 +67,7 @@ static bool read_types(connection *link, sqlite_load *self, const char *table)
         return false;
     int code = SQLITE_OK;
     while ((code = sqlite3_step(query)) == SQLITE_ROW) {
-        const char *const name = (const char *)sqlite3_column_text(query, 0);
+        const char *const name = checked_column_text(query, 0);
         const ptrdiff_t index = find_name(self->names, self->names.count, name);
         if (index >= 0)
             self->types[index] = sql_column_text(&self->pool, query, 1);
@@ -150,7 +151,7 @@ bool table_create(connection *link, const sqlite_load *self, const char *name)
         sql_text_add_names(sql, self->load.key);
         sqlite3_str_appendall(sql, ")");
     }
-    return connection_run(link, "%z)", sqlite3_str_finish(sql));
+    return connection_run(link, "%z)", checked_str_finish(sql));
 }
 
 static void add_upsert_clause(sqlite3_str *sql, const sqlite_load *self)
@@ -182,7 +183,7 @@ static sqlite3_stmt *prepare_insert(connection *link, const sqlite_load *self, c
         add_upsert_clause(sql, self);
     return connection_prepare(
         link, upsert ? "mode upsert needs a primary key or unique index on exactly the key" : NULL,
-        "%z", sqlite3_str_finish(sql));
+        "%z", checked_str_finish(sql));
 }
 
 /* Whether a failed row could leave something behind, or rows could see each other. The search of

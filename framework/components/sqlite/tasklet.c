@@ -5,6 +5,7 @@
 #include "components/sqlite/tasklet.h"
 
 #include "base/pack.h"
+#include "base/sqlite_checked.h"
 #include "components/expression/sql_parameters.h"
 #include "components/records/value.h"
 #include "components/sqlite/positions.h"
@@ -36,8 +37,8 @@ static void pack_row(buffer *out, sqlite3_stmt *row)
         value_spelling room = {0};
         if (type == SQLITE_FLOAT && __builtin_isfinite(real))
             value_spell_real(room.bytes, real);
-        pack_text(out, sqlite3_column_name(row, column));
-        pack_text(out, *room.bytes ? room.bytes : (const char *)sqlite3_column_text(row, column) ?: "");
+        pack_text(out, checked_column_name(row, column));
+        pack_text(out, *room.bytes ? room.bytes : checked_column_text(row, column) ?: "");
     }
 }
 

@@ -53,6 +53,8 @@ static bool expat_takes_name(const char *name)
     const bool taken = XML_Parse(expat, "<", 1, XML_FALSE) &&
                        XML_Parse(expat, name, (int)strlen(name), XML_FALSE) &&
                        XML_Parse(expat, "/>", 2, XML_TRUE);
+    if (XML_GetErrorCode(expat) == XML_ERROR_NO_MEMORY)
+        abort();
     XML_ParserFree(expat);
     return taken;
 }

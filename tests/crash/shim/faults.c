@@ -2,7 +2,8 @@
  *
  *   FAULT_AT     N, from 1; without it nothing is spoiled
  *   FAULT_KIND   what happens; see support/fault.h
- *   FAULT_CALL   count only write, sync, truncate, rename or unlink
+ *   FAULT_CALL   count only write, sync, truncate, rename or unlink; or send, which is not
+ *                counted otherwise
  *   FAULT_PATH   count only calls on paths that match this shell pattern
  *   FAULT_BRIEF  if 1, writes in a row to one SQLite database or journal count as one call
  *   FAULT_MARK   a folder to make when the fault strikes
@@ -19,6 +20,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,8 +45,8 @@ static bool continues_pages(const char *call, const char *path)
 static bool strikes(const char *call, const char *path)
 {
     const char *const at = getenv("FAULT_AT");
-    if (!at || strcmp(getenv("FAULT_CALL") ?: call, call) ||
-        fnmatch(getenv("FAULT_PATH") ?: "*", path, 0))
+    if (!at || strcmp(program_invocation_short_name, "batchrun") ||
+        strcmp(getenv("FAULT_CALL") ?: call, call) || fnmatch(getenv("FAULT_PATH") ?: "*", path, 0))
         return false;
     const long wanted = strtol(at, NULL, 10);
     if (!strcmp(getenv("FAULT_BRIEF") ?: "", "1") && continues_pages(call, path))
@@ -74,8 +76,8 @@ static bool spoil(void)
         raise(SIGKILL);
     if (kind_is("pause"))
         raise(SIGSTOP);
-    errno = kind_is("full") ? ENOSPC : EIO;
-    return kind_is("full") || kind_is("eio");
+    errno = kind_is("full") ? ENOSPC : kind_is("eintr") ? EINTR : EIO;
+    return kind_is("full") || kind_is("eio") || kind_is("eintr");
 }
 
 /* A negative offset means the descriptor's position. */
@@ -108,6 +110,15 @@ ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
 ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 {
     return faulty_write(fd, buf, n, offset);
+}
+
+/* The fault comes once the bytes have gone, since the server then acts on them unheard. */
+ssize_t send(int fd, const void *buf, size_t n, int flags)
+{
+    const ssize_t sent = REAL(send)(fd, buf, n, flags);
+    if (getenv("FAULT_CALL") && strikes("send", "") && spoil())
+        shutdown(fd, SHUT_RDWR);
+    return sent;
 }
 
 int fsync(int fd)

@@ -1,4 +1,5 @@
 /* The line at a file's end that says how many records it has. */
+#include "base/memory.h"
 #include "components/readers/csv/reader.h"
 #include "components/records/value.h"
 
@@ -56,8 +57,8 @@ static batchrun_slice count_part(batchrun_context *context, const csv_trailer *t
                    ? (batchrun_slice){line.data + size, line.size - size}
                    : part;
     }
-    pcre2_code *const compiled = compile(context, trailer->pattern);
-    pcre2_match_data *const match = pcre2_match_data_create(2, NULL);
+    pcre2_code *const compiled = memory_required(compile(context, trailer->pattern));
+    pcre2_match_data *const match = memory_required(pcre2_match_data_create(2, NULL));
     if (pcre2_match(compiled, (PCRE2_SPTR)line.data, line.size, 0, 0, match, NULL) >= 0) {
         const PCRE2_SIZE *const group = pcre2_get_ovector_pointer(match) + 2;
         if (group[0] != PCRE2_UNSET)

@@ -4,6 +4,7 @@
  * The primer calls the document standalone. Otherwise expat would assume that an entity it does not
  * know is declared in an external DTD, which is never read, and would drop it in silence. */
 #include "components/readers/xml/parser.h"
+#include "base/memory.h"
 
 #define XML_DTD /* declares the limits on entity expansion */
 #include <expat.h>
@@ -41,11 +42,13 @@ static XML_Parser fresh_parser(XML_Parser old, void *user)
 static enum XML_Error feed(XML_Parser expat, batchrun_slice primer, batchrun_slice text)
 {
     const size_t size = primer.size + text.size;
-    char *const room = size < INT_MAX ? XML_GetBuffer(expat, (int)size + 1) : NULL;
-    if (!room)
+    if (size >= INT_MAX)
         return XML_ERROR_NO_MEMORY;
+    char *const room = memory_required(XML_GetBuffer(expat, (int)size + 1));
     memcpy(mempcpy(room, primer.data, primer.size), text.data, text.size);
     XML_ParseBuffer(expat, (int)size, XML_TRUE);
+    if (XML_GetErrorCode(expat) == XML_ERROR_NO_MEMORY) /* which must not make a record bad */
+        abort();
     return XML_GetErrorCode(expat);
 }
 

@@ -4,16 +4,18 @@
  * The handler neither allocates nor locks: backtrace has loaded its unwinder beforehand, and both
  * that and _dl_find_object read the loader's tables without a lock. A stack that is too damaged to
  * unwind faults again, and then the handler's second call names all the plugins. */
-#include "cli/plugin_crash.h"
+#include "cli/crash_report.h"
 
 #include "base/executor.h"
 #include "base/memory.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <execinfo.h>
 #include <link.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -75,15 +77,32 @@ static void explain(const char *culprit, int number)
 
 static void handle_crash(int number)
 {
+    const bool exhausted = number == SIGABRT && errno == ENOMEM;
     int first = 0;
     if (atomic_compare_exchange_strong(&watched.thread, &first, gettid()))
         atomic_store(&watched.number, number);
     while (first && first != gettid())
         pause();
     number = atomic_load(&watched.number);
-    explain(first ? NULL : find_culprit(), number);
+    if (exhausted)
+        say("batchrun: out of memory\n  hint: free some, or lower `memory` or --threads; the same "
+            "command resumes\n");
+    else if (watched.count)
+        explain(first ? NULL : find_culprit(), number);
     (void)signal(number, SIG_DFL);
     (void)raise(number);
+}
+
+static void catch_crash(int number)
+{
+    sigaction(number,
+              &(struct sigaction){.sa_handler = handle_crash, .sa_flags = SA_ONSTACK | SA_NODEFER},
+              NULL);
+}
+
+void crash_report_begin(void)
+{
+    catch_crash(SIGABRT);
 }
 
 static void install_handlers(void)
@@ -91,13 +110,11 @@ static void install_handlers(void)
     void *frame = NULL;
     backtrace(&frame, 1);
     sigaltstack(&(stack_t){.ss_sp = watched.stack, .ss_size = sizeof watched.stack}, NULL);
-    const struct sigaction action = {.sa_handler = handle_crash,
-                                     .sa_flags = SA_ONSTACK | SA_NODEFER};
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
-        sigaction(crashes[i].number, &action, NULL);
+        catch_crash(crashes[i].number);
 }
 
-void plugin_crash_watch(const char *path)
+void crash_report_watch_plugin(const char *path)
 {
     for (size_t i = 0; i < watched.count; i++)
         if (strcmp(watched.paths[i], path) == 0)

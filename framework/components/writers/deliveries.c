@@ -71,22 +71,18 @@ static bool deliver(batchrun_context *context, uint64_t number, batchrun_slice l
     return send(context, &batch);
 }
 
-static bool deliver_joined(batchrun_context *context, uint64_t number, batchrun_slice first,
-                           batchrun_slice second, delivery_sender *send)
+/* The rest is left as it was, since the chunk may yet be dropped. */
+static bool deliver_after_rest(batchrun_context *context, deliveries *self, batchrun_slice lines)
 {
-    if (!first.size)
-        return deliver(context, number, second, send);
-    buffer joined = {0};
-    buffer_add(&joined, first.data, first.size);
-    buffer_add(&joined, second.data, second.size);
-    const bool sent = deliver(context, number, buffer_slice(&joined), send);
-    buffer_free(&joined);
+    buffer_add(&self->rest, lines.data, lines.size);
+    const bool sent = deliver(context, self->sent, buffer_slice(&self->rest), self->send);
+    self->rest.size -= lines.size;
     return sent;
 }
 
 bool deliveries_write(batchrun_context *context)
 {
-    const deliveries *const self = *place_of(context);
+    deliveries *const self = *place_of(context);
     delivery_worker *const worker = context->worker;
     delivery_progress *const progress = &worker->progress;
     const batchrun_slice lines = buffer_slice(&worker->lines.text);
@@ -96,14 +92,15 @@ bool deliveries_write(batchrun_context *context)
             (size_t)((const char *)memchr(lines.data + end, '\n', lines.size - end) - lines.data) +
             1;
         const bool first = !progress->batches;
-        const batchrun_slice held = {self->rest.data, first ? self->rest.size : 0};
+        const size_t held = first ? self->rest.size : 0;
         const batchrun_slice added = {lines.data + progress->bytes, end - progress->bytes};
         const uint64_t count = ++progress->left + (first ? self->rest_count : 0);
         const bool must_go =
             end == lines.size && context->run->acknowledgement == BATCHRUN_AT_CHECKPOINT;
-        if (!must_go && count < (uint64_t)self->most && held.size + added.size < DELIVERY_BYTES)
+        if (!must_go && count < (uint64_t)self->most && held + added.size < DELIVERY_BYTES)
             continue;
-        if (!deliver_joined(context, self->sent + progress->batches, held, added, self->send))
+        if (!(held ? deliver_after_rest(context, self, added)
+                   : deliver(context, self->sent + progress->batches, added, self->send)))
             return false;
         *progress = (delivery_progress){.bytes = end, .batches = progress->batches + 1};
     }

@@ -1,7 +1,9 @@
 /* From the errors of base/ to the host's. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
+#include "base/memory.h"
 
 #include <batchrun/plugin.h>
 
@@ -14,4 +16,10 @@ static inline bool component_fail(batchrun_context *context, const error *err)
                                        : err->class == ERROR_STOPPED ? BATCHRUN_STOPPED
                                                                      : BATCHRUN_FATAL;
     return context->host->fail(context, class, err->hint[0] ? err->hint : NULL, "%s", err->message);
+}
+
+/* The host's may_hold, cheap enough to be asked before each record is added to `held`. */
+static inline bool component_may_add(batchrun_context *context, const buffer *held)
+{
+    return held->size < 4 * MIB || context->host->may_hold(context, held->size);
 }

@@ -27,6 +27,7 @@ static bool parse_and_drain(worker *self)
     self->counters = (step_counters){0};
     self->bad_records.size = 0;
     arena_reset(&self->scratch);
+    self->scratch_size = 0;
     stage *const reader = &self->stages[0];
     bool ok = worker_outcome(reader, reader->component->parse(&reader->context, self->chunk));
     for (size_t i = 1; ok && i < self->step->first_branch; i++)

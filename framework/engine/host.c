@@ -149,6 +149,7 @@ static void progress(batchrun_context *context, uint64_t bytes_done, uint64_t by
 
 static void *scratch(batchrun_context *context, size_t size)
 {
+    worker_of(context)->scratch_size += size;
     return arena_bytes(&worker_of(context)->scratch, size);
 }
 
@@ -310,4 +311,5 @@ const batchrun_host engine_host = {
     .add_field = edits_add_field,
     .edit = edits_begin,
     .is_utf8 = edits_is_utf8,
+    .may_hold = worker_may_hold,
 };

@@ -113,6 +113,8 @@ bool relay_batch(batchrun_context *context, batchrun_batch *batch)
         self->counters.filtered += dropped;
     if (!batch->count && !batch->field_count && !batch->span.size)
         return true;
+    if (!worker_may_hold(context, 0))
+        return false;
     batchrun_batch next = kept == batch->count ? *batch : keep_only_kept(from, batch, kept);
     next.shape = shape_of(&next);
     const bool ends_trunk = (size_t)(from + 1 - self->stages) == self->step->first_branch;

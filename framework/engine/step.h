@@ -89,6 +89,7 @@ typedef struct worker {
     uint64_t ticket;
     bool wants_checkpoint, rests; /* as a component has asked */
     arena scratch;
+    size_t scratch_size; /* that its components have asked for */
     step_counters counters;
     buffer bad_records;
     buffer taken;           /* for each record of the current batch, whether a branch took it */

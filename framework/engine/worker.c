@@ -7,6 +7,9 @@
 #include <stdlib.h>
 
 #define CACHE_LINE 64
+#define MOST_GROWTH (256 * MIB)
+/* Escapes alone can make a record six times as long. */
+#define USUAL_GROWTH 8
 
 /* Two workers' memory never shares a cache line. */
 static void *worker_memory(size_t size)
@@ -132,6 +135,18 @@ uint64_t worker_line(worker *self, const char *at)
             text_count_byte(level, (batchrun_slice){at, (size_t)(from - at)}, line_end);
     self->counted_to = at;
     return self->counted_lines;
+}
+
+bool worker_may_hold(batchrun_context *context, size_t size)
+{
+    worker *const self = ((stage *)context)->owner;
+    const size_t given = self->chunk ? self->chunk->text.size : 0;
+    if (size + self->scratch_size <= USUAL_GROWTH * given + MOST_GROWTH)
+        return true;
+    error_set(&self->err, ERROR_FATAL, "the records of one chunk have grown by more than %zu MiB",
+              MOST_GROWTH / MIB);
+    return error_hint(&self->err, "if they are meant to be that large, take fewer at a time, as "
+                                  "with `chunk: 100` on the step");
 }
 
 bool worker_failure(const worker *self, error *err)

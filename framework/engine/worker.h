@@ -38,3 +38,5 @@ bool worker_collect(stage *at, bool (*give)(batchrun_context *), buffer *bytes);
 uint64_t worker_line(worker *self, const char *at);
 /* Copies the worker's error and returns false. */
 bool worker_failure(const worker *self, error *err);
+/* The host's may_hold. */
+bool worker_may_hold(batchrun_context *context, size_t size);

@@ -15,6 +15,9 @@
 #include <string.h>
 #include <xxhash.h>
 
+/* Components compare each item with every other. */
+#define MOST_ITEMS 16384
+
 typedef enum {
     VALUE_SET,
     VALUE_UNSET,  /* null or empty: as if the key were not there */
@@ -134,6 +137,13 @@ static bound_value bind_node(binder *bind, const batchrun_option *option, const 
 
 /* ---- Collections ---- */
 
+static bool expect_few(binder *bind, const batchrun_option *option, const node *value, size_t count)
+{
+    return count <= MOST_ITEMS ||
+           diagnostics_add(bind->found, value->place, "use a pattern, a table or several steps",
+                           "%s may have at most %d items", option->name, MOST_ITEMS);
+}
+
 static void add_item(bound_value *whole, bound_value item)
 {
     if (item.status == VALUE_LACKING)
@@ -157,6 +167,8 @@ static bound_value bind_list(binder *bind, const batchrun_option *option, const 
 {
     const bool single = value->kind != NODE_LIST;
     const size_t most = single ? 1 : value->count;
+    if (!expect_few(bind, option, value, most))
+        return lacking;
     const char **items = ARENA_NEW(bind->pool, const char *, most + 1);
     bound_value whole = {VALUE_SET, 0};
     size_t count = 0;
@@ -201,6 +213,8 @@ static bound_value bind_pairs(binder *bind, const batchrun_option *option, const
     const size_t mistakes = bind->found->count;
     size_t count = 0;
     const node_entry *entries = list_pairs(bind, option, value, &count);
+    if (!expect_few(bind, option, value, count))
+        return lacking;
     const char **names = ARENA_NEW(bind->pool, const char *, count);
     const char **values = ARENA_NEW(bind->pool, const char *, count);
     name_table seen = {0};
@@ -231,7 +245,8 @@ static bound_value bind_group(binder *bind, const batchrun_option *option, const
 static bound_value bind_groups(binder *bind, const batchrun_option *option, const node *value,
                                batchrun_groups *field)
 {
-    if (!node_expect(value, NODE_LIST, option->name, bind->found))
+    if (!node_expect(value, NODE_LIST, option->name, bind->found) ||
+        !expect_few(bind, option, value, value->count))
         return lacking;
     if (!value->count && option->required)
         return unset;

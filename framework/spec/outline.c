@@ -171,7 +171,7 @@ static void link_step(arena *pool, const spec_file *file, step_spec *step, diagn
         diagnostics_add(found, name->place, missing.first->hint, "%s", missing.first->message);
 }
 
-/* Counts a job's steps with those of the jobs that it runs. False past either limit. */
+/* Adds a job's steps, and those of the jobs that it runs. False past either limit. */
 static bool count_steps(const job_spec *job, unsigned depth, size_t *count)
 {
     *count += job->step_count;
@@ -186,12 +186,15 @@ void outline_link(arena *pool, const spec_file *file, diagnostics *found)
     for (size_t j = 0; j < file->job_count; j++)
         for (size_t i = 0; i < file->jobs[j].step_count; i++)
             link_step(pool, file, &file->jobs[j].steps[i], found);
+    size_t count = 0;
     for (size_t j = 0; j < file->job_count && !diagnostics_full(found); j++) {
-        size_t count = 0;
-        if (!count_steps(&file->jobs[j], 0, &count))
-            diagnostics_add(
-                found, file->jobs[j].node->place, "look for a job that runs itself",
-                "job %s has a cycle of jobs, more than %d levels of them, or more than %d steps",
-                file->jobs[j].name, DEEPEST_NESTING, MOST_STEPS);
+        if (count_steps(&file->jobs[j], 0, &count))
+            continue;
+        count = 0;
+        diagnostics_add(found, file->jobs[j].node->place,
+                        "look for a job that runs itself, or split the file",
+                        "job %s has a cycle of jobs or more than %d levels of them, or brings the "
+                        "file to more than %d steps",
+                        file->jobs[j].name, DEEPEST_NESTING, MOST_STEPS);
     }
 }

@@ -8,6 +8,9 @@
 
 #include <string.h>
 
+/* A batch goes from one to the next by a call, so each takes room on the stack. */
+#define MOST_COMPONENTS 1000
+
 typedef struct {
     const node *name;
     const node *reader;
@@ -258,6 +261,11 @@ static void bind_components(binder *bind, step_keys *keys)
 {
     const node *writers = keys->writer ? keys->writer : keys->writers;
     step_plan *plan = &keys->plan;
+    if (node_item_count(keys->processors) + node_item_count(writers) > MOST_COMPONENTS) {
+        diagnostics_add(bind->found, bind->job->steps[bind->step].node->place, "use several steps",
+                        "a step may have at most %d processors and writers", MOST_COMPONENTS);
+        return;
+    }
     plan->components =
         ARENA_NEW(bind->pool, component_plan,
                   node_item_count(keys->processors) + 2 * node_item_count(writers) + 2);

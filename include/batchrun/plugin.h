@@ -466,6 +466,9 @@ struct batchrun_host {
     /* In check: as need_memory, for a library that this component loads. That stays resident, so
      * the steps that come later get less. */
     void (*need_library)(batchrun_context *, size_t size);
+    /* From parse to process: fails unless this worker may go on with its chunk while it holds so
+     * many bytes besides its scratch. For a component that can make much of a small record. */
+    bool (*may_hold)(batchrun_context *, size_t size);
 };
 
 /* ---- Components ---- */

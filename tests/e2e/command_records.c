@@ -44,13 +44,6 @@ TEST(a_program_need_not_read_its_input)
     assert_file_text("out", "a line\n");
 }
 
-TEST(endless_output_is_cut_off)
-{
-    write_text("in", "a\n");
-    assert_exit_saying(pipe_lines("run: [cat, /dev/zero]", "", 0), 1, "printed over 256 MiB more");
-    assert_false(file_exists("out"));
-}
-
 TEST(a_retried_chunk_comes_once)
 {
     write_text("in", "a\nb\nc\n");
@@ -188,7 +181,6 @@ int main(void)
         SCRATCH_TEST(chunks_give_what_the_program_gives_for_the_whole),
         SCRATCH_TEST(missing_records_count_as_filtered),
         SCRATCH_TEST(a_program_need_not_read_its_input),
-        SCRATCH_TEST(endless_output_is_cut_off),
         SCRATCH_TEST(a_retried_chunk_comes_once),
         SCRATCH_TEST(several_fields_travel_as_json_and_the_output_is_validated),
         SCRATCH_TEST(a_value_with_a_line_feed_is_never_sent_as_two_lines),

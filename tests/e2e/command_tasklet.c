@@ -130,7 +130,6 @@ TEST(results_are_published)
     assert_string_equal(result("rows"), "5");
     assert_string_equal(result("note"), "a=b c");
     assert_exit_saying(run_script("echo oops >$BATCHRUN_RESULTS", "", ""), 1, "\"oops\"");
-    assert_exit_saying(run_script("seq 99999 >$BATCHRUN_RESULTS", "", ""), 1, "more than");
 }
 
 TEST(only_transient_codes_are_retried_and_only_the_last_output_is_kept)

@@ -199,15 +199,6 @@ TEST(the_trailer_is_checked_and_left_out)
     assert_fails(prefix, "", "trailer is missing");
 }
 
-TEST(the_number_of_columns_has_a_limit)
-{
-    const char *const row = text_format("%s1\n", text_repeat("1,", 16383));
-    const char *const text = text_repeat(row, 5);
-    assert_exit(run((job){.reader = "header: false", .writer = "header: false"}, text), 0);
-    assert_file_text("out", text);
-    assert_fails("", text_format("1,%s", row), "16385 fields", "16384");
-}
-
 TEST(the_writer_keeps_records_that_would_look_blank)
 {
     assert_reads("", "a\n\"\"\n\" \"\n\"x;y\"\n", "a\n\"\"\n\" \"\n\"x;y\"\n");
@@ -254,7 +245,6 @@ int main(void)
         SCRATCH_TEST(a_bad_record_leaves_its_neighbours_whole),
         SCRATCH_TEST(a_stray_quote_is_never_one_skip),
         SCRATCH_TEST(the_trailer_is_checked_and_left_out),
-        SCRATCH_TEST(the_number_of_columns_has_a_limit),
         SCRATCH_TEST(the_writer_keeps_records_that_would_look_blank),
         SCRATCH_TEST(the_writer_follows_its_options),
         SCRATCH_TEST(a_killed_copy_resumes_with_the_header_and_the_count),

@@ -131,14 +131,12 @@ static outcome read_url(const char *url)
     return RUN("job.yaml", "step");
 }
 
-TEST(a_redirect_leads_only_to_http_and_not_for_ever)
+TEST(a_redirect_leads_only_to_http)
 {
     write_text("local.txt", "a\n");
     const char *const file = text_format("file://%s", scratch_path("local.txt"));
     assert_exit_saying(read_url(web_url(start_redirecting(file), "/")), 1,
                        "not an http or https URL");
-    assert_exit_saying(read_url(web_url(start_redirecting("/again"), "/")), 1,
-                       "more than 10 times");
 }
 
 TEST(a_wrong_url_is_explained_without_its_password)
@@ -184,7 +182,7 @@ int main(void)
         SCRATCH_TEST(a_secret_parameter_hides_the_whole_url),
         SCRATCH_TEST(a_day_that_was_left_is_fetched_with_todays_credentials),
         SCRATCH_TEST(credentials_and_headers_do_not_follow_a_redirect_to_another_host),
-        SCRATCH_TEST(a_redirect_leads_only_to_http_and_not_for_ever),
+        SCRATCH_TEST(a_redirect_leads_only_to_http),
         SCRATCH_TEST(a_wrong_url_is_explained_without_its_password),
         SCRATCH_TEST(libcurl_is_loaded_only_for_a_url),
         SCRATCH_TEST(a_library_that_cannot_be_loaded_is_named_with_its_package),

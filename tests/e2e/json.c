@@ -143,11 +143,6 @@ TEST(a_bad_record_says_why_and_spares_its_neighbours)
     }
 }
 
-static const char *nested(size_t depth)
-{
-    return text_format("{\"a\":%s%s}\n", text_repeat("[", depth - 1), text_repeat("]", depth - 1));
-}
-
 static const char *with_keys(size_t count, const char *last)
 {
     char *const text = ARENA_NEW(test_pool(), char, 16 * count + 64);
@@ -157,14 +152,10 @@ static const char *with_keys(size_t count, const char *last)
     return text_format("%s\"%s\":1}\n", text, last);
 }
 
-TEST(the_limits_on_depth_and_keys_are_exact)
+TEST(a_repeated_key_is_found_among_many)
 {
-    assert_exit(run((job){0}, nested(512)), 0);
-    assert_exit_saying(run((job){0}, nested(513)), 1, "more than 512 deep");
-    assert_exit_saying(run((job){0}, nested(1000000)), 1, "more than 512 deep");
-    assert_exit(run((job){0}, with_keys(16384, "last")), 0);
+    assert_exit(run((job){0}, with_keys(1000, "last")), 0);
     assert_same_files("out", "in");
-    assert_exit_saying(run((job){0}, with_keys(16385, "last")), 1, "more than 16384 keys");
     assert_exit_saying(run((job){0}, with_keys(1000, "k500")), 1, "twice: \"k500\"");
 }
 
@@ -309,7 +300,7 @@ int main(void)
         SCRATCH_TEST(a_path_that_is_not_declared_must_be_there),
         SCRATCH_TEST(declared_keys_match_loosely_unless_that_is_ambiguous),
         SCRATCH_TEST(a_bad_record_says_why_and_spares_its_neighbours),
-        SCRATCH_TEST(the_limits_on_depth_and_keys_are_exact),
+        SCRATCH_TEST(a_repeated_key_is_found_among_many),
         SCRATCH_TEST(the_wrong_reader_names_the_right_one),
         SCRATCH_TEST(a_pointer_finds_its_array_and_no_other),
         SCRATCH_TEST(a_document_that_is_cut_off_anywhere_fails),

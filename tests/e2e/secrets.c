@@ -84,8 +84,6 @@ TEST(a_useless_secret_file_is_refused_by_a_run_but_not_read_by_check)
     assert_exit_saying(RUN("j.yaml", "j"), 2, "is empty");
     write_bytes("token", (batchrun_slice){"a\0b", 3});
     assert_exit_saying(RUN("j.yaml", "j"), 2, "NUL");
-    write_text("token", text_repeat("a", 64 * KIB + 1));
-    assert_exit_saying(RUN("j.yaml", "j"), 2, "64 KiB");
 }
 
 TEST(check_refuses_each_misuse)

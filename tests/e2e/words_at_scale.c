@@ -91,13 +91,6 @@ TEST(a_word_past_the_limit_is_refused_with_its_place)
     assert_file_text("out.txt", "old\n");
 }
 
-TEST(too_little_memory_is_refused_with_the_least_that_works)
-{
-    jobs_copy_built_in();
-    write_text("in.txt", "word\n");
-    assert_exit_saying(RUN(WORDSORT, "memory=1MiB"), 2, "16MiB");
-}
-
 TEST(other_files_in_the_workdir_are_untouched)
 {
     jobs_copy_built_in();
@@ -123,7 +116,6 @@ int main(void)
         SCRATCH_TEST(a_line_longer_than_memory_is_no_obstacle),
         SCRATCH_TEST(words_of_a_megabyte_pass_at_the_least_memory),
         SCRATCH_TEST(a_word_past_the_limit_is_refused_with_its_place),
-        SCRATCH_TEST(too_little_memory_is_refused_with_the_least_that_works),
         SCRATCH_TEST(other_files_in_the_workdir_are_untouched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

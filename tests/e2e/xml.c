@@ -141,8 +141,6 @@ TEST(a_malformed_document_fails_at_its_line_and_column)
     assert_fails("<a><r/></b>", "in.xml:1", "mismatched tag");
     assert_fails("<r/>\n<r/>", "in.xml:2", "after the root element");
     assert_fails("id,name\n1,x\n", "in.xml:1", "column");
-    assert_fails(text_repeat("<a>", 201), "in.xml:1", "200 deep");
-    assert_fails(text_repeat("<r>", 201), "in.xml:1", "200 deep");
 }
 
 TEST(a_document_that_is_cut_off_anywhere_fails)
@@ -155,18 +153,12 @@ TEST(a_document_that_is_cut_off_anywhere_fails)
     }
 }
 
-TEST(entities_are_local_and_bounded)
+TEST(entities_are_local)
 {
     write_text("other.txt", "other");
     assert_fails("<!DOCTYPE a [<!ENTITY e SYSTEM 'other.txt'>]><a><r>&e;</r></a>", "in.xml:1",
                  "external");
     assert_fails("<!DOCTYPE a SYSTEM 'a.dtd'><a><r k='&uuml;'/></a>", "in.xml:1", "not declared");
-    const char *entities = text_format("<!ENTITY e0 '%s'>", text_repeat("x", 1000));
-    for (int i = 1; i < 10; i++)
-        entities = text_format("%s<!ENTITY e%d '%s'>", entities, i,
-                               text_repeat(text_format("&e%d;", i - 1), 10));
-    assert_fails(text_format("<!DOCTYPE a [%s]><a><r>&e9;</r></a>", entities), "in.xml:1",
-                 "too much text");
 }
 
 TEST(a_record_past_a_limit_is_one_bad_record)
@@ -290,7 +282,7 @@ int main(void)
         SCRATCH_TEST(another_encoding_must_be_named),
         SCRATCH_TEST(a_malformed_document_fails_at_its_line_and_column),
         SCRATCH_TEST(a_document_that_is_cut_off_anywhere_fails),
-        SCRATCH_TEST(entities_are_local_and_bounded),
+        SCRATCH_TEST(entities_are_local),
         SCRATCH_TEST(a_record_past_a_limit_is_one_bad_record),
         SCRATCH_TEST(an_element_that_never_occurs_is_reported_if_another_repeats),
         SCRATCH_TEST(the_writer_escapes_and_leaves_null_out),

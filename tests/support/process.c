@@ -89,7 +89,8 @@ static _Noreturn void become(launch how, const char *const *command, const int s
     if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && dup2(streams[0], 0) == 0 &&
         dup2(streams[1], 1) == 1 && dup2(streams[2], 2) == 2 && chdir(how.folder ?: ".") == 0 &&
         set_environment(list_join(LIST(path, "TERM=xterm"), how.environment)) &&
-        set_limit(RLIMIT_FSIZE, how.max_file_size) &&
+        set_limit(RLIMIT_FSIZE, how.max_file_size) && set_limit(RLIMIT_DATA, how.max_data_size) &&
+        set_limit(RLIMIT_CPU, how.max_cpu_seconds) &&
         set_limit(RLIMIT_NOFILE, how.max_descriptors)) {
         if (how.unprivileged && geteuid() == 0)
             exec_as_nobody(arguments);

@@ -22,6 +22,8 @@ typedef struct {
     bool measure_memory;            /* fills in peak_memory; the process cannot be signalled */
     uint64_t max_file_size;         /* a write past this size fails */
     unsigned max_descriptors;
+    uint64_t max_data_size; /* of its writable mappings */
+    unsigned max_cpu_seconds;
 } launch;
 
 typedef struct {

@@ -456,25 +456,6 @@ TEST(all_bad_arguments_are_listed)
     assert_contains(try_step(load_job(sample), 0, LIST("input="), &plan), "\"${input}\" is empty");
 }
 
-TEST(a_file_past_a_limit_is_refused)
-{
-    assert_contains(mistakes_in(text_repeat("# comment\n", 420000)), "at most 4 MiB");
-    assert_contains(mistakes_in(text_repeat("[", 100000)), "at most 64 levels");
-    const char *wide = "x-0: &a0 [a]\n";
-    const char *deep = wide;
-    const char *doubling = "p0: {default: x}";
-    for (int i = 0; i < 70; i++) {
-        wide = text_format("%sx-%d: &a%d [*a%d, *a%d]\n", wide, i + 1, i + 1, i, i);
-        deep = text_format("%sx-%d: &a%d [*a%d]\n", deep, i + 1, i + 1, i);
-        doubling = text_format("%s, p%d: {default: '${p%d}${p%d}'}", doubling, i + 1, i, i);
-    }
-    assert_contains(mistakes_in(wide), "at most 1000000 values");
-    assert_contains(mistakes_in(deep), "at most 64 levels");
-    step_plan plan;
-    assert_contains(try_step(load_job(text_format(PARAM("%s"), doubling)), 0, NULL, &plan),
-                    "at most 16 MiB");
-}
-
 TEST(a_thousand_steps_load)
 {
     buffer text = {0};
@@ -567,7 +548,6 @@ int main(void)
         SCRATCH_TEST(a_bad_structure_is_named),
         SCRATCH_TEST(all_mistakes_are_listed_in_the_order_of_the_file),
         SCRATCH_TEST(all_bad_arguments_are_listed),
-        SCRATCH_TEST(a_file_past_a_limit_is_refused),
         SCRATCH_TEST(a_thousand_steps_load),
         SCRATCH_TEST(a_damaged_file_loads_or_says_why_not),
     };

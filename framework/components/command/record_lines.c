@@ -1,5 +1,6 @@
 #include "components/command/record_lines.h"
 
+#include "components/failure.h"
 #include "components/records/sole_field.h"
 #include "components/records/value.h"
 
@@ -35,15 +36,18 @@ bool record_lines_check(batchrun_context *context, record_lines *self)
     return self->format == LINE_FORMAT_JSON || sole_field_check(context, self->field, FIELD_HINT);
 }
 
-static void add_objects(batchrun_context *context, line_gatherer *lines, batchrun_batch *batch)
+static bool add_objects(batchrun_context *context, line_gatherer *lines, batchrun_batch *batch)
 {
     if (!json_encoder_prepare(&lines->encoder, context, batch, (batchrun_list){0}))
-        return;
+        return true;
     for (size_t i = 0; i < batch->count; i++) {
+        if (!component_may_add(context, &lines->text))
+            return false;
         json_encode_record(&lines->encoder, i, &lines->text);
         buffer_add(&lines->text, "\n", 1);
     }
     lines->count += batch->count;
+    return true;
 }
 
 static void add_values(batchrun_context *context, line_gatherer *lines, batchrun_batch *batch,
@@ -69,8 +73,8 @@ bool record_lines_add(batchrun_context *context, const record_lines *self, line_
 {
     const batchrun_value *values = NULL;
     if (self->format == LINE_FORMAT_JSON)
-        add_objects(context, lines, batch);
-    else if (!sole_field_pick(context, &lines->picker, batch, &self->field, FIELD_HINT, &values))
+        return add_objects(context, lines, batch);
+    if (!sole_field_pick(context, &lines->picker, batch, &self->field, FIELD_HINT, &values))
         return false;
     if (values)
         add_values(context, lines, batch, values);

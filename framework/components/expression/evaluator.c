@@ -18,6 +18,8 @@
 #include <stdlib.h>
 
 #define JSON_SUBTYPE 'J'
+#define STEPS_BETWEEN_POLLS 20000
+#define PATIENT_POLLS 100
 
 typedef struct evaluation {
     record_table table;
@@ -132,10 +134,20 @@ void evaluator_reject(batchrun_context *context, const evaluator *worker, size_t
 
 static bool fail_in_sqlite(batchrun_context *context, const evaluator *worker, size_t number)
 {
+    error stopped;
+    if (sqlite3_errcode(worker->db.handle) == SQLITE_INTERRUPT && !error_stopped(&stopped))
+        return component_fail(context, &stopped);
     const bool locked = (sqlite3_errcode(worker->db.handle) & 0xff) == SQLITE_BUSY;
     return context->host->fail(context, locked ? BATCHRUN_TRANSIENT : BATCHRUN_FATAL, NULL,
                                "%s: %s: %s", worker->set->items[number].label, worker->db.path,
                                sqlite3_errmsg(worker->db.handle));
+}
+
+/* A stop lets the chunk end, unless one record takes long: a subquery can run for ever. */
+static int should_interrupt(void *argument)
+{
+    evaluator *const worker = argument;
+    return ++worker->polls > PATIENT_POLLS && worker->caller->host->stopping(worker->caller);
 }
 
 static bool prepare(batchrun_context *context, evaluator *worker, size_t number)
@@ -147,6 +159,7 @@ static bool prepare(batchrun_context *context, evaluator *worker, size_t number)
         database_close(&worker->db);
         return component_fail(context, &err);
     }
+    sqlite3_progress_handler(worker->db.handle, STEPS_BETWEEN_POLLS, should_interrupt, worker);
     record_table_register(&run->table, worker->db.handle, number);
     if (sqlite3_prepare_v3(worker->db.handle, worker->set->items[number].sql, -1,
                            SQLITE_PREPARE_PERSISTENT, &run->statement, NULL) != SQLITE_OK)
@@ -162,6 +175,8 @@ static bool step(batchrun_context *context, evaluator *worker, size_t number, ba
     if (!run->statement && !prepare(context, worker, number))
         return false;
     run->table.row = row;
+    worker->caller = context;
+    worker->polls = 0;
     const int code = sqlite3_step(run->statement) & 0xff;
     if (code == SQLITE_ROW)
         return true;
@@ -201,7 +216,7 @@ static bool compute_in_sqlite(batchrun_context *context, evaluator *worker, size
     } else if (is_nested(statement, value)) {
         value->kind = BATCHRUN_VALUE_JSON;
     }
-    return true;
+    return context->host->may_hold(context, 0);
 }
 
 static bool test_in_sqlite(batchrun_context *context, evaluator *worker, size_t number,

@@ -14,6 +14,8 @@ typedef struct {
     struct evaluation *evaluations; /* one for each expression */
     database db;                    /* opened when SQLite is first needed */
     cpu_level level;
+    batchrun_context *caller;
+    unsigned polls; /* by SQLite, during the current record */
     buffer nulls;
 } evaluator;
 

@@ -5,6 +5,7 @@
  * step may not have one yet, the batch goes to a work file until it does. */
 #include "base/pack.h"
 #include "components/components.h"
+#include "components/failure.h"
 #include "components/json/encoder.h"
 #include "components/queue/link.h"
 #include "components/records/value.h"
@@ -67,6 +68,8 @@ static bool process(batchrun_context *context, batchrun_batch *batch)
     if (!keys || !json_encoder_prepare(&worker->encoder, context, batch, (batchrun_list){0}))
         return true;
     for (size_t i = 0; i < batch->count; i++) {
+        if (!component_may_add(context, &worker->adds))
+            return false;
         const char *const objection = gather(worker, &keys[0][i], i);
         if (objection)
             fields_reject(context, batch, i, NULL, "column \"%s\": %s", self->key, objection);

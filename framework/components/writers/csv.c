@@ -4,6 +4,7 @@
 #include "components/writers/csv_records.h"
 
 #include "base/memory.h"
+#include "components/failure.h"
 
 typedef struct {
     file_writer file;
@@ -113,6 +114,8 @@ static bool process(batchrun_context *context, batchrun_batch *batch)
         layout_pick(context, &self->table, &worker->picker, batch);
     if (!columns)
         return true;
+    if (!component_may_add(context, &worker->file.text))
+        return false;
     const csv_table table = {columns, self->table.names.count, batch->count};
     if (table.width)
         self->encode(&self->style, table, &worker->file);

@@ -1,5 +1,6 @@
 /* Writes each record as a line whose columns stand at fixed positions. */
 #include "components/components.h"
+#include "components/failure.h"
 #include "components/records/characters.h"
 #include "components/records/columns.h"
 #include "components/records/fields.h"
@@ -175,6 +176,8 @@ static bool encode(batchrun_context *context, batchrun_batch *batch)
     batchrun_value *const *const values =
         fields_pick(context, &worker->picker, batch, names, false);
     for (size_t i = 0; values && i < batch->count; i++) {
+        if (!component_may_add(context, &worker->file.text))
+            return false;
         const size_t start = worker->file.text.size;
         if (encode_record(context, batch, values, i, &worker->file.text))
             file_worker_end_record(&self->file, &worker->file);

@@ -1,5 +1,6 @@
 /* Writes records as JSON objects: one a line, alone or as the elements of an array. */
 #include "components/components.h"
+#include "components/failure.h"
 #include "components/json/encoder.h"
 #include "components/writers/file_writer.h"
 
@@ -76,6 +77,8 @@ static bool encode(batchrun_context *context, batchrun_batch *batch)
     if (!json_encoder_prepare(&worker->encoder, context, batch, self->fields))
         return true;
     for (size_t i = 0; i < batch->count; i++) {
+        if (!component_may_add(context, out))
+            return false;
         if (array)
             buffer_add(out, ",\n", 2);
         json_encode_record(&worker->encoder, i, out);

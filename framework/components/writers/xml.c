@@ -1,5 +1,6 @@
 /* Writes a document with one element for each record, and in that one for each field. */
 #include "components/components.h"
+#include "components/failure.h"
 #include "components/records/fields.h"
 #include "components/records/value.h"
 #include "components/writers/file_writer.h"
@@ -219,6 +220,8 @@ static bool encode(batchrun_context *context, batchrun_batch *batch)
         return true;
     prepare_members(state, self, batch);
     for (size_t i = 0; i < batch->count; i++) {
+        if (!component_may_add(context, &self->file.text))
+            return false;
         const size_t start = self->file.text.size;
         if (encode_record(context, batch, i, picked))
             file_worker_end_record(&state->file, &self->file);

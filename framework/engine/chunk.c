@@ -42,12 +42,31 @@ static bool can_repeat(const worker *self)
            !(step_is_unordered(self->step) && self->counters.written);
 }
 
+/* A component that saves a state, and has no settle, may have changed that state for this chunk. */
+static bool keeps_traces(const step *owner)
+{
+    for (size_t i = 1; i < owner->plan.component_count; i++)
+        if (step_component(owner, i)->save && !step_component(owner, i)->settle)
+            return true;
+    return false;
+}
+
+static bool prepare_repeat(worker *self)
+{
+    if (!can_repeat(self))
+        return false;
+    if (!keeps_traces(self->step))
+        return settle(self, false);
+    self->err.class = ERROR_UNDONE;
+    return false;
+}
+
 bool chunk_process(worker *self)
 {
     self->chunk = step_splits_input(self->step) ? &self->part.chunk : NULL;
     self->counted_to = NULL;
     for (tries count = {0}; !parse_and_drain(self);)
-        if (!can_repeat(self) || !settle(self, false) || !retry_again(self, &count))
+        if (!prepare_repeat(self) || !retry_again(self, &count))
             return false;
     return true;
 }

@@ -98,6 +98,16 @@ static bool check_matched(const char *pattern, size_t added, bool *missing, erro
     return error_hint(err, "check the path, then run the command again");
 }
 
+/* Elsewhere it often means every level of folders, so taking it as one star would miss files. */
+static bool refuse_double_star(const char *pattern, error *err)
+{
+    if (!strstr(pattern, "/**"))
+        return true;
+    error_set(err, ERROR_FATAL, "%s: a pattern cannot have **", pattern);
+    return error_hint(err, "write a * for each level of folders, as in logs/*/*.gz; a reader takes "
+                           "a list of such patterns");
+}
+
 static bool add_matches(search *self, const char *pattern, error *err)
 {
     glob_t found = {0};
@@ -124,7 +134,7 @@ static bool add_files(search *self, const char *pattern, error *err)
     if (strcmp(pattern, "-") != 0 && stat(pattern, &found)) {
         const int code = errno;
         if (code == ENOENT && strpbrk(pattern, PATTERN_CHARACTERS))
-            return add_matches(self, pattern, err);
+            return refuse_double_star(pattern, err) && add_matches(self, pattern, err);
         self->missing = code == ENOENT;
         return error_system(err, code, "cannot read %s", pattern);
     }
@@ -141,7 +151,8 @@ static bool add_objects(search *self, const char *pattern, const remote_settings
         return error_hint(err, "only readers and outputs take URLs");
     }
     self->unsized = true;
-    return remote_list(self->pool, remote, pattern, &self->list, err) &&
+    return refuse_double_star(url_shown(self->pool, pattern), err) &&
+           remote_list(self->pool, remote, pattern, &self->list, err) &&
            check_matched(url_shown(self->pool, pattern), self->list.size - before, &self->missing,
                          err);
 }

@@ -146,6 +146,14 @@ TEST(a_pattern_that_matches_nothing_is_an_error)
     assert_false(file_exists("out.txt"));
 }
 
+TEST(a_double_star_is_refused_rather_than_missing_deeper_files)
+{
+    jobs_copy_test_file();
+    write_text("logs/a", "a\n");
+    write_text("logs/old/b", "b\n");
+    assert_exit_saying(RUN(COPY, "input=logs/**"), 1, "each level");
+}
+
 TEST(a_file_whose_name_looks_like_a_pattern_is_read)
 {
     jobs_copy_test_file();
@@ -208,6 +216,7 @@ int main(void)
         SCRATCH_TEST(a_pattern_reads_its_files_in_order_without_joining_their_lines),
         SCRATCH_TEST(many_small_files_keep_their_order_through_a_failure_and_a_repair),
         SCRATCH_TEST(a_pattern_that_matches_nothing_is_an_error),
+        SCRATCH_TEST(a_double_star_is_refused_rather_than_missing_deeper_files),
         SCRATCH_TEST(a_file_whose_name_looks_like_a_pattern_is_read),
         SCRATCH_TEST(a_list_is_read_in_its_own_order),
         SCRATCH_TEST(paths_are_relative_to_where_they_were_written),

@@ -169,6 +169,29 @@ TEST(a_function_works_in_expressions_and_in_sql)
     assert_exit_saying(RUN("j.yaml", "bad"), 1, "first_byte(): not text");
 }
 
+TEST(a_chunk_that_is_retried_changes_a_saved_state_once)
+{
+    plugin_write("p",
+                 "typedef struct { int64_t sum; } total;\n"
+                 "BATCHRUN_CHECKPOINT(restore, save, total, sum)\n"
+                 "static void one(batchrun_record *r) { total *t = r->context->state;\n"
+                 "  batchrun_set_integer(r, \"n\", t->sum += batchrun_get_integer(r, \"n\")); }\n"
+                 "BATCHRUN_PROCESS(process, one)\n"
+                 "static const batchrun_component c = {sizeof c, BATCHRUN_PROCESSOR, \"x\",\n"
+                 "  .state_size = sizeof(total), .open = restore, .save = save,\n"
+                 "  .process = process};\n"
+                 "BATCHRUN_COMPONENTS(&c)");
+    write_text("in", "n\n3\n3\n3\n3\n");
+    write_text("j.yaml",
+               "plugins: [p.so]\njobs: {j: {steps: [{name: s, chunk: 2, checkpoint: chunk,\n"
+               "  reader: {type: csv, path: in, columns: {n: int}}, processors: [x,\n"
+               "    {type: command, shell: 'echo >>calls; [ $(wc -l <calls) != 2 ] && cat'}],\n"
+               "  writer: {type: lines, path: out}, retry: {attempts: 2, delay: 1ms}}]}}");
+    assert_exit(RUN("j.yaml", "j"), 0);
+    assert_file_text("out", "3\n6\n9\n12\n");
+    assert_file_text("calls", "\n\n\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -180,6 +203,7 @@ int main(void)
         SCRATCH_TEST(setting_a_field_leaves_another_that_shares_its_values),
         SCRATCH_TEST(a_new_field_or_type_must_be_declared),
         SCRATCH_TEST(a_function_works_in_expressions_and_in_sql),
+        SCRATCH_TEST(a_chunk_that_is_retried_changes_a_saved_state_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

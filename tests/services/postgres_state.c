@@ -151,6 +151,28 @@ TEST(a_run_that_is_continued_after_its_successor_has_published_changes_nothing)
     assert_tidy();
 }
 
+/* It is paused with rows in an open transaction, for whose lock its successor has to wait. */
+TEST(a_run_that_was_replaced_adds_no_row_to_a_sqlite_file)
+{
+    write_text("test.yaml", "jobs: {copy: {steps: [{name: import, chunk: 200, checkpoint: chunk,"
+                            " reader: {type: csv, path: in.csv, columns: {n: int}},"
+                            " writer: {type: sqlite, database: out.db, table: t}}]}}");
+    assert_exit(run_shell("(echo n; seq 2000) >in.csv"), 0);
+    sqlite_file_run("out.db", "CREATE TABLE t (n INT)");
+    keep_state_on_server("test.yaml");
+    launch how = fault_launch((fault){FAULT_PAUSE, 1, "write", "*/out.db-journal", .brief = false});
+    how.environment = list_join(how.environment, short_lease.environment);
+    process *const old = START_WITH(how, "test.yaml", "copy");
+    WAIT_UNTIL(process_is_paused(old));
+    await_lease_end();
+    process *const successor = START("test.yaml", "copy");
+    WAIT_UNTIL(json_array_size(report_history("test.yaml", "copy")) == 2);
+    process_signal(old, SIGCONT);
+    assert_exit_saying(process_wait(old), 1, "no longer holds");
+    assert_exit(process_wait(successor), 0);
+    assert_rows("out.db", "SELECT count(*), count(DISTINCT n) FROM t", "2000|2000\n");
+}
+
 static void assert_refused(const char *url, const char *cause)
 {
     const outcome ended =
@@ -201,6 +223,7 @@ int main(void)
         SCRATCH_TEST(a_run_outlasts_a_restart_of_the_server),
         SCRATCH_TEST(a_run_that_is_continued_while_its_successor_works_spoils_nothing),
         SCRATCH_TEST(a_run_that_is_continued_after_its_successor_has_published_changes_nothing),
+        SCRATCH_TEST(a_run_that_was_replaced_adds_no_row_to_a_sqlite_file),
         SCRATCH_TEST(a_database_that_cannot_be_used_is_explained_without_the_password),
         SCRATCH_TEST(only_a_state_on_postgresql_loads_libpq),
 

@@ -61,18 +61,22 @@ void gated_jobs_write(const postgres_server *server)
     write_text("jobs.yaml", text_format("%sstate: %s\n", jobs, url));
     MUST(!setenv("TEST_DATABASE", url, true) && !setenv("TEST_GATES", scratch_path("gates"), true));
     assert_exit(run_shell("seq 20000 | sed 's/.*/&,\"item &, boxed\"/' |"
- " split -l 10000 --filter='{ echo id,item; cat; } >$FILE.csv' - in-"), 0);
-    for (const char *const *job = LIST("load", "convert", "sort"); *job; job++)
-        assert_exit(RUN("jobs.yaml", *job, "count=1", text_format("output=%s_alone", *job)), 0);
+                          " split -l 10000 --filter='{ echo id,item; cat; } >$FILE.csv' - in-"),
+                0);
+    assert_exit(RUN("worker", "jobs.yaml", "--once"), 0); /* makes the tables */
 }
 
 void gated_jobs_check(const postgres_server *server, const char *job)
 {
+    const char *const alone = text_format("%s_alone", job);
+    if (!file_exists(alone))
+        assert_exit(RUN("jobs.yaml", job, "count=1", text_format("output=%s", alone)), 0);
     if (strcmp(job, "load") != 0) {
-        assert_same_files("shared", text_format("%s_alone", job));
+        assert_same_files("shared", alone);
         remove_tree("shared");
         return;
     }
+    write_text(alone, "is a table");
     assert_postgres_rows(server,
                          "SELECT count(*) FROM shared; TABLE load_alone EXCEPT TABLE shared;"
                          "TABLE batchrun_positions; DROP TABLE shared",

@@ -317,6 +317,27 @@ TEST(random_histories_agree_with_the_reference)
 
 /* ---- Single rules ---- */
 
+TEST(items_in_stock_keep_their_order_count_as_waiting_and_take_newer_payloads)
+{
+    world *const self = open_world("state", doubling);
+    queue_holder holder = {.owner = 2};
+    for (int i = 0; i < 7; i++)
+        add(self, text_format("%d", i), "old");
+    MUST_WORK(self, queue_stock(&self->line, 2, 2, MIB, &self->err));
+    add(self, "3", "new");
+    queue_counts counts;
+    MUST_WORK(self, queue_count(&self->line, &counts, &self->err));
+    assert_int_equal(counts.waiting, 7);
+    const char *seen = "";
+    for (loan lent; (lent = take(self, &holder, 9)).taken.count; seen = text_format("%s|", seen)) {
+        for (size_t i = 0; i < lent.taken.count; i++)
+            seen = text_format("%s%s%s", seen, text_of(lent.taken.items[i].key),
+                               text_of(lent.taken.items[i].payload));
+        complete(self, &holder, &lent);
+    }
+    assert_string_equal(seen, "0old1old|2old3new|4old5old6old|");
+}
+
 TEST(after_100_failures_the_delay_stays_at_max_delay)
 {
     world *const self = open_world(
@@ -427,6 +448,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(random_histories_agree_with_the_reference),
+        SCRATCH_TEST(items_in_stock_keep_their_order_count_as_waiting_and_take_newer_payloads),
         SCRATCH_TEST(after_100_failures_the_delay_stays_at_max_delay),
         SCRATCH_TEST(no_try_starts_after_max_elapsed),
         SCRATCH_TEST(debounce_waits_for_quiet_but_not_past_max_wait),

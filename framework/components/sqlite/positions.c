@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/sqlite_checked.h"
+#include "base/url.h"
 #include "components/failure.h"
 
 #define TABLE "batchrun_positions"
@@ -73,15 +74,25 @@ static bool settle_last_commit(connection *link)
     return synced || component_fail(link->caller, &err);
 }
 
+/* Where the state is on a server, a run that was paused and replaced may be about to commit. Once
+ * it has let go of the lock, the engine lets it commit no more. */
+static bool outwait_predecessor(connection *link)
+{
+    const char *const state = link->caller->run->state;
+    return !state || !url_is(state) || link->writing ||
+           (connection_begin(link) && connection_commit(link));
+}
+
 /* Does `action` only if the file and the table exist, and creates neither. */
 static bool with_table(batchrun_context *context, bool (*action)(connection *))
 {
     connection_retain(context);
     connection *const link = connection_enter(context);
     bool found = false;
-    const bool done = !connection_file_exists(link) ||
-                      (connection_open(link, false) && settle_last_commit(link) &&
-                       connection_has_table(link, TABLE, &found) && (!found || action(link)));
+    const bool done =
+        !connection_file_exists(link) ||
+        (connection_open(link, false) && outwait_predecessor(link) && settle_last_commit(link) &&
+         connection_has_table(link, TABLE, &found) && (!found || action(link)));
     connection_leave(link, done);
     connection_release(context);
     return done;

@@ -41,7 +41,7 @@ static batchrun_slice sample_ledger(void)
 /* Whether it is accepted. */
 static bool restore_ledger(batchrun_slice snapshot)
 {
-    const work_folder folder = work_folder_at(test_pool(), "/work", "id", 1);
+    const work_folder folder = work_folder_at(test_pool(), "/work", "/work", "id", 1);
     ledger files = ledger_for((ledger_settings){.folder = &folder});
     unpacker in = {.rest = snapshot};
     ledger_restore(&files, &in);

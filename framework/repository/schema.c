@@ -130,6 +130,16 @@ static const char *const migrations[] = {
                             "  busy_until INTEGER NOT NULL DEFAULT 0,\n"
                             "  PRIMARY KEY (file, job, track)) WITHOUT ROWID;\n"
 
+                            /* See exports.h. The instance is 0 for the last that completed. */
+                            "CREATE TABLE exports (\n"
+                            "  instance INTEGER NOT NULL,\n"
+                            "  file TEXT NOT NULL,\n"
+                            "  job TEXT NOT NULL,\n"
+                            "  step TEXT NOT NULL,\n"
+                            "  scope TEXT NOT NULL,\n"
+                            "  receipt BLOB,\n"
+                            "  PRIMARY KEY (instance, file, job, step, scope));\n"
+
                             /* The instance is 0 once the one that set the value has completed. */
                             "CREATE TABLE carried (\n"
                             "  instance INTEGER NOT NULL,\n"

@@ -63,14 +63,28 @@ static bool find_range(connection *link, sqlite_source *self, batchrun_slice sav
            (saved.size || pager_fix_bound(link, &self->pages));
 }
 
+static const char *path_within(const char *folder, const char *path)
+{
+    const size_t size = strlen(folder);
+    return path && !strncmp(path, folder, size) && path[size] == '/' ? path + size + 1 : NULL;
+}
+
+/* A folder that holds the state too can be moved. A state that lies elsewhere may serve several. */
+static const char *lasting_name(const batchrun_run *run, const char *path)
+{
+    const char *const relative = path_within(run->folder, path);
+    return relative && path_within(run->folder, run->state) ? relative : path;
+}
+
 static bool open_source(batchrun_context *context, batchrun_slice saved)
 {
     sqlite_source *const self = context->state;
     connection_retain(context);
     describe_source(self);
-    self->scope = source_scope(
-        context, &self->pool, DIALECT_SQLITE, &self->source,
-        (const char *const[]){self->database.path, self->pages.source, self->key_label, NULL});
+    self->scope =
+        source_scope(context, &self->pool, DIALECT_SQLITE, &self->source,
+                     (const char *const[]){lasting_name(context->run, self->database.path),
+                                           self->pages.source, self->key_label, NULL});
     connection *const link = connection_enter(context);
     link->interruptible = true;
     const bool exists = connection_file_exists(link) ||

@@ -12,3 +12,12 @@ const char *path_folder(arena *pool, const char *path);
 const char *path_name(const char *path);
 /* For qsort and bsearch over an array of paths: byte order. */
 int path_compare(const void *a, const void *b);
+
+/* In a pattern, a backslash before one of these makes it text. */
+#define PATH_SPECIAL "*?[\\"
+/* `text` with a backslash before each of `characters`. */
+const char *path_escape(arena *pool, const char *text, const char *characters);
+/* A pattern without its escapes: the path that it spells. */
+const char *path_unescape(arena *pool, const char *pattern);
+/* The first wildcard of a pattern, or NULL if it has none. */
+const char *path_wildcard(const char *pattern);

@@ -67,7 +67,8 @@ static bool check_folder(arena *pool, const char *pattern, error *err)
     struct stat found;
     do
         folder = path_folder(pool, folder);
-    while (strpbrk(folder, "*?[") && stat(folder, &found));
+    while (path_wildcard(folder) && stat(path_unescape(pool, folder), &found));
+    folder = path_unescape(pool, folder);
     if (stat(folder, &found) == 0)
         return true;
     error_system(err, errno, "cannot read the drop folder %s", folder);
@@ -78,8 +79,9 @@ bool dropped_files_list(arena *pool, const char *pattern, batchrun_list protecte
                         dropped_file **files, size_t *count, error *err)
 {
     struct stat found;
-    if (stat(pattern, &found) ? !strpbrk(pattern, "*?[") && !strchr(path_name(pattern), '.')
-                              : S_ISDIR(found.st_mode))
+    if (stat(path_unescape(pool, pattern), &found)
+            ? !path_wildcard(pattern) && !strchr(path_name(pattern), '.')
+            : S_ISDIR(found.st_mode))
         pattern = path_absolute(pool, pattern, "*");
     path_listing listing;
     if (!paths_expand(pool, (batchrun_list){&pattern, 1}, protected, NULL, &listing, err) &&

@@ -139,8 +139,12 @@ static bool prepare_nested(flow_step *self, diagnostics *found)
     spec_nested_params(&self->body->pool, self->spec, &self->body->plan,
                        self->run.store ? self->run.today : clock_calendar_now(), &run.scope.params,
                        found);
-    if (found->count == mistakes)
-        self->nested = flow_new(&run, self, self->owner->saved, found);
+    if (found->count != mistakes)
+        return false;
+    run.scope.patterns =
+        spec_nested_patterns(&self->body->pool, self->run.job, flow_step_index(self),
+                             &self->run.scope, run.scope.params);
+    self->nested = flow_new(&run, self, self->owner->saved, found);
     return found->count == mistakes;
 }
 

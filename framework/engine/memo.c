@@ -1,5 +1,6 @@
 #include "engine/memo.h"
 
+#include "base/path.h"
 #include "base/url.h"
 
 #include <fnmatch.h>
@@ -28,14 +29,14 @@ static bool add_outputs(step *writer, void *argument)
     return true;
 }
 
-static bool matches_output(const memo_draft *draft, const char *pattern)
+static bool matches_output(memo_draft *draft, const char *pattern)
 {
     const char *const *const outputs = (const char *const *)draft->outputs.data;
-    const size_t count = strpbrk(pattern, "*?[") ? draft->outputs.size / sizeof *outputs : 0;
+    const size_t count = path_wildcard(pattern) ? draft->outputs.size / sizeof *outputs : 0;
     for (size_t i = 0; i < count; i++)
         if (!fnmatch(pattern, outputs[i], FNM_PATHNAME))
             return true;
-    return name_table_get(&draft->output_names, pattern) >= 0;
+    return name_table_get(&draft->output_names, path_unescape(&draft->pool, pattern)) >= 0;
 }
 
 /* A file that the job wrote itself is no input of the job's, and the next instance may replace it.

@@ -48,7 +48,7 @@ static bool prepare(partition *self, error *err)
 }
 
 /* The repository has no credentials, so they come from the step's own paths. */
-static batchrun_list with_credentials(step *body, batchrun_list files)
+static batchrun_list as_own_paths(step *body, batchrun_list files)
 {
     const batchrun_list own = body->in.settings.request.paths;
     const char **const paths = ARENA_NEW(&body->pool, const char *, files.count);
@@ -57,6 +57,8 @@ static batchrun_list with_credentials(step *body, batchrun_list files)
         for (size_t j = 0; j < own.count && url_is(paths[i]); j++)
             if (!j || !strcmp(url_shown(&body->pool, own.items[j]), files.items[i]))
                 paths[i] = url_restored(&body->pool, files.items[i], own.items[j]);
+        if (!url_is(paths[i]) || remote_takes_patterns(&body->in.settings.remote, paths[i]))
+            paths[i] = path_escape(&body->pool, paths[i], PATH_SPECIAL);
     }
     return (batchrun_list){paths, files.count};
 }
@@ -73,7 +75,7 @@ static void narrow_to_part(partition *self)
         run->partitions = self->part.count;
     }
     if (self->part.files.count)
-        body->in.settings.request.paths = with_credentials(body, self->part.files);
+        body->in.settings.request.paths = as_own_paths(body, self->part.files);
     else if (body->reads_bytes && number + 1 < self->part.count)
         body->in.settings.end = &self->part.end;
     if (!step_is_tasklet(body) && number + 1 < self->part.count)

@@ -1,5 +1,6 @@
 #include "engine/retry.h"
 
+#include "base/path.h"
 #include "engine/progress.h"
 #include "engine/worker.h"
 
@@ -17,13 +18,15 @@ bool retry_again(worker *self, tries *count)
 bool retry_can_reread(const step *self)
 {
     const batchrun_list paths = self->in.settings.request.paths;
-    for (size_t i = 0; i < paths.count; i++) {
+    arena pool = {0};
+    bool can = true;
+    for (size_t i = 0; can && i < paths.count; i++) {
+        const char *const path = path_unescape(&pool, paths.items[i]);
         struct stat file;
-        if (strcmp(paths.items[i], "-") == 0 ||
-            (stat(paths.items[i], &file) == 0 && !S_ISREG(file.st_mode)))
-            return false;
+        can = strcmp(path, "-") != 0 && (stat(path, &file) || S_ISREG(file.st_mode));
     }
-    return true;
+    arena_free(&pool);
+    return can;
 }
 
 bool retry_from_checkpoint(step *self, error *err)

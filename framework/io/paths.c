@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#define PATTERN_CHARACTERS "*?["
-
 /* A pattern may match very many files, so each is looked at once, and so is each protected one. */
 typedef struct {
     arena *pool;
@@ -50,17 +48,10 @@ static const char *escape_existing_folders(arena *pool, const char *pattern)
 {
     struct stat found;
     const char *folder = path_folder(pool, pattern);
-    while (folder[1] && stat(folder, &found))
+    while (folder[1] && stat(path_unescape(pool, folder), &found))
         folder = path_folder(pool, folder);
-    const size_t literal = strlen(folder);
-    char *const escaped = arena_array(pool, 2, strlen(pattern) + 1);
-    char *end = escaped;
-    for (size_t i = 0; pattern[i]; i++) {
-        if (i < literal && strchr(PATTERN_CHARACTERS "\\", pattern[i]))
-            *end++ = '\\';
-        *end++ = pattern[i];
-    }
-    return escaped;
+    return arena_format(pool, "%s%s", path_escape(pool, path_unescape(pool, folder), PATH_SPECIAL),
+                        pattern + strlen(folder));
 }
 
 static void add_path(search *self, const char *path, const struct stat *found)
@@ -130,16 +121,17 @@ static bool add_matches(search *self, const char *pattern, error *err)
 
 static bool add_files(search *self, const char *pattern, error *err)
 {
+    const char *const path = path_unescape(self->pool, pattern);
     struct stat found = {0};
-    if (strcmp(pattern, "-") != 0 && stat(pattern, &found)) {
+    if (strcmp(path, "-") != 0 && stat(path, &found)) {
         const int code = errno;
-        if (code == ENOENT && strpbrk(pattern, PATTERN_CHARACTERS))
+        if (code == ENOENT && path_wildcard(pattern))
             return refuse_double_star(pattern, err) && add_matches(self, pattern, err);
         self->missing = code == ENOENT;
-        return error_system(err, code, "cannot read %s", pattern);
+        return error_system(err, code, "cannot read %s", path);
     }
-    add_path(self, pattern, &found);
-    return paths_check_unprotected(pattern, self->protected, err);
+    add_path(self, path, &found);
+    return paths_check_unprotected(path, self->protected, err);
 }
 
 static bool add_objects(search *self, const char *pattern, const remote_settings *remote,

@@ -42,6 +42,13 @@ bool remote_check_workdir(const remote_settings *settings, const char *url, erro
     return error_hint(err, "name a folder, or s3://BUCKET/PREFIX without *, ?, [, \\ or @");
 }
 
+bool remote_takes_patterns(const remote_settings *settings, const char *url)
+{
+    error unknown;
+    const batchrun_source *const source = remote_source_of(settings, url, &unknown);
+    return source && source->list;
+}
+
 size_t remote_memory(const remote_settings *settings, const char *url)
 {
     error unknown;

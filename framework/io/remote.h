@@ -57,3 +57,5 @@ bool remote_link_failure(const remote_link *link, const char *verb, const char *
 /* Adds the URLs that a pattern names to `list`, an array of pointers, in byte order. */
 bool remote_list(arena *pool, const remote_settings *settings, const char *pattern, buffer *list,
                  error *err);
+/* Whether a URL of this kind can be a pattern. Any other has no escapes. */
+bool remote_takes_patterns(const remote_settings *settings, const char *url);

@@ -193,9 +193,19 @@ static const char *look_up(binder *bind, source_place place, const char *name)
     return NULL;
 }
 
+static const char *look_up_in_pattern(binder *bind, source_place place, const char *name)
+{
+    const ptrdiff_t index = name_table_get(bind->job->param_names, name);
+    if (index >= 0)
+        return bind->patterns[index];
+    const char *const value = look_up(bind, place, name);
+    return value ? path_escape(bind->pool, value, PATH_SPECIAL) : NULL;
+}
+
 static bool add_reference(binder *bind, source_place place, batchrun_slice name, buffer *out)
 {
-    const char *value = look_up(bind, place, arena_copy(bind->pool, name.data, name.size));
+    const char *value = (bind->patterns ? look_up_in_pattern : look_up)(
+        bind, place, arena_copy(bind->pool, name.data, name.size));
     if (!value)
         return false;
     const size_t size = bind->produced > BINDER_MAX_TEXT ? 0 : strlen(value);

@@ -22,6 +22,7 @@ typedef struct {
     bool masking;          /* a secret parameter gives its mask, and a result its name */
     bool in_step;          /* other steps' results may be named */
     size_t step;           /* the index of the step being bound */
+    param_values patterns; /* if set, what the parameters give; other references are escaped */
 
     bool incomplete;        /* some value was not known */
     bool per_instance;      /* some value differs from one instance to the next */

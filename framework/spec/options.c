@@ -8,6 +8,7 @@
 #include "base/url.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
+#include "spec/pattern.h"
 #include "spec/plugins.h"
 #include "spec/value.h"
 
@@ -49,11 +50,13 @@ static bound_value store_text(binder *bind, const batchrun_option *option, const
                               const char *text, void *field)
 {
     value_origin origin = {option->name, value->place, bind->file->folder,
-                           bind->secret || bind->used_secret};
+                           .secret = bind->secret || bind->used_secret};
     if (text != value->text && !bind->secret)
         origin.what = arena_format(bind->pool, "%s, from %s", option->name,
                                    diagnostic_quote(bind->pool, value->text));
     const char *spelled = value_parse(bind->pool, option, text, origin, field, bind->found);
+    if (spelled && option->type == BATCHRUN_PATHS)
+        *(const char **)field = pattern_bind(bind, value, spelled);
     if (spelled && (bind->used_secret || bind->used_result))
         spelled = binder_masked_text(bind, value);
     if (!spelled)

@@ -55,7 +55,8 @@ static const char *parse_param(binder *bind, const param_spec *param, const char
     if (!*text)
         return "";
     const value_origin origin = {arena_format(bind->pool, "parameter %s", param->name), place,
-                                 place.file ? bind->file->folder : from.here, param->secret};
+                                 place.file ? bind->file->folder : from.here,
+                                 .secret = param->secret};
     if (param->date)
         return parse_date(bind->pool, text, origin, from, bind->found);
     const batchrun_option option = {.type = param->type,
@@ -92,7 +93,7 @@ static const char *file_path(binder *bind, const param_spec *param)
     const char *const text = key_text(bind, param, param->file_node, "file");
     if (!binder_expect_no_secret(bind, param->file_node, "file") || !text)
         return NULL;
-    const value_origin origin = {"file", param->file_node->place, bind->file->folder, false};
+    const value_origin origin = {"file", param->file_node->place, .folder = bind->file->folder};
     return value_parse(bind->pool, &(batchrun_option){.type = BATCHRUN_PATH}, text, origin, NULL,
                        bind->found);
 }

@@ -8,6 +8,7 @@
 #include "spec/nearest.h"
 #include "spec/outline.h"
 #include "spec/params.h"
+#include "spec/pattern.h"
 #include "spec/plugins.h"
 #include "spec/scalar.h"
 #include "spec/schedule.h"
@@ -102,6 +103,9 @@ bool spec_bind_job(arena *pool, const job_spec *job, const bind_scope *scope,
     const size_t mistakes = found->count;
     binder bind = binder_for_job(pool, job, scope, found);
     *settings = bind_job(&bind).settings;
+    if (settings->each.pattern)
+        settings->each.pattern = pattern_bind(&bind, node_get(node_get(job->node, "each"), "path"),
+                                              settings->each.pattern);
     if (job->file->adjuster->workdir)
         settings->workdir = job->file->adjuster->workdir;
     return found->count == mistakes;

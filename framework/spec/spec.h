@@ -168,6 +168,7 @@ typedef struct {
     /* A result of the step with this index, or NULL if it has none. NULL while none is known. */
     const char *(*result)(const void *flow, arena *pool, size_t step, const char *key);
     const void *flow;
+    param_values patterns; /* from `spec_nested_patterns`, or NULL */
 } bind_scope;
 
 typedef struct {
@@ -260,6 +261,10 @@ bool spec_bind_step(arena *pool, const job_spec *job, size_t index, const bind_s
 /* The parameters of the job that a step runs. `now` is as in param_origin. */
 bool spec_nested_params(arena *pool, const step_spec *step, const step_plan *plan, int64_t now,
                         param_values *values, diagnostics *found);
+
+/* The paths that a step gives to the job that it runs, as patterns; NULL for the other `values`. */
+param_values spec_nested_patterns(arena *pool, const job_spec *job, size_t index,
+                                  const bind_scope *scope, param_values values);
 
 /* Whether a state of this name is on a database server. Such a name may hold a password. */
 bool spec_state_is_url(const char *text);

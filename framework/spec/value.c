@@ -96,6 +96,13 @@ static const char *parse_number(const typed_text *typed, double *value)
     return scalar_spell_number(typed->pool, *value);
 }
 
+static const char *path_from(const typed_text *typed, const char *folder, const char *path)
+{
+    if (typed->origin.pattern)
+        folder = path_escape(typed->pool, folder, PATH_SPECIAL);
+    return path_absolute(typed->pool, folder, path);
+}
+
 /* No shell has seen a path in a job file, and not every shell expands the ~ in name=~/file. */
 static const char *parse_path(const typed_text *typed)
 {
@@ -104,11 +111,11 @@ static const char *parse_path(const typed_text *typed)
     if (url_is(typed->text))
         return typed->text;
     if (strncmp(typed->text, "~/", 2) != 0)
-        return path_absolute(typed->pool, typed->origin.folder, typed->text);
+        return path_from(typed, typed->origin.folder, typed->text);
     const char *home = getenv("HOME");
     if (!home || *home != '/')
         return refuse(typed, "set HOME, or write the whole path", "needs a home folder");
-    return path_absolute(typed->pool, home, arena_format(typed->pool, ".%s", typed->text + 1));
+    return path_from(typed, home, arena_format(typed->pool, ".%s", typed->text + 1));
 }
 
 const char *value_parse(arena *pool, const batchrun_option *option, const char *text,

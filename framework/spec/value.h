@@ -10,6 +10,7 @@ typedef struct {
     source_place place; /* of the text */
     const char *folder; /* where a relative path starts */
     bool secret;        /* no message may quote the text */
+    bool pattern;       /* a path is a pattern, so the folder put before it is escaped */
 } value_origin;
 
 /* Reports `WHAT: "TEXT" COMPLAINT`, and returns NULL. */

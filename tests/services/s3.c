@@ -27,6 +27,19 @@ TEST(keys_with_any_characters_are_signed_rightly)
     }
 }
 
+TEST(text_in_a_key_is_no_wildcard)
+{
+    write_text("store/bucket/[a]1", "wanted\n");
+    write_text("store/bucket/a1", "other\n");
+    service_s3(false);
+    write_text("job.yaml", "jobs: {j: {params: {v: {}}, steps: [{name: s, reader: {type: lines, "
+                           "path: ['s3://bucket/${v}*', 's3://bucket/${v}1']}, "
+                           "writer: {type: lines, path: out}}]}}");
+    assert_exit(RUN("job.yaml", "j", "v=[a]"), 0);
+    assert_file_text("out", "wanted\nwanted\n");
+    assert_exit_saying(RUN("job.yaml", "j", "v=?"), 1, "no file matches");
+}
+
 TEST(an_empty_object_has_no_records)
 {
     write_text("in.txt", "");
@@ -98,6 +111,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(keys_with_any_characters_are_signed_rightly),
         SCRATCH_TEST(an_empty_object_has_no_records),
+        SCRATCH_TEST(text_in_a_key_is_no_wildcard),
         SCRATCH_TEST(a_pattern_is_listed_page_by_page_and_read_in_order),
         SCRATCH_TEST(a_large_output_goes_up_in_parts_and_comes_back_over_tls),
         SCRATCH_TEST(compressed_and_rolled_outputs_are_uploaded_too),

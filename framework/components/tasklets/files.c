@@ -116,7 +116,7 @@ static bool save(batchrun_context *context)
     return true;
 }
 
-static bool add_to_list(batchrun_context *context, void *pattern, const char *path)
+static bool add_to_list(batchrun_context *context, void *spelled, const char *path)
 {
     files_state *const self = context->state;
     uint64_t identity = 0;
@@ -126,19 +126,20 @@ static bool add_to_list(batchrun_context *context, void *pattern, const char *pa
     pack_text(&self->list, path);
     pack_number(&self->list, identity);
     self->count++;
-    self->into_folder |= strcmp(path, *(const char **)pattern) != 0;
+    self->into_folder |= strcmp(path, *(const char **)spelled) != 0;
     return true;
 }
 
-static bool list_matches(batchrun_context *context, const char *pattern)
+static bool list_matches(batchrun_context *context, arena *pool, const char *pattern)
 {
     const files_state *const self = context->state;
     const uint64_t before = self->count;
-    return context->host->visit_files(context, pattern, add_to_list, (void *)&pattern) &&
+    const char *spelled = path_unescape(pool, pattern);
+    return context->host->visit_files(context, pattern, add_to_list, (void *)&spelled) &&
            (self->count > before || self->optional || self->remove.count ||
             context->host->fail(context, BATCHRUN_FATAL,
                                 "check the path, or set optional: true if it may be missing",
-                                "there is no file %s", pattern));
+                                "there is no file %s", spelled));
 }
 
 /* With `overwrite`, the second of two such files would destroy the first. */
@@ -172,12 +173,12 @@ static bool means_folder(const files_state *self)
            !strchr(path_name(self->to), '.');
 }
 
-static bool make_list(batchrun_context *context)
+static bool make_list(batchrun_context *context, arena *pool)
 {
     files_state *const self = context->state;
     self->into_folder = self->to && means_folder(self);
     for (size_t i = 0; i < self->sources.count; i++)
-        if (!list_matches(context, self->sources.items[i]))
+        if (!list_matches(context, pool, self->sources.items[i]))
             return false;
     self->listed = !self->overwrite || check_distinct_names(context);
     return self->listed;
@@ -190,9 +191,11 @@ static bool ignore_file(batchrun_context *context, void *argument, const char *p
 }
 
 /* The host fails if it is asked to visit the job repository. */
-static bool check_target(batchrun_context *context, const char *target)
+static bool check_target(batchrun_context *context, arena *pool, const char *target)
 {
-    return access(target, F_OK) || context->host->visit_files(context, target, ignore_file, NULL);
+    return access(target, F_OK) ||
+           context->host->visit_files(context, path_escape(pool, target, PATH_SPECIAL), ignore_file,
+                                      NULL);
 }
 
 static bool handle_file(batchrun_context *context, arena *pool, const char *path,
@@ -211,7 +214,7 @@ static bool handle_file(batchrun_context *context, arena *pool, const char *path
     const transfer job = {
         path, self->into_folder ? path_absolute(pool, self->to, path_name(path)) : self->to,
         self->move.count != 0, self->overwrite, context};
-    return check_target(context, job.target) &&
+    return check_target(context, pool, job.target) &&
            (transfer_file(&job, &err) || component_fail(context, &err));
 }
 
@@ -263,7 +266,7 @@ static bool call(batchrun_context *context, bool *finished)
     const bool ok = self->wait.count
                         ? files_wait(context, self->wait, self->quiet, self->timeout, &self->count)
                     : self->listed ? handle_some(context, &pool)
-                                   : make_list(context);
+                                   : make_list(context, &pool);
     arena_free(&pool);
     *finished = ok && self->ahead == self->list.size;
     return ok;

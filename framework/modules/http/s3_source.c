@@ -1,11 +1,11 @@
 /* s3:// as a source of bytes and as an output. */
+#include "base/path.h"
 #include "modules/http/download.h"
 #include "modules/http/http.h"
 #include "modules/http/s3_request.h"
 
 #include <fnmatch.h>
 
-#define PATTERN_CHARACTERS "*?["
 #define MARK_HEADER "x-amz-meta-batchrun-output"
 
 /* One request to the store, whose reply is a short text. */
@@ -94,6 +94,7 @@ static bool read_object(batchrun_connection *connection, const batchrun_object *
 typedef struct {
     arena pool, *page_pool;
     s3_name pattern;
+    const char *spelled; /* its key without escapes */
     buffer urls;
     bool exact;        /* a key is spelled like the pattern */
     const char *token; /* of the next page, or "" */
@@ -105,7 +106,7 @@ static void note_key(listing *self, const char *key)
 {
     if (!*key || key[strlen(key) - 1] == '/')
         return;
-    self->exact |= !strcmp(key, self->pattern.key);
+    self->exact |= !strcmp(key, self->spelled);
     if (fnmatch(self->pattern.key, key, FNM_PATHNAME | FNM_PERIOD) != 0)
         return;
     const char *const url = arena_format(&self->pool, "s3://%s/%s", self->pattern.bucket, key);
@@ -127,11 +128,11 @@ static void note_entry(void *argument, const char *element, const char *text)
 static const char *page_query(arena *pool, const listing *self)
 {
     const char *const key = self->pattern.key;
-    const size_t literal = strcspn(key, PATTERN_CHARACTERS "\\");
+    const size_t literal = (size_t)((path_wildcard(key) ?: key) - key);
     return arena_format(pool, "%s%s%s%sencoding-type=url&list-type=2&prefix=%s",
                         *self->token ? "continuation-token=" : "", s3_escape(pool, self->token),
                         *self->token ? "&" : "", strchr(key + literal, '/') ? "" : "delimiter=%2F&",
-                        s3_escape(pool, arena_copy(pool, key, literal)));
+                        s3_escape(pool, path_unescape(pool, arena_copy(pool, key, literal))));
 }
 
 static bool list_page(batchrun_connection *connection, listing *self)
@@ -153,13 +154,15 @@ static bool list_page(batchrun_connection *connection, listing *self)
 /* As with files, a name that exists is never a pattern. */
 static bool list_objects(batchrun_connection *connection, const char *pattern)
 {
-    listing self = {.token = "", .more = strpbrk(pattern, PATTERN_CHARACTERS) != NULL};
+    listing self = {.token = "", .more = path_wildcard(pattern) != NULL};
     error err;
     self.exact = !self.more;
     bool ok = s3_parse(&self.pool, pattern, &self.pattern, &err) || download_fail(connection, &err);
+    self.spelled = ok ? path_unescape(&self.pool, self.pattern.key) : "";
+    const char *const url = path_unescape(&self.pool, pattern);
     while (ok && self.more)
         ok = list_page(connection, &self);
-    ok = ok && (self.exact ? connection->deliver(connection, pattern, strlen(pattern) + 1)
+    ok = ok && (self.exact ? connection->deliver(connection, url, strlen(url) + 1)
                            : connection->deliver(connection, self.urls.data, self.urls.size));
     buffer_free(&self.urls);
     arena_free(&self.pool);

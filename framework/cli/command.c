@@ -51,9 +51,20 @@ static bool load_job(const command *chosen, batchrun_list *words, invocation *ca
     return !needed || refuse_without_job(call);
 }
 
-/* One step's mistake does not hide what the components of the others have to say. */
-static bool load_file(invocation *call, const char *path)
+static void check_arguments(const command *chosen, batchrun_list words, invocation *call)
 {
+    if (chosen->job == JOB_NONE || !load_job(chosen, &words, call) || !call->job ||
+        !call->job->params_sound || !chosen->takes_settings)
+        return;
+    param_values unused = NULL;
+    (chosen == &run_command ? spec_resolve_folder_params : spec_given_params)(
+        &call->pool, call->job, words, launch_origin(call->here, NULL), &unused, &call->found);
+}
+
+/* A mistake in the file hides neither what its components have to say, nor one in the arguments. */
+static bool load_file(const command *chosen, batchrun_list *words, invocation *call)
+{
+    const char *const path = take_word(words);
     if (spec_load_from(&call->pool, path, call->source, call->here, &command_registry, &call->file,
                        &call->found))
         return true;
@@ -62,6 +73,8 @@ static bool load_file(invocation *call, const char *path)
         job_check(job, spec_default_params(&call->pool, job), &call->found);
     }
     diagnostics_sort(&call->found);
+    if (call->file)
+        check_arguments(chosen, *words, call);
     return false;
 }
 
@@ -108,7 +121,7 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
     }
     if (!words.count)
         return command_refuse_usage(chosen, call, "no job file was named");
-    if (!load_file(call, take_word(&words)) || !load_job(chosen, &words, call))
+    if (!load_file(chosen, &words, call) || !load_job(chosen, &words, call))
         return false;
     call->settings = words;
     return !words.count || chosen->takes_settings || refuse_word(chosen, call, words.items[0]);
@@ -127,9 +140,9 @@ param_origin command_origin(const invocation *call)
 
 bool command_resolve(invocation *call, param_origin origin, param_values *params)
 {
-    return spec_resolve_params(&call->pool, call->job, call->settings, origin, params,
-                               &call->found) &&
-           job_check(call->job, *params, &call->found);
+    const bool resolved =
+        spec_resolve_params(&call->pool, call->job, call->settings, origin, params, &call->found);
+    return job_check(call->job, *params, &call->found) && resolved;
 }
 
 const char *command_state_path(invocation *call)

@@ -31,10 +31,9 @@ param_origin launch_origin(const char *here, const job_spec *job)
 bool launch_resolve(const job_spec *job, batchrun_list settings, param_origin origin, bool fresh,
                     param_values *params, diagnostics *found)
 {
-    if (!(job->each ? spec_resolve_folder_params : spec_resolve_params)(found->pool, job, settings,
-                                                                        origin, params, found))
-        return false;
-    if (fresh && job->each && !(*params)[job->each - job->params])
+    const bool resolved = (job->each ? spec_resolve_folder_params : spec_resolve_params)(
+        found->pool, job, settings, origin, params, found);
+    if (resolved && fresh && job->each && !(*params)[job->each - job->params])
         diagnostics_add(found, (source_place){0},
                         arena_format(found->pool, "name one file, with %s=PATH", job->each->name),
                         "--fresh would run every file of the drop folder again");

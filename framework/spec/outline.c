@@ -117,8 +117,9 @@ static void name_step(binder *bind, name_table *names, const step_spec *steps, s
                         diagnostic_quote(bind->pool, name->text));
 }
 
-void outline_load(arena *pool, job_spec *job, const node *declared, diagnostics *found)
+bool outline_load(arena *pool, job_spec *job, const node *declared, diagnostics *found)
 {
+    const size_t mistakes = found->count;
     buffer listed = {0};
     list_steps(&listed, declared, -1, found);
     job->step_count = count_of(&listed);
@@ -132,10 +133,10 @@ void outline_load(arena *pool, job_spec *job, const node *declared, diagnostics 
         name_step(&bind, names, steps, i);
     job->steps = steps;
     job->step_names = names;
-    const size_t mistakes = found->count;
+    const bool sound = found->count == mistakes;
     steps_check(pool, job, found);
     routes_load(pool, job, steps, found);
-    job->step_mistakes = found->count - mistakes;
+    return sound;
 }
 
 /* ---- Jobs as steps ---- */

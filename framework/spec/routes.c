@@ -111,16 +111,15 @@ static const char *read_target(arena *pool, const job_spec *job, const node *val
     return ROUTE_END;
 }
 
-static void read_routes(arena *pool, const job_spec *job, step_spec *step, diagnostics *found)
+/* Returns whether it is clear which outcomes have a route. */
+static bool read_routes(arena *pool, const job_spec *job, step_spec *step, diagnostics *found)
 {
     const node *const on = node_get(step->node, "on");
     if (node_is_null(on) || !node_expect(on, NODE_MAPPING, "on", found))
-        return;
-    if (step->parent >= 0) {
-        diagnostics_add(found, on->place, "put `on` on the group",
-                        "a step inside a parallel group cannot have routes");
-        return;
-    }
+        return node_is_null(on);
+    if (step->parent >= 0)
+        return diagnostics_add(found, on->place, "put `on` on the group",
+                               "a step inside a parallel group cannot have routes");
     step_route *const routes = ARENA_NEW(pool, step_route, on->count);
     step->routes = routes;
     for (size_t i = 0; i < on->count; i++) {
@@ -131,6 +130,7 @@ static void read_routes(arena *pool, const job_spec *job, step_spec *step, diagn
         routes[step->route_count++] =
             (step_route){outcome, read_target(pool, job, on->entries[i].value, found)};
     }
+    return !routes_target(step, "");
 }
 
 /* ---- The graph ---- */
@@ -196,13 +196,18 @@ static void explore(arena *pool, const job_spec *job, step_spec *steps, visit_st
 void routes_load(arena *pool, const job_spec *job, step_spec *steps, diagnostics *found)
 {
     const size_t mistakes = found->count;
+    bool clear = job->step_count > 0;
     for (size_t i = 0; i < job->step_count; i++)
-        read_routes(pool, job, &steps[i], found);
-    if (found->count != mistakes || !job->step_count)
+        clear &= read_routes(pool, job, &steps[i], found);
+    if (!clear)
         return;
+    const bool complete = found->count == mistakes;
     visit_state *const states = ARENA_NEW(pool, visit_state, job->step_count);
     explore(pool, job, steps, states, found);
-    for (size_t i = 0; i < job->step_count; i = steps[i].end)
+    /* A wrong target leaves the cycles of the others as they are, but may be meant for any step. */
+    for (size_t i = 0; !complete && i < job->step_count; i++)
+        steps[i].rank = 0;
+    for (size_t i = 0; complete && i < job->step_count; i = steps[i].end)
         if (states[i] == UNSEEN)
             diagnostics_add(found, steps[i].node->place, "route to it, or remove it",
                             "step \"%s\" can never be reached", steps[i].name);

@@ -111,22 +111,25 @@ bool spec_bind_job(arena *pool, const job_spec *job, const bind_scope *scope,
     return found->count == mistakes;
 }
 
-static void load_job(arena *pool, const spec_file *file, node_entry entry, job_spec *job,
+/* Returns whether its outline is sound. */
+static bool load_job(arena *pool, const spec_file *file, node_entry entry, job_spec *job,
                      diagnostics *found)
 {
     *job = (job_spec){.file = file, .name = entry.key->text, .node = entry.value};
+    const size_t mistakes = found->count;
     params_load(pool, job, node_get(job->node, "params"), found);
+    const bool declared_well = found->count == mistakes;
     binder bind = binder_for_job(pool, job, NULL, found);
     binder_expect_name(&bind, entry.key, "job");
     const job_keys keys = bind_job(&bind);
+    job->params_sound = job->params ? declared_well : found->count == mistakes;
     job->overlap = keys.overlap ? keys.overlap->text : NULL;
     job->description = keys.description ? keys.description->text : NULL;
     if (keys.each_param)
         each_load(pool, job, keys.each_param, found);
     if (keys.schedule)
         job->schedule = spec_load_schedule(pool, job, keys.schedule, found);
-    if (keys.steps)
-        outline_load(pool, job, keys.steps, found);
+    return keys.steps && outline_load(pool, job, keys.steps, found);
 }
 
 static void load_jobs(arena *pool, spec_file *file, const node *declared, diagnostics *found)
@@ -136,11 +139,14 @@ static void load_jobs(arena *pool, spec_file *file, const node *declared, diagno
     if (!declared->count)
         diagnostics_add(found, declared->place, "add a job", "the file has no jobs");
     job_spec *jobs = ARENA_NEW(pool, job_spec, declared->count);
+    bool sound = true;
     for (size_t i = 0; i < declared->count; i++)
-        load_job(pool, file, declared->entries[i], &jobs[i], found);
+        sound &= load_job(pool, file, declared->entries[i], &jobs[i], found);
     file->jobs = jobs;
     file->job_count = declared->count;
+    const size_t mistakes = found->count;
     outline_link(pool, file, found);
+    file->outlined = sound && found->count == mistakes;
 }
 
 /* Such keys are a place for anchors. */
@@ -246,10 +252,7 @@ bool spec_load_from(arena *pool, const char *path, const char *source, const cha
     if (root)
         load_root(pool, loaded, root, here, found);
     diagnostics_sort(found);
-    size_t in_steps = 0;
-    for (size_t i = 0; i < loaded->job_count; i++)
-        in_steps += loaded->jobs[i].step_mistakes;
-    *file = found->count == mistakes + in_steps ? loaded : NULL;
+    *file = loaded->outlined || found->count == mistakes ? loaded : NULL;
     return found->count == mistakes;
 }
 

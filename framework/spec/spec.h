@@ -87,7 +87,7 @@ typedef struct job_spec {
     const struct name_table *param_names; /* to indexes */
     const struct name_table *step_names;
     const struct node *node;
-    size_t step_mistakes; /* in the keys and routes of its steps; they leave its outline sound */
+    bool params_sound; /* no mistake in the file can have changed which parameters it takes */
 } job_spec;
 
 typedef enum { LOG_TEXT, LOG_JSON } log_format;
@@ -112,10 +112,11 @@ typedef struct spec_file {
     struct step_adjuster *adjuster;     /* zeros, unless the caller fills it in */
     const job_spec *jobs;
     size_t job_count;
+    bool outlined; /* it is known which steps each job has, and which jobs they run */
 } spec_file;
 
 /* `here` is the current folder. The registry must outlive the result. After a failure
- * `*file` is NULL, unless all mistakes are `step_mistakes`: then it can be checked for more. */
+ * `*file` is NULL, unless the outline of its jobs is sound: then it can be checked for more. */
 bool spec_load(arena *pool, const char *path, const char *here, const component_registry *registry,
                const spec_file **file, diagnostics *found);
 /* The same, but the text is read from the absolute path `source`, unless that is NULL. */

@@ -205,6 +205,34 @@ TEST(mistakes_of_different_kinds_are_listed_at_once_and_each_once)
     assert_only_files(LIST("bad.yaml"));
 }
 
+#define BAD_STEP "{name: a, when: 'nope > 1', tasklet: {type: command, run: [touch, ran]}"
+
+TEST(no_mistake_hides_another_or_brings_a_false_one)
+{
+    const struct {
+        const char *keys, *argument;
+        const char *const *mistakes;
+    } cases[] = {
+        {"memory: lots, descripton: x, params: {n: {type: int}, m: {}}, steps: [" BAD_STEP "}]",
+         "n=x", LIST("\"lots\"", "\"descripton\"", "nope", "\"x\" is not an int", "m is missing")},
+        {"params: {n: {type: int}}, steps: [" BAD_STEP "}]", "n=x", LIST("nope", "not an int")},
+        {"parms: {n: {}}, steps: [" BAD_STEP "}]", "n=1", LIST("\"parms\"", "nope")},
+        {"params: {n: {}, m: {defualt: 1}}, steps: [" BAD_STEP "}]", "n=1",
+         LIST("\"defualt\"", "nope")},
+        {"steps: [" BAD_STEP ", on: {FAILED: nowhere, COMPLETED: a}},"
+         " {name: b, tasklet: {type: files, remove: '${steps.a.read}'}}]",
+         "n=1", LIST("nope", "\"nowhere\"", "cycle", "no parameter \"n\"")},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        write_text("bad.yaml", text_format("jobs: {j: {%s}}", cases[i].keys));
+        const char *const said = assert_exit(RUN("bad.yaml", "j", cases[i].argument), 2).err;
+        for (const char *const *mistake = cases[i].mistakes; *mistake; mistake++)
+            assert_contains(said, *mistake);
+        assert_int_equal(text_count(said, "batchrun: "), list_length(cases[i].mistakes));
+    }
+    assert_only_files(LIST("bad.yaml"));
+}
+
 TEST(max_age_needs_a_success_that_is_recent_enough)
 {
     prepare();
@@ -240,6 +268,7 @@ int main(void)
         SCRATCH_TEST(a_terminal_shows_a_bar_and_then_a_summary),
         SCRATCH_TEST(quiet_silences_a_terminal),
         SCRATCH_TEST(mistakes_of_different_kinds_are_listed_at_once_and_each_once),
+        SCRATCH_TEST(no_mistake_hides_another_or_brings_a_false_one),
         SCRATCH_TEST(max_age_needs_a_success_that_is_recent_enough),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

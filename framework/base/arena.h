@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-typedef struct {
+typedef struct arena {
     struct arena_block *blocks; /* the newest first */
     size_t used;                /* of the newest */
 } arena;

@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include "base/arena.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
@@ -14,4 +15,11 @@ void buffer_free(buffer *bytes)
 {
     free(bytes->data);
     *bytes = (buffer){0};
+}
+
+void *buffer_keep(buffer *bytes, arena *pool)
+{
+    char *const kept = arena_copy(pool, bytes->data, bytes->size);
+    buffer_free(bytes);
+    return kept;
 }

@@ -1,6 +1,7 @@
 #include "base/calendar.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -39,7 +40,8 @@ calendar_zone calendar_enter_zone(const char *zone_name)
     const char *const set = zone_name ? getenv("TZ") : NULL;
     if (!zone_name || (set && !strcmp(set, zone_name)))
         return (calendar_zone){0};
-    const calendar_zone zone = {.entered = true, .outer = set ? strdup(set) : NULL};
+    const calendar_zone zone = {.entered = true,
+                                .outer = set ? memory_required(strdup(set)) : NULL};
     use_zone(zone_name);
     return zone;
 }

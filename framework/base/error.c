@@ -103,6 +103,6 @@ bool error_wrap(error *err, const char *format, ...)
 
 bool error_in_step(error *err, const char *step)
 {
-    (void)snprintf(err->step, sizeof err->step, "%s", step ? step : "");
+    (void)snprintf(err->step, sizeof err->step, "%s", step ?: "");
     return false;
 }

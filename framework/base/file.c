@@ -45,6 +45,18 @@ bool file_sync(int fd, const char *path, error *err)
     return fsync(fd) == 0 || error_system(err, errno, "cannot sync %s", path);
 }
 
+bool file_remove(const char *path, error *err)
+{
+    return unlink(path) == 0 || errno == ENOENT || errno == ENOTDIR ||
+           error_system(err, errno, "cannot remove %s", path);
+}
+
+void file_close(int fd)
+{
+    if (fd >= 0)
+        close(fd);
+}
+
 bool folder_sync(const char *path, error *err)
 {
     const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -14,6 +14,11 @@ bool file_read_at(int fd, const char *path, void *data, size_t size, uint64_t of
 bool file_write(int fd, const char *path, const void *data, size_t size, error *err);
 /* A failure is final: the kernel may have dropped the data, and a second try would not say so. */
 bool file_sync(int fd, const char *path, error *err);
+/* A file that is gone already is no failure. */
+bool file_remove(const char *path, error *err);
+/* Accepts -1. */
+void file_close(int fd);
+
 /* Makes the folder's list of names durable. */
 bool folder_sync(const char *path, error *err);
 /* Makes an absolute folder and its missing parents, durably. Only the last one gets `mode`. */

@@ -27,6 +27,14 @@ json_t *json_from_text(const char *text)
     return json_from_bytes(text, text ? strlen(text) : 0);
 }
 
+json_t *json_from_texts(const char *const *texts)
+{
+    json_t *const list = texts ? json_array() : json_null();
+    for (; texts && *texts; texts++)
+        json_array_append_new(list, json_from_text(*texts));
+    return list;
+}
+
 /* Adds nothing unless all of the text is printable ASCII. */
 static bool add_plain(buffer *out, const char *data, size_t size)
 {

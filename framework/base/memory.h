@@ -19,7 +19,7 @@ static inline size_t size_max(size_t a, size_t b)
     return a > b ? a : b;
 }
 
-/* The result of an allocation, with its own type, unless it is NULL. */
+/* The result of an allocation, which ends the process if it is NULL. */
 #define memory_required(allocated) ((allocated) ?: (abort(), NULL))
 
 /* calloc and realloc that never return NULL. Release with free. */

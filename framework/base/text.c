@@ -93,7 +93,7 @@ batchrun_slice text_mend_utf8(cpu_level level, batchrun_slice text, buffer *room
     /* The kernel reads to the end each time, which would be quadratic. */
     for (room->size = 0; valid < text.size; valid = text_valid_utf8(CPU_PORTABLE, text)) {
         buffer_add(room, text.data, valid);
-        buffer_add(room, TEXT_REPLACEMENT, strlen(TEXT_REPLACEMENT));
+        buffer_add_text(room, TEXT_REPLACEMENT);
         text = (batchrun_slice){text.data + valid + 1, text.size - valid - 1};
     }
     buffer_add(room, text.data, text.size);

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/slice.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -55,11 +56,6 @@ static batchrun_slice between(const char *start, const char *end)
     return (batchrun_slice){start, (size_t)(end - start)};
 }
 
-static bool same(batchrun_slice a, batchrun_slice b)
-{
-    return a.size == b.size && !memcmp(a.data, b.data, a.size);
-}
-
 static bool is_secret(arena *pool, batchrun_slice name)
 {
     const char *const text = arena_copy(pool, name.data, name.size);
@@ -83,9 +79,9 @@ static const char *next_pair(const char *pair)
 static batchrun_slice value_in(const char *query, batchrun_slice name)
 {
     for (const char *pair = query; *pair; pair = next_pair(pair))
-        if (same(name_of(pair), name) && pair[1 + name.size] == '=')
+        if (slice_equal(name_of(pair), name) && pair[1 + name.size] == '=')
             return between(pair + name.size + 2, next_pair(pair));
-    return (batchrun_slice){URL_MASK, strlen(URL_MASK)};
+    return slice_of(URL_MASK);
 }
 
 static void add(buffer *out, batchrun_slice text)
@@ -108,9 +104,7 @@ static const char *with_secrets(arena *pool, url_parts url, batchrun_slice user,
         if (replaced)
             add(&out, value_in(query, name));
     }
-    const char *const text = arena_copy(pool, out.data, out.size);
-    buffer_free(&out);
-    return text;
+    return buffer_keep(&out, pool);
 }
 
 /* Moves `*cursor` past one key=value pair of a connection string. False if none stands there. */
@@ -133,7 +127,7 @@ static bool next_setting(const char **cursor, batchrun_slice *name, batchrun_sli
 static bool is_among(batchrun_slice name, const char *const *names)
 {
     for (; *names; names++)
-        if (same(name, (batchrun_slice){*names, strlen(*names)}))
+        if (slice_equal(name, (batchrun_slice){*names, strlen(*names)}))
             return true;
     return false;
 }
@@ -183,8 +177,8 @@ const char *url_restored(arena *pool, const char *shown, const char *donor)
         return shown;
     const url_parts url = split(shown);
     const url_parts given = split(donor);
-    if (!same(between(url.scheme, url.user), between(given.scheme, given.user)) ||
-        !same(between(url.host, url.path), between(given.host, given.path)))
+    if (!slice_equal(between(url.scheme, url.user), between(given.scheme, given.user)) ||
+        !slice_equal(between(url.host, url.path), between(given.host, given.path)))
         return shown;
     return with_secrets(pool, url, between(given.user, given.host), given.query);
 }

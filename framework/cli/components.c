@@ -25,17 +25,14 @@ static const char page_start[] =
 static json_t *options_json(const batchrun_option *options)
 {
     json_t *const list = json_array();
-    for (const batchrun_option *option = options; option && option->name; option++) {
-        json_t *const choices = option->choices ? json_array() : json_null();
-        for (const char *const *choice = option->choices; choice && *choice; choice++)
-            json_array_append_new(choices, json_from_text(*choice));
+    for (const batchrun_option *option = options; option && option->name; option++)
         json_array_append_new(
-            list, json_pack("{so ss sb so so so so}", "name", json_from_text(option->name), "type",
-                            type_names[option->type], "required", option->required, "default",
-                            json_from_text(option->fallback), "choices", choices, "help",
-                            json_from_text(option->help), "options",
-                            option->members ? options_json(option->members) : json_null()));
-    }
+            list,
+            json_pack("{so ss sb so so so so}", "name", json_from_text(option->name), "type",
+                      type_names[option->type], "required", option->required, "default",
+                      json_from_text(option->fallback), "choices", json_from_texts(option->choices),
+                      "help", json_from_text(option->help), "options",
+                      option->members ? options_json(option->members) : json_null()));
     return list;
 }
 
@@ -61,7 +58,7 @@ static const char *accepted_values(arena *pool, const batchrun_option *option, c
 
 static const char *help_of(const char *help)
 {
-    return help ? help : "";
+    return help ?: "";
 }
 
 static const char *option_heading(arena *pool, const char *name, const batchrun_option *option)

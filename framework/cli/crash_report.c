@@ -63,7 +63,7 @@ static const char *find_culprit(void)
 static void explain(const char *culprit, int number)
 {
     say(culprit ? "batchrun: the plugin " : "batchrun: the process");
-    say(culprit ? culprit : "");
+    say(culprit ?: "");
     say(culprit ? ", or something that it called, crashed with " : " crashed with ");
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
         say(crashes[i].number == number ? crashes[i].name : "");
@@ -120,7 +120,7 @@ void crash_report_watch_plugin(const char *path)
         if (strcmp(watched.paths[i], path) == 0)
             return;
     watched.paths = memory_resize((void *)watched.paths, watched.count + 1, sizeof(char *));
-    watched.paths[watched.count] = memcpy(memory_zeroed(strlen(path) + 1, 1), path, strlen(path));
+    watched.paths[watched.count] = memory_required(strdup(path));
     if (!watched.count++)
         install_handlers();
 }

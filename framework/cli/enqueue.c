@@ -1,6 +1,7 @@
 /* batchrun enqueue: adds one item to a queue, or one for each line of standard input. */
 
 #include "base/clock.h"
+#include "base/slice.h"
 #include "base/text.h"
 #include "cli/queues.h"
 #include "components/json/scanner.h"
@@ -13,7 +14,6 @@
 #include <unistd.h>
 
 #define READ_SIZE (256 * KIB)
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 /* What has been read is stored once the input pauses, and in any case this soon. */
 #define PAUSE_MILLISECONDS 5
 #define LONGEST_DELAY (250 * MILLISECOND)
@@ -71,9 +71,9 @@ static bool refuse_line(const json_fault *fault, batchrun_slice line, error *err
 
 static bool add_line(intake *self, batchrun_slice line, error *err)
 {
-    const size_t mark = strlen(BYTE_ORDER_MARK);
-    if (!self->line++ && line.size >= mark && !memcmp(line.data, BYTE_ORDER_MARK, mark))
-        line = (batchrun_slice){line.data + mark, line.size - mark};
+    const size_t mark = self->line++ ? 0 : slice_mark_size(line);
+
+    line = (batchrun_slice){line.data + mark, line.size - mark};
     while (line.size && json_is_space(line.data[line.size - 1]))
         line.size--;
     if (!line.size)
@@ -152,8 +152,7 @@ static bool add_input(intake *self, error *err)
 
 static batchrun_slice padded(arena *pool, const char *text)
 {
-    const size_t size = strlen(text);
-    return (batchrun_slice){arena_copy(pool, text, size), size};
+    return slice_of(arena_text(pool, text));
 }
 
 static const char *default_payload(arena *pool, const char *key)
@@ -170,7 +169,7 @@ static const char *default_payload(arena *pool, const char *key)
 static const char *add_words(intake *self, arena *pool, const char *key, const char *payload)
 {
     const batchrun_slice name = padded(pool, key);
-    const batchrun_slice text = padded(pool, payload ? payload : default_payload(pool, key));
+    const batchrun_slice text = padded(pool, payload ?: default_payload(pool, key));
     if (text_valid_utf8(self->level, name) < name.size ||
         text_valid_utf8(self->level, text) < text.size)
         return "the key and the payload must be UTF-8";
@@ -186,9 +185,7 @@ static bool add_all(invocation *call, intake *self, error *err)
     repository *const state = command_open_state(call, REPOSITORY_WRITE, err);
     const bool sound = state != NULL;
     repository_close(state);
-    return sound &&
-           queue_storage_open_at(call->file->registry->server, command_state_path(call), true,
-                                 &self->target.storage, err) &&
+    return sound && queues_open(call, true, &self->target.storage, err) &&
            (!self->field || add_input(self, err)) && store(self, err);
 }
 
@@ -211,7 +208,7 @@ static exit_code perform(invocation *call)
     const char *const third = words.count > 2 ? words.items[2] : NULL;
     intake self = {.target = queue_named(NULL, words.items[0]), .level = cpu_best_level()};
     if (!strcmp(words.items[1], "-"))
-        self.field = third ? third : "key";
+        self.field = third ?: "key";
     const char *const objection =
         self.field ? NULL : add_words(&self, &call->pool, words.items[1], third);
     if (objection)

@@ -25,13 +25,6 @@ static size_t next_character(const char *text, int32_t *code)
     return 1;
 }
 
-static const char *keep(arena *pool, buffer *bytes)
-{
-    const char *const text = arena_copy(pool, bytes->data, bytes->size);
-    buffer_free(bytes);
-    return text;
-}
-
 static bool is_harmful(int32_t code)
 {
     const bool breaks_or_reorders =
@@ -62,7 +55,7 @@ const char *format_harmless(arena *pool, const char *text)
             for (size_t i = 0; i < size; i++)
                 add_escape(&out, text[i]);
     }
-    return keep(pool, &out);
+    return buffer_keep(&out, pool);
 }
 
 /* Returns the length of the longest start that fits `limit`, and gives its width. */

@@ -7,13 +7,10 @@
 
 static json_t *param_json(const param_spec *param)
 {
-    json_t *const choices = param->choices ? json_array() : json_null();
-    for (const char *const *choice = param->choices; choice && *choice; choice++)
-        json_array_append_new(choices, json_from_text(*choice));
     return json_pack("{so ss so so sb sb sb so}", "name", json_from_text(param->name), "type",
                      param->type_name, "default", json_from_text(param->fallback), "choices",
-                     choices, "identifying", param->identifying, "secret", param->secret,
-                     "required", !param->fallback && !param->file_node, "help",
+                     json_from_texts(param->choices), "identifying", param->identifying, "secret",
+                     param->secret, "required", !param->fallback && !param->file_node, "help",
                      json_from_text(param->help));
 }
 

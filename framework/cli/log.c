@@ -26,7 +26,8 @@ static bool open_file(run_log *log, error *err)
     return log->fd >= 0 || error_system(err, errno, "cannot open the log %s", log->path);
 }
 
-bool log_takes_standard_error(const run_log *log)
+/* If so, nothing else should be printed there. */
+static bool takes_standard_error(const run_log *log)
 {
     return log->path && strcmp(log->path, "-") == 0;
 }
@@ -37,13 +38,13 @@ bool log_open(run_log *log, invocation *call, error *err)
     const log_settings *const declared = &call->file->log;
     *log = (run_log){
         .call = call,
-        .path = given->log ? given->log : declared->path,
+        .path = given->log ?: declared->path,
         .fd = STDERR_FILENO,
         .format = (log_format)(given->has_log_format ? given->log_format : declared->format),
     };
     if (!log->path && given->has_log_format)
         log->path = "-";
-    if (!log->path || log_takes_standard_error(log))
+    if (!log->path || takes_standard_error(log))
         return true;
     log->path = path_absolute(&call->pool, call->here, log->path);
     if (open_file(log, err))
@@ -54,7 +55,7 @@ bool log_open(run_log *log, invocation *call, error *err)
 
 static void close_file(run_log *log)
 {
-    if (log->path && !log_takes_standard_error(log))
+    if (log->path && !takes_standard_error(log))
         close(log->fd);
     log->path = NULL;
 }
@@ -155,6 +156,13 @@ static void pass_on_progress(void *context, const step_progress *progress)
         log->next.step_moved(log->next.context, progress);
 }
 
+static void pass_on_program_output(void *context, batchrun_slice text)
+{
+    const run_log *const log = context;
+    if (log->next.program_printed)
+        log->next.program_printed(log->next.context, text);
+}
+
 static void log_step_end(void *context, const step_progress *progress)
 {
     run_log *const log = context;
@@ -172,7 +180,7 @@ job_listener log_listener(run_log *log, job_listener next)
 {
     if (!log->path)
         return next;
-    log->next = log_takes_standard_error(log) ? (job_listener){0} : next;
+    log->next = takes_standard_error(log) ? (job_listener){0} : next;
     return (job_listener){
         .context = log,
         .notice = log_notice,
@@ -181,6 +189,7 @@ job_listener log_listener(run_log *log, job_listener next)
         .step_began = log_step_start,
         .step_moved = pass_on_progress,
         .step_ended = log_step_end,
+        .program_printed = pass_on_program_output,
     };
 }
 
@@ -193,7 +202,7 @@ exit_code log_outcome(run_log *log, const error *failure)
     const run_status status = failure->class == ERROR_STOPPED ? STATUS_STOPPED : STATUS_FAILED;
     write_error(log, level_of(status), failure);
     write_job_end(log, status);
-    return log_takes_standard_error(log) ? command_exit_code(failure) : command_fail(failure);
+    return takes_standard_error(log) ? command_exit_code(failure) : command_fail(failure);
 }
 
 void log_close(run_log *log)
@@ -204,7 +213,7 @@ void log_close(run_log *log)
                                      .event = "error",
                                      .message = diagnostic_text(&call->pool, item),
                                      .hint = item->hint});
-    if (log_takes_standard_error(log))
+    if (takes_standard_error(log))
         call->found.first = NULL;
     close_file(log);
 }

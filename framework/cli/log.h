@@ -18,8 +18,7 @@ typedef struct run_log {
 /* Opens the log that the options or the job file ask for. If there is none, the functions below
  * write nothing. A write that fails later is reported once, and the job goes on without a log. */
 bool log_open(run_log *log, invocation *call, error *err);
-/* If so, nothing else should be printed there. */
-bool log_takes_standard_error(const run_log *log);
+
 /* Logs each event and passes it on to `next`. The log must outlive the listener. */
 job_listener log_listener(run_log *log, job_listener next);
 /* Logs the error, unless it is NULL, and the end of the execution that began, if any. Prints the

@@ -9,11 +9,9 @@ static const char *escaped(arena *pool, const char *text)
     buffer plain = {0};
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
         const char *const escape = *at < 128 ? escapes[*at] : NULL;
-        buffer_add(&plain, escape ? escape : (const char *)at, escape ? strlen(escape) : 1);
+        buffer_add(&plain, escape ?: (const char *)at, escape ? strlen(escape) : 1);
     }
-    const char *const result = arena_copy(pool, plain.data, plain.size);
-    buffer_free(&plain);
-    return result;
+    return buffer_keep(&plain, pool);
 }
 
 void manual_line(invocation *call, const char *macro, const char *text)

@@ -88,7 +88,7 @@ static void add_sample(collector *self, metric kind, const char *labels, double 
 {
     const char *const line =
         arena_format(&self->call->pool, "%s{%s} %.15g\n", metrics[kind].name, labels, value);
-    buffer_add(&self->samples[kind], line, strlen(line));
+    buffer_add_text(&self->samples[kind], line);
 }
 
 static void add_time(collector *self, metric kind, int64_t nanoseconds)
@@ -195,7 +195,7 @@ static void write_metric(collector *self, metric kind, buffer *out)
     const char *const name = metrics[kind].name;
     const char *const head = arena_format(&self->call->pool, "# HELP %s %s\n# TYPE %s %s\n", name,
                                           metrics[kind].help, name, metrics[kind].type);
-    buffer_add(out, head, strlen(head));
+    buffer_add_text(out, head);
     buffer_add(out, self->samples[kind].data, self->samples[kind].size);
 }
 

@@ -19,7 +19,7 @@ static exit_code perform(invocation *call)
                         "--after: \"%s\" is not an instant", given->after);
         return EXIT_USAGE;
     }
-    for (size_t left = given->count ? given->count : USUAL_COUNT;
+    for (size_t left = given->count ?: USUAL_COUNT;
          left && (time = timetable_next(&plan.times, time)) != NEVER; left--) {
         const char *const text = timetable_format(&call->pool, &plan.times, time);
         if (given->json)

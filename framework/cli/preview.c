@@ -137,9 +137,9 @@ static void print_row(output *out, const char *const *texts, const size_t *width
 {
     buffer line = {0};
     for (size_t i = 0; i < count; i++) {
-        const char *const text = texts[i] ? texts[i] : "";
+        const char *const text = texts[i] ?: "";
         const size_t gap = i + 1 < count ? widths[i] - format_width(text) + 2 : 0;
-        buffer_add(&line, text, strlen(text));
+        buffer_add_text(&line, text);
         memset(buffer_reserve(&line, gap), ' ', gap);
         line.size += gap;
     }
@@ -169,8 +169,7 @@ static exit_code perform(invocation *call)
     param_values params = NULL;
     if (!command_resolve(call, command_origin(call), &params))
         return EXIT_USAGE;
-    gathering records = {.pool = &call->pool,
-                         .wanted = call->given.count ? call->given.count : USUAL_COUNT};
+    gathering records = {.pool = &call->pool, .wanted = call->given.count ?: USUAL_COUNT};
     display screen = display_for(call->job->name, call->given.verbosity);
     screen.bar = screen.summaries = false;
     const job_request request = {.job = call->job,

@@ -69,8 +69,7 @@ static bool visit_dead(invocation *call, const char *name, const dead_action *ac
                        uint64_t *count, error *err)
 {
     queue_storage *storage = NULL;
-    bool ok = queue_storage_open_at(call->file->registry->server, command_state_path(call), false,
-                                    &storage, err);
+    bool ok = queues_open(call, false, &storage, err);
     queue source = queue_named(storage, name);
     queue_range rest = QUEUE_ALL_DEAD;
     for (bool more = storage != NULL; ok && more;) {

@@ -37,7 +37,7 @@ static void gather(invocation *call, const job_spec *job, param_values params, b
 batchrun_list queues_of_job(invocation *call, const job_spec *job, param_values params)
 {
     buffer names = {0};
-    gather(call, job, params ? params : spec_default_params(&call->pool, job), &names);
+    gather(call, job, params ?: spec_default_params(&call->pool, job), &names);
     const batchrun_list list = {(void *)arena_copy(&call->pool, names.data, names.size),
                                 names.size / sizeof(char *)};
     buffer_free(&names);
@@ -105,12 +105,17 @@ bool queues_check_name(invocation *call, const char *name, error *err)
                                    : "name the job file that reads it");
 }
 
+bool queues_open(invocation *call, bool create, queue_storage **storage, error *err)
+{
+    return queue_storage_open_at(call->file->registry->server, command_state_path(call), create,
+                                 storage, err);
+}
+
 bool queues_count(invocation *call, const char *name, queue_counts *counts, error *err)
 {
     queue_storage *storage = NULL;
     *counts = (queue_counts){0};
-    if (!queue_storage_open_at(call->file->registry->server, command_state_path(call), false,
-                               &storage, err))
+    if (!queues_open(call, false, &storage, err))
         return false;
     queue counted = queue_named(storage, name);
     const bool ok = !storage || (queue_begin_reading(&counted, err) &&

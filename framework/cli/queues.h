@@ -11,6 +11,8 @@ batchrun_list queues_of_job(invocation *call, const job_spec *job, param_values 
 param_values queues_values_of(invocation *call, const execution_report *report);
 /* Fails, with the nearest name, if no job of the file could use the queue, whatever its values. */
 bool queues_check_name(invocation *call, const char *name, error *err);
+/* As `queue_storage_open`, for the state that the command uses. */
+bool queues_open(invocation *call, bool create, queue_storage **storage, error *err);
 /* Zeros if nothing has ever been queued. */
 bool queues_count(invocation *call, const char *name, queue_counts *counts, error *err);
 json_t *queues_counts_json(const char *name, const queue_counts *counts);

@@ -27,7 +27,7 @@ const char *report_totals(arena *pool, const step_counters *counters)
 static void add_shell_word(buffer *out, const char *text)
 {
     if (!strpbrk(text, " \t\n!\"#$&'()*;<>?[\\]`{|}~")) {
-        buffer_add(out, text, strlen(text));
+        buffer_add_text(out, text);
         return;
     }
     buffer_add(out, "'", 1);
@@ -51,14 +51,7 @@ static const char *spell_params(arena *pool, const execution_report *report, boo
         add_shell_word(&words, arena_format(pool, "%s=", param->name));
         add_shell_word(&words, param->value);
     }
-    const char *const text = arena_copy(pool, words.data, words.size);
-    buffer_free(&words);
-    return text;
-}
-
-const char *report_settings(arena *pool, const execution_report *report)
-{
-    return spell_params(pool, report, true);
+    return buffer_keep(&words, pool);
 }
 
 const char *report_identity(arena *pool, const execution_report *report)
@@ -139,7 +132,7 @@ void report_print(output *out, const execution_report *report)
                 report->status == STATUS_PENDING ? "waiting since" : "started",
                 format_local_time(&pool, report->started),
                 time_taken(&pool, report->status, report->started, report->ended));
-    const char *const settings = report_settings(&pool, report);
+    const char *const settings = spell_params(&pool, report, true);
     if (settings[0])
         output_line(out, "  %s", settings);
     print_steps(&pool, out, report);

@@ -12,9 +12,8 @@ void report_print(output *out, const execution_report *report);
 const char *report_outcome(const execution_report *report);
 /* "read 5, written 3", with filtered and skipped unless they are zero. */
 const char *report_totals(arena *pool, const step_counters *counters);
-/* The parameters that are set, as name=value words that a shell would pass on unchanged. */
-const char *report_settings(arena *pool, const execution_report *report);
-/* The same, for the identifying ones alone. */
+/* The identifying parameters that are set, as name=value words that a shell would pass on
+ * unchanged. */
 const char *report_identity(arena *pool, const execution_report *report);
 /* "instance 7 (day=2027-01-02)" */
 const char *report_instance(arena *pool, const execution_report *report);

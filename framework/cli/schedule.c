@@ -28,8 +28,7 @@ static int copy_source(invocation *reading, const char *path)
     if (copy < 0 ? error_system(&err, errno, "cannot keep a copy of %s", path)
                  : file_write(copy, path, text, strlen(text), &err))
         return copy;
-    if (copy >= 0)
-        close(copy);
+    file_close(copy);
     diagnostics_add(&reading->found, (source_place){0}, err.hint, "%s", err.message);
     return -1;
 }
@@ -95,8 +94,7 @@ static exit_code load(schedule_launcher *launcher, roster *list)
                                ? store_roster(&reading, list)
                                : EXIT_USAGE;
     const int unused = code == EXIT_DONE ? launcher->source : source;
-    if (unused >= 0)
-        close(unused);
+    file_close(unused);
     if (code == EXIT_DONE) {
         launcher->source = source;
         launcher->state = list->state;
@@ -140,7 +138,7 @@ static void complain(void *context, const error *trouble)
 static exit_code run_scheduler(schedule_launcher *launcher, bool once, event_sources *sources)
 {
     const arguments *const given = &launcher->call->given;
-    const scheduler_settings settings = {.most_running = given->jobs ? given->jobs : USUAL_JOBS,
+    const scheduler_settings settings = {.most_running = given->jobs ?: USUAL_JOBS,
                                          .once = once,
                                          .context = launcher,
                                          .start = start,

@@ -17,7 +17,7 @@ const char *schedule_report_definition(arena *pool, const job_spec *job)
     if (!spec)
         return NULL;
     return arena_format(pool, "%s%s, %s, catch_up %s", spec->cron ? "" : "every ",
-                        (spec->cron ? spec->cron : spec->every)->text,
+                        (spec->cron ?: spec->every)->text,
                         spec->timezone ? spec->timezone->text : "local time",
                         catch_up_names[spec->catch_up]);
 }

@@ -43,14 +43,6 @@ static json_t *text_matching(const char *pattern)
     return json_pack("{ss ss}", "type", "string", "pattern", pattern);
 }
 
-static json_t *one_of(const char *const *choices)
-{
-    json_t *const list = json_array();
-    for (const char *const *choice = choices; *choice; choice++)
-        json_array_append_new(list, json_from_text(*choice));
-    return json_pack("{so}", "enum", list);
-}
-
 static json_t *number_schema(const char *type, const batchrun_option *option)
 {
     return json_pack("{s[{ss sI} o o]}", "anyOf", "type", type, "minimum",
@@ -84,7 +76,8 @@ static json_t *value_schema(const batchrun_option *table, const batchrun_option 
     case BATCHRUN_BOOL:
         return defined("bool");
     case BATCHRUN_CHOICE:
-        return either(one_of(option->choices), defined("later"));
+        return either(json_pack("{so}", "enum", json_from_texts(option->choices)),
+                      defined("later"));
     case BATCHRUN_TEXTS:
     case BATCHRUN_PATHS:
         return one_or_list_of(defined("value"));

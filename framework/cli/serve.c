@@ -162,13 +162,13 @@ static bool find_token(invocation *call, const char **token, error *err)
     if (!*token || (strlen(*token) >= WEB_SHORTEST_TOKEN && !strpbrk(*token, " \t\r\n")))
         return true;
     error_set(err, ERROR_USAGE, "the token in %s must be one word of at least %d characters",
-              file ? file : TOKEN_VARIABLE, WEB_SHORTEST_TOKEN);
+              file ?: TOKEN_VARIABLE, WEB_SHORTEST_TOKEN);
     return error_hint(err, TOKEN_HINT);
 }
 
 static web_site *open_site(invocation *call, dashboard *self, error *err)
 {
-    const char *const address = call->given.listen ? call->given.listen : USUAL_ADDRESS;
+    const char *const address = call->given.listen ?: USUAL_ADDRESS;
     web_settings settings = {.hosts = call->given.allow_host, .handle = handle, .context = self};
     if (!web_address_parse(address, &settings.address)) {
         error_set(err, ERROR_USAGE, "--listen: \"%s\" is not an IP address with a port", address);

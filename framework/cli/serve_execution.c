@@ -90,7 +90,7 @@ json_t *serve_execution(serve_request *request)
         (filter.execution &&
          !repository_executions(request->store, &filter, describe, &found, &request->err)))
         return NULL;
-    return found.view ? found.view
-                      : serve_refuse(request, WEB_NOT_FOUND, "there is no such execution",
-                                     "its history may have been purged");
+    return found.view
+               ?: serve_refuse(request, WEB_NOT_FOUND, "there is no such execution",
+                               "its history may have been purged");
 }

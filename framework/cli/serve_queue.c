@@ -1,4 +1,5 @@
 /* The view of a queue: its counts and its first dead items. */
+#include "base/slice.h"
 #include "cli/queues.h"
 #include "cli/serve.h"
 #include "cli/status.h"
@@ -26,8 +27,7 @@ static bool list_dead(serve_request *request, const char *name, queue_items *dea
 {
     error *const err = &request->err;
     queue_storage *storage = NULL;
-    if (!queue_storage_open_at(request->call->file->registry->server,
-                               command_state_path(request->call), false, &storage, err))
+    if (!queues_open(request->call, false, &storage, err))
         return false;
     queue source = queue_named(storage, name);
     queue_range range = QUEUE_ALL_DEAD;
@@ -45,13 +45,12 @@ static json_t *dead_json(invocation *call, queue_items dead)
     json_t *const list = json_array();
     for (size_t i = 0; i < dead.count && i < MOST_DEAD; i++) {
         const queue_item *const item = &dead.items[i];
-        const char *const reason = item->last_error ? item->last_error : "";
-        json_array_append_new(
-            list,
-            json_pack("{so so sI so}", "key", serve_excerpt(call, secrets, item->key), "payload",
-                      serve_excerpt(call, secrets, item->payload), "attempts",
-                      (json_int_t)item->failures, "error",
-                      serve_excerpt(call, secrets, (batchrun_slice){reason, strlen(reason)})));
+        const char *const reason = item->last_error ?: "";
+        json_array_append_new(list, json_pack("{so so sI so}", "key",
+                                              serve_excerpt(call, secrets, item->key), "payload",
+                                              serve_excerpt(call, secrets, item->payload),
+                                              "attempts", (json_int_t)item->failures, "error",
+                                              serve_excerpt(call, secrets, slice_of(reason))));
     }
     return list;
 }
@@ -78,7 +77,7 @@ json_t *serve_queue(serve_request *request)
 {
     const char *const name = web_query_value(request->query, "name");
     queue_items dead = {0};
-    if (!expect_used(request, name ? name : "") || !list_dead(request, name, &dead))
+    if (!expect_used(request, name ?: "") || !list_dead(request, name, &dead))
         return NULL;
     json_t *const view = counts_json(request, name);
     json_object_set_new(view, "dead_items", dead_json(request->call, dead));

@@ -78,7 +78,7 @@ static bool run_trial(verification *self, const trial *how, error *err)
         return true;
     self->keep = true;
     error_set(err, ERROR_FATAL, "%s%s%s: the result differs %s: %s", self->call->job->name,
-              first.step ? "/" : "", first.step ? first.step : "", how->what, first.text);
+              first.step ? "/" : "", first.step ?: "", how->what, first.text);
     return error_hint(err, "%s; to see it: diff -r %s %s", how->hint, self->expected.mirror,
                       found.mirror);
 }

@@ -198,8 +198,7 @@ static bool compare_file(const comparison *work, const char *path)
     const bool ok = !both || compare_bytes(fds, copies, room, &verdict, work->err);
     free(room);
     for (size_t i = 0; i < COUNT_OF(fds); i++)
-        if (fds[i] >= 0)
-            close(fds[i]);
+        file_close(fds[i]);
     if (ok && verdict.databases)
         return compare_databases(work, path, copies);
     if (!both || verdict.line)

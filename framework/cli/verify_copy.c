@@ -19,9 +19,7 @@
 static FTS *walk(arena *pool, const char *folder)
 {
     char *const roots[] = {arena_text(pool, folder), NULL};
-    FTS *const tree = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-    if (!tree)
-        abort();
+    FTS *const tree = memory_required(fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
     return tree;
 }
 
@@ -36,8 +34,7 @@ batchrun_list verify_list_files(arena *pool, const char *folder)
         }
     fts_close(tree);
     const size_t count = paths.size / sizeof(char *);
-    void *const items = arena_copy(pool, paths.data, paths.size);
-    buffer_free(&paths);
+    void *const items = buffer_keep(&paths, pool);
     qsort(items, count, sizeof(char *), path_compare);
     return (batchrun_list){items, count};
 }
@@ -62,10 +59,8 @@ static bool copy_bytes(const char *from, const char *to, mode_t mode, error *err
         moved = sendfile(out, in, NULL, 64 * MIB);
     if (moved < 0)
         error_system(err, errno, "cannot copy %s to %s", from, to);
-    if (in >= 0)
-        close(in);
-    if (out >= 0)
-        close(out);
+    file_close(in);
+    file_close(out);
     return moved == 0;
 }
 

@@ -64,7 +64,7 @@ bool job_check(const job_spec *job, param_values params, diagnostics *found)
 static flow_step *find_chunk_step(flow *self, const char *name, error *err)
 {
     const job_spec *const job = self->run.job;
-    nearest search = {.typed = name ? name : ""};
+    nearest search = {.typed = name ?: ""};
     for (size_t i = 0; i < job->step_count; i++) {
         if (node_is_null(node_get(job->steps[i].node, "reader")))
             continue;

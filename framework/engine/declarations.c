@@ -29,8 +29,8 @@ void declare_library(batchrun_context *context, size_t size)
 static bool declare_urls(step *self, const batchrun_input *request, error *err)
 {
     remote_settings *const remote = &self->in.settings.remote;
-    remote->connections = request->connections ? request->connections : remote->connections;
-    remote->timeout = request->timeout ? request->timeout : remote->timeout;
+    remote->connections = request->connections ?: remote->connections;
+    remote->timeout = request->timeout ?: remote->timeout;
     for (size_t i = 0; i < request->paths.count; i++)
         if (url_is(request->paths.items[i]) &&
             !remote_source_of(remote, request->paths.items[i], err))

@@ -40,7 +40,7 @@ batchrun_batch *edits_begin(batchrun_context *context, const batchrun_batch *bat
     arena *const scratch = &worker_of(context)->scratch;
     batchrun_batch *const copy = arena_bytes(scratch, sizeof *copy);
     worker_adopt(context, BATCHRUN_STAMP_batch, copy, batch);
-    copy->fates = copy->fates ? copy->fates : zeroed(scratch, copy->count);
+    copy->fates = copy->fates ?: zeroed(scratch, copy->count);
     copy->fields = arena_bytes(scratch, (copy->field_count + added.count) * sizeof *copy->fields);
     for (size_t i = 0; i < copy->field_count; i++)
         copy->fields[i] = batch->fields[i];

@@ -113,9 +113,8 @@ unsigned flow_group_width(const flow_step *group)
     for (size_t i = flow_step_index(group) + 1; i < group->spec->end;
          i = group->owner->steps[i].spec->end)
         members++;
-    const size_t asked =
-        group->run.threads ? group->run.threads : (size_t)group->body->plan.threads;
-    return (unsigned)size_max(1, size_min(members, asked ? asked : WIDEST_GROUP));
+    const size_t asked = group->run.threads ?: (size_t)group->body->plan.threads;
+    return (unsigned)size_max(1, size_min(members, asked ?: WIDEST_GROUP));
 }
 
 static void inherit_run(flow_step *self)
@@ -164,7 +163,7 @@ bool flow_step_prepare(flow_step *self, diagnostics *found)
 bool flow_fail_with(const diagnostics *found, error *err)
 {
     error_set(err, ERROR_USAGE, "%s", diagnostic_text(found->pool, found->first));
-    return error_hint(err, "%s", found->first->hint ? found->first->hint : "");
+    return error_hint(err, "%s", found->first->hint ?: "");
 }
 
 bool flow_step_ready(flow_step *self, error *err)

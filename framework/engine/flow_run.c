@@ -11,7 +11,7 @@ static bool fail_by_route(const flow *self, error *err)
     const bool failed = cause->record.status == STATUS_FAILED;
     const char *const message = failed ? results_get(results, RESULT_ERROR) : NULL;
     const char *const hint = failed ? results_get(results, RESULT_HINT) : NULL;
-    error_set(err, ERROR_FATAL, "%s", message ? message : "its outcome is routed to fail");
+    error_set(err, ERROR_FATAL, "%s", message ?: "its outcome is routed to fail");
     error_hint(err, "%s", hint && *hint ? hint : "run the same command to try it again");
     /* A container's message already names the step inside it. */
     const bool named = message && (cause->spec->is_group || cause->spec->nested);

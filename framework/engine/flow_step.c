@@ -24,7 +24,7 @@ static bool record_outcome(flow_step *self, run_status status, step_results resu
     const char *const standing = record->route;
     record->status = status;
     record->results = results;
-    record->route = standing ? standing : routes_choose(self->spec, results_outcome(record));
+    record->route = standing ?: routes_choose(self->spec, results_outcome(record));
     if (save_record(self, err))
         return true;
     record->route = standing;

@@ -6,7 +6,6 @@
 #include "engine/condition.h"
 #include "engine/flow.h"
 #include "engine/memo.h"
-#include "spec/secrets.h"
 
 #include <inttypes.h>
 
@@ -36,18 +35,17 @@ static bool describe_claim(const job_request *request, arena *pool, claim_reques
             (stored_param){job->params[i].name,
                            job->params[i].secret ? "***" : url_shown(pool, request->params[i]),
                            job->params[i].identifying};
-    *wanted =
-        (claim_request){.file = job->file->name,
-                        .job = job->name,
-                        .params = params,
-                        .param_count = job->param_count,
-                        .workdir = settings.workdir ? settings.workdir : request->store->folder,
-                        .created = request->now,
-                        .series = request->series,
-                        .content = request->content,
-                        .exclusive = job->schedule != NULL,
-                        .firing = request->firing,
-                        .once = settings.once || request->content};
+    *wanted = (claim_request){.file = job->file->name,
+                              .job = job->name,
+                              .params = params,
+                              .param_count = job->param_count,
+                              .workdir = settings.workdir ?: request->store->folder,
+                              .created = request->now,
+                              .series = request->series,
+                              .content = request->content,
+                              .exclusive = job->schedule != NULL,
+                              .firing = request->firing,
+                              .once = settings.once || request->content};
     return condition_allows_overlap(job, request->params, &wanted->overlap, err);
 }
 

@@ -52,7 +52,7 @@ static bool add_step(step *self, void *argument)
     for (size_t i = 0; i < request->paths.count; i++)
         if (matches_output(draft, request->paths.items[i]))
             return true;
-    pack_text(&draft->inputs, request->encoding ? request->encoding : "");
+    pack_text(&draft->inputs, request->encoding ?: "");
     pack_number(&draft->inputs, request->paths.count);
     for (size_t i = 0; i < request->paths.count; i++)
         pack_text(&draft->inputs, url_shown(&self->pool, request->paths.items[i]));

@@ -47,7 +47,7 @@ partition_handover partition_handover_take(arena *pool)
     const char **const values = ARENA_NEW(pool, const char *, count);
     for (size_t i = 0; i < count; i++) {
         const char *const name = variable(pool, i), *const value = getenv(name);
-        values[i] = arena_text(pool, value ? value : "");
+        values[i] = arena_text(pool, value ?: "");
         unsetenv(name);
     }
     partition_handover taken = {.state = values[STATE],

@@ -8,7 +8,6 @@
 #include "base/memory.h"
 #include "base/url.h"
 #include "engine/flow.h"
-#include "engine/partition.h"
 #include "engine/step_run.h"
 #include "engine/step_setup.h"
 #include "engine/substitute.h"

@@ -94,7 +94,7 @@ static void put_in_order(worker *self)
 
 static void add_member(buffer *out, const char *start, const char *text, size_t size)
 {
-    buffer_add(out, start, strlen(start));
+    buffer_add_text(out, start);
     json_add_bytes(out, text, size);
 }
 
@@ -145,7 +145,7 @@ static bool fail_on(worker *self, const bad_record *record)
         return error_hint(err, "raise skip.limit and run the same command to resume; a partitioned "
                                "step that has added rows cannot go on with a repaired input");
     return error_hint(err, "%s%srepair the %s and run the same command to resume, or %s skip.limit",
-                      record->hint ? record->hint : "", record->hint ? "; or " : "",
+                      record->hint ?: "", record->hint ? "; or " : "",
                       record->line ? "line" : "record",
                       skip->limit ? "raise" : "allow bad records with");
 }

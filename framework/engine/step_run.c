@@ -192,7 +192,7 @@ static void mention_skips(const step *self)
     if (count && self->run->store && self->role != ROLE_PARTITION && !self->acknowledgement)
         progress_notice(self->run, self->plan.name, "%s/%s: skipped %" PRIu64 " bad record%s; %s%s",
                         self->run->outermost->name, self->plan.name, count, count == 1 ? "" : "s",
-                        rejects ? "see " : "set skip.rejects to keep them", rejects ? rejects : "");
+                        rejects ? "see " : "set skip.rejects to keep them", rejects ?: "");
 }
 
 bool step_run(step *self, error *err)

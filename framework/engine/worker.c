@@ -15,9 +15,7 @@
 static void *worker_memory(size_t size)
 {
     const size_t padded = (size / CACHE_LINE + 1) * CACHE_LINE;
-    void *const memory = aligned_alloc(CACHE_LINE, padded);
-    if (!memory)
-        abort();
+    void *const memory = memory_required(aligned_alloc(CACHE_LINE, padded));
     return memset(memory, 0, padded);
 }
 

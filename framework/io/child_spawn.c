@@ -58,7 +58,7 @@ static const char *find_program(arena *pool, const batchrun_program *program, er
         return path_absolute(pool, program->folder, name);
     const char *const *const given = find_variable(program->environment, "PATH", strlen("PATH"));
     const char *search = given ? *given : getenv("PATH");
-    search = search ? search : USUAL_PATH;
+    search = search ?: USUAL_PATH;
     for (const char *at = search; *at; at += *at == ':') {
         const size_t size = strcspn(at, ":");
         const char *const path = path_absolute(

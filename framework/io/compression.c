@@ -139,9 +139,7 @@ static bool fail_zstd(const frame_decoder *self, ZSTD_ErrorCode code, error *err
 static bool decode_zstd(frame_decoder *self, coding_space *space, error *err)
 {
     if (!self->state) {
-        self->state = ZSTD_createDCtx();
-        if (!self->state)
-            abort();
+        self->state = memory_required(ZSTD_createDCtx());
         ZSTD_DCtx_setParameter(self->state, ZSTD_d_windowLogMax, window_bits(self));
     }
     ZSTD_inBuffer from = {space->from, space->from_size, 0};
@@ -197,9 +195,7 @@ static bool encode_gzip(frame_encoder *self, coding_space *space, error *err)
 static bool encode_zstd(frame_encoder *self, coding_space *space, error *err)
 {
     if (!self->state) {
-        self->state = ZSTD_createCCtx();
-        if (!self->state)
-            abort();
+        self->state = memory_required(ZSTD_createCCtx());
         ZSTD_CCtx_setParameter(self->state, ZSTD_c_compressionLevel, ZSTD_LEVEL);
         ZSTD_CCtx_setParameter(self->state, ZSTD_c_checksumFlag, 1);
     }

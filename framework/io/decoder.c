@@ -1,6 +1,7 @@
 #include "io/decoder.h"
 
 #include "base/memory.h"
+#include "base/slice.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -69,8 +70,8 @@ static bool convert_more(decoder *self, error *err)
     self->at.held += got.size;
     self->at.ended = got.ended;
 
-    if (self->at.offset == self->at.held && self->at.held >= 3 &&
-        !memcmp(self->raw_bytes, "\xEF\xBB\xBF", 3))
+    if (self->at.offset == self->at.held &&
+        slice_mark_size((batchrun_slice){self->raw_bytes, self->at.held}))
         return fail_to_convert(self, "the byte order mark says UTF-8, but `encoding` says", err);
 
     char *from = self->raw_bytes;

@@ -16,9 +16,7 @@
 void fingerprint_start(fingerprint *print, fingerprint_mark mark)
 {
     if (!print->state)
-        print->state = XXH3_createState();
-    if (!print->state)
-        abort();
+        print->state = memory_required(XXH3_createState());
     print->size = mark.size - mark.size % BLOCK_SIZE;
     print->chain = mark.chain;
     XXH3_64bits_reset_withSeed(print->state, mark.chain);

@@ -179,7 +179,7 @@ static void pass_file(input *in)
         .files = at.files + 1,
         .contents = at.contents + combine(hash_of_name(in), fingerprint_now(&in->print).digest),
         .versions = at.versions && at.version ? at.versions + at.version : 0,
-        .bytes = at.bytes + (compressed ? compressed : in->print.size),
+        .bytes = at.bytes + (compressed ?: in->print.size),
     };
 }
 

@@ -65,7 +65,7 @@ static inline input input_borrow(byte_source *source)
 /* The bytes, as stored, that lie before a position. */
 static inline uint64_t input_bytes_before(const input_position *position)
 {
-    return position->bytes + (position->compressed ? position->compressed : position->read.size);
+    return position->bytes + (position->compressed ?: position->read.size);
 }
 
 /* False only if each path names a file that is not in zstd. */

@@ -301,8 +301,8 @@ bool ledger_delete_released(ledger *files, uint64_t committed_snapshot, error *e
         }
         files->kept_open -= file->kept_open;
         tracked_file_close(file);
-        if (file->id >= files->settings.first_own_id && unlink(file->path) && errno != ENOENT)
-            ok = error_system(err, errno, "cannot remove %s", file->path);
+        if (file->id >= files->settings.first_own_id)
+            ok = file_remove(file->path, err) && ok;
     }
     files->count = kept;
     pthread_mutex_unlock(&files->lock);

@@ -102,8 +102,7 @@ static bool copy_start(const batchrun_file *from, int to, error *err)
            (count = sendfile(to, source, NULL, left < INT_MAX ? left : INT_MAX)) > 0)
         left -= (uint64_t)count;
     const bool ok = !left || error_system(err, count ? errno : EIO, "cannot copy %s", from->path);
-    if (source >= 0)
-        close(source);
+    file_close(source);
     return ok;
 }
 

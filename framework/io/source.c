@@ -123,8 +123,7 @@ static source_version version_of(byte_source *source)
 void source_file_forget(byte_source *source)
 {
     file_source *const file = (file_source *)source;
-    if (file->spool >= 0)
-        close(file->spool);
+    file_close(file->spool);
     file->spool = -1;
     file->spool_folder = NULL;
     file->spooled = 0;
@@ -156,8 +155,7 @@ byte_source *source_open_file(const char *path, const char *spool_folder, error 
     const int code = fd < 0 || fstat(fd, &found) ? errno : S_ISDIR(found.st_mode) ? EISDIR : 0;
     if (fd < 0 || code) {
         error_system(err, code, "cannot read %s", name);
-        if (fd >= 0)
-            close(fd);
+        file_close(fd);
         return NULL;
     }
     file_source *const file = memory_zeroed(1, sizeof *file);

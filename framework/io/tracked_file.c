@@ -128,8 +128,7 @@ bool tracked_file_sync(batchrun_file *file, error *err)
 void tracked_file_close(batchrun_file *file)
 {
     write_behind_stop(atomic_exchange(&file->behind, NULL));
-    if (file->fd >= 0)
-        close(file->fd);
+    file_close(file->fd);
     file->fd = -1;
     if (atomic_exchange(&file->kept_open, false))
         close(file->reading_fd);

@@ -11,7 +11,6 @@
 #include "base/executor.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "base/url.h"
 #include "io/upload_journal.h"
 
 #include <dirent.h>

@@ -63,8 +63,7 @@ static bool append(upload_journal *self, buffer *record, bool durably, error *er
                     file_write(fd, self->path, record->data, record->size, err) &&
                     (!durably || (file_sync(fd, self->path, err) &&
                                   folder_sync(path_folder(self->pool, self->path), err)));
-    if (fd >= 0)
-        close(fd);
+    file_close(fd);
     self->size += ok ? record->size : 0;
     buffer_free(record);
     return ok;
@@ -93,6 +92,5 @@ bool upload_journal_add(upload_journal *self, unsigned part, const char *receipt
 bool upload_journal_remove(upload_journal *self, error *err)
 {
     clear(self);
-    return unlink(self->path) == 0 || errno == ENOENT ||
-           error_system(err, errno, "cannot remove %s", self->path);
+    return file_remove(self->path, err);
 }

@@ -41,12 +41,6 @@ const char *work_folder_staging_path(arena *pool, const work_folder *folder, con
                          arena_format(pool, ".batchrun-%s-%s", folder->id, entry));
 }
 
-static bool remove_file(const char *path, error *err)
-{
-    return unlink(path) == 0 || errno == ENOENT || errno == ENOTDIR ||
-           error_system(err, errno, "cannot remove %s", path);
-}
-
 static bool remove_entry(const work_folder *folder, const char *entry, error *err)
 {
     arena pool = {0};
@@ -54,7 +48,7 @@ static bool remove_entry(const work_folder *folder, const char *entry, error *er
     char staged[PATH_MAX] = {0};
     const bool is_staging = readlink(path, staged, sizeof staged - 1) > 0 && staged[0] == '/' &&
                             !strcmp(staged, work_folder_staging_path(&pool, folder, staged, entry));
-    const bool ok = (!is_staging || remove_file(staged, err)) && remove_file(path, err);
+    const bool ok = (!is_staging || file_remove(staged, err)) && file_remove(path, err);
     arena_free(&pool);
     return ok;
 }

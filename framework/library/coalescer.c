@@ -1,8 +1,8 @@
 /* The coalescer: the queue's state machine on a memory storage, with threads that come and go.
  *
- * Adds go to the intake, which does without the queue's lock. The queue takes them in when nothing else
- * waits, and takes in a single key just before that key's run starts or fails, so handlers see what
- * they would if each add had gone straight to the queue.
+ * Adds go to the intake, which does without the queue's lock. The queue takes them in when nothing
+ * else waits, and takes in a single key just before that key's run starts or fails, so handlers see
+ * what they would if each add had gone straight to the queue.
  *
  * A thread leases one item at a time. One that finds nothing due sleeps until the next retry, and
  * ends if the queue stays empty for a moment. `wanted` tells adders that a thread could start.
@@ -249,7 +249,7 @@ batchrun_coalescer *batchrun_coalescer_open(const batchrun_handlers *handlers,
         return NULL;
     batchrun_coalescer *const self = memory_zeroed(1, sizeof *self);
     *self = (batchrun_coalescer){.handlers = adopted,
-                                 .most_threads = threads ? threads : cpu_cores(),
+                                 .most_threads = threads ?: cpu_cores(),
                                  .intake = queue_intake_new(),
                                  .wanted = true,
                                  .lock = PTHREAD_MUTEX_INITIALIZER,

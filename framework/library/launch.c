@@ -88,7 +88,7 @@ json_t *launch_report(repository *store, const job_spec *job, int64_t number, er
         return NULL;
     }
     if (report || !number)
-        return report ? report : json_null();
+        return report ?: json_null();
     /* It ran only once, and its history has been purged. */
     return report_json(&(execution_report){.job = job->name,
                                            .execution = number,

@@ -11,8 +11,6 @@
 #include "io/splitter.h"
 #include "library/boundary.h"
 
-#include <stdlib.h>
-
 #define RANGE_SIZE (256 * KIB)
 #define LARGEST_RANGE (1024 * MIB)
 #define LONGEST_RECORD (64 * MIB)
@@ -218,7 +216,7 @@ static bool process_source(operation *self, byte_source *source, batchrun_error 
     self->format = span_format_for(given->delimiter.size ? given->delimiter : span_lines.delimiter);
     self->in = input_borrow(source);
     self->cutter.settings = (splitter_settings){
-        .range_size = given->range_size ? given->range_size : RANGE_SIZE,
+        .range_size = given->range_size ?: RANGE_SIZE,
         .longest = given->max_record ? size_min(given->max_record, SIZE_MAX / 4) : LONGEST_RECORD,
         .hint = "check the delimiter, or raise max_record",
         .frame = frame,
@@ -261,7 +259,7 @@ bool batchrun_process_ranges(const batchrun_ranges *ranges, uint64_t *count, bat
         self.given.path ? source_open_file(self.given.path, NULL, &err) : NULL;
     if (self.given.path && !file)
         return boundary_fail(told, &err);
-    const bool ok = process_source(&self, file ? file : &self.base, told);
+    const bool ok = process_source(&self, file ?: &self.base, told);
     source_close(file);
     pthread_cond_destroy(&self.task_ended);
     pthread_mutex_destroy(&self.lock);

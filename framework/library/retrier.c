@@ -195,7 +195,7 @@ bool batchrun_retrier_submit(batchrun_retrier *self, const batchrun_handlers *ha
     self->counts[WAITING]++;
     pthread_mutex_unlock(&self->lock);
     batchrun_error unheard;
-    if (start(added, told ? told : &unheard))
+    if (start(added, told ?: &unheard))
         return true;
     end_as(added, REFUSED);
     return false;

@@ -100,7 +100,8 @@ static void make_room(queue_batch *batch, size_t keys)
 static entry *new_entry(queue_batch *batch, slot *owner, batchrun_slice key, size_t payload_size)
 {
     entry *const old = owner->place ? entry_in(batch, owner) : NULL;
-    entry fresh = {old ? old->arrival : GONE, (uint32_t)key.size, .room = (uint32_t)((key.size + payload_size + UNIT - 1) / UNIT * UNIT)};
+    entry fresh = {old ? old->arrival : GONE, (uint32_t)key.size,
+                   .room = (uint32_t)((key.size + payload_size + UNIT - 1) / UNIT * UNIT)};
     if (old)
         old->arrival = GONE;
     if (fresh.arrival == GONE) {
@@ -136,7 +137,8 @@ void queue_batch_add(queue_batch *batch, batchrun_slice key, batchrun_slice payl
     add_from(batch, hash, &(queue_add_entry){key, payload, 0}, hash);
 }
 
-void queue_batch_add_many(queue_batch *batch, const queue_add_entry *adds, const uint32_t *hashes, size_t count)
+void queue_batch_add_many(queue_batch *batch, const queue_add_entry *adds, const uint32_t *hashes,
+                          size_t count)
 {
     size_t starts[QUEUE_BATCH_MANY];
     make_room(batch, count);
@@ -186,7 +188,8 @@ queue_add_entry *queue_batch_entries(const queue_batch *batch)
     for (size_t at = 0; at < batch->text.size;) {
         const entry *const stored = (const entry *)(batch->text.data + at);
         if (stored->arrival != GONE)
-            all[stored->arrival] = (queue_add_entry){{stored->bytes, stored->key_size}, payload_of(stored), 0};
+            all[stored->arrival] =
+                (queue_add_entry){{stored->bytes, stored->key_size}, payload_of(stored), 0};
         at += sizeof *stored + stored->room;
     }
     for (size_t i = 0, kept = 0; i < batch->arrivals; i++)
@@ -202,7 +205,7 @@ static int in_key_order(const void *left, const void *right)
     const batchrun_slice a = ((const queue_add_entry *)left)->key;
     const batchrun_slice b = ((const queue_add_entry *)right)->key;
     const int order = memcmp(a.data, b.data, size_min(a.size, b.size));
-    return order ? order : (a.size > b.size) - (a.size < b.size);
+    return order ?: (a.size > b.size) - (a.size < b.size);
 }
 
 queue_add_entry *queue_batch_sorted(const queue_batch *batch)
@@ -215,7 +218,7 @@ queue_add_entry *queue_batch_sorted(const queue_batch *batch)
 void queue_batch_clear(queue_batch *batch)
 {
     if (batch->arrivals)
- memset(batch->slots, 0, batch->slot_count * sizeof *batch->slots);
+        memset(batch->slots, 0, batch->slot_count * sizeof *batch->slots);
     batch->count = batch->adds = batch->text.size = batch->arrivals = 0;
 }
 

@@ -89,7 +89,7 @@ static void uproot(memory_rows *rows, const row *gone)
         link = side == &earlier ? &earlier->later : &later->earlier;
         *side = *link;
     }
-    *link = earlier ? earlier : later;
+    *link = earlier ?: later;
 }
 
 const queue_item *memory_rows_after(const memory_rows *rows, queue_place place)

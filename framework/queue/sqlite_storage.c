@@ -140,8 +140,7 @@ bool queue_storage_settle(const char *state, error *err)
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     const bool ok = fd < 0 ? errno == ENOENT || error_system(err, errno, "cannot use %s", path)
                            : file_sync(fd, path, err);
-    if (fd >= 0)
-        close(fd);
+    file_close(fd);
     arena_free(&pool);
     return ok;
 }

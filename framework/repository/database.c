@@ -38,7 +38,7 @@ static bool has_moved(const database *db)
 bool database_fail(database *db, int code, int last_errno, error *err)
 {
     const int recorded = sqlite3_system_errno(db->handle);
-    const int system_code = recorded ? recorded : last_errno;
+    const int system_code = recorded ?: last_errno;
     if (has_moved(db)) {
         error_set(err, ERROR_FATAL, "%s was moved or deleted while in use", db->path);
         return error_hint(err, "put it back if you can, then run the same command again");
@@ -55,7 +55,7 @@ bool database_fail(database *db, int code, int last_errno, error *err)
         return error_hint(err, "let this user write both, then run the same command again");
     case SQLITE_CANTOPEN:
     case SQLITE_IOERR:
-        return error_system(err, system_code ? system_code : EIO, "cannot use %s", db->path);
+        return error_system(err, system_code ?: EIO, "cannot use %s", db->path);
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
         db->damaged = true;
@@ -110,13 +110,6 @@ const char *sql_column_text(arena *pool, sqlite3_stmt *row, int column)
 {
     const char *const text = checked_column_text(row, column);
     return text ? arena_text(pool, text) : NULL;
-}
-
-batchrun_slice sql_column_blob(arena *pool, sqlite3_stmt *row, int column)
-{
-    const void *const data = checked_column_blob(row, column);
-    const size_t size = (size_t)sqlite3_column_bytes(row, column);
-    return (batchrun_slice){arena_copy(pool, data, size), size};
 }
 
 /* The connection's own list of statements is the cache. */
@@ -174,9 +167,9 @@ bool database_query(database *db, const char *sql, sql_values values, sql_row_vi
     return succeeded;
 }
 
-bool database_run(database *db, const char *sql, sql_values values, error *err)
+static bool run(database *db, const char *sql, error *err)
 {
-    return database_query(db, sql, values, NULL, NULL, err);
+    return database_query(db, sql, SQL_NO_VALUES, NULL, NULL, err);
 }
 
 static bool take_integer(void *result, sqlite3_stmt *row)
@@ -200,17 +193,17 @@ bool database_script(database *db, const char *sql, error *err)
 
 bool database_begin_write(database *db, error *err)
 {
-    return database_run(db, "BEGIN IMMEDIATE", SQL_NO_VALUES, err);
+    return run(db, "BEGIN IMMEDIATE", err);
 }
 
 bool database_begin_read(database *db, error *err)
 {
-    return database_run(db, "BEGIN", SQL_NO_VALUES, err);
+    return run(db, "BEGIN", err);
 }
 
 bool database_end(database *db, bool succeeded, error *err)
 {
-    if (succeeded && database_run(db, "COMMIT", SQL_NO_VALUES, err))
+    if (succeeded && run(db, "COMMIT", err))
         return true;
     if (!sqlite3_get_autocommit(db->handle))
         sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);

@@ -52,9 +52,8 @@ sql_value sql_integer(int64_t integer);
 sql_value sql_text(const char *text);
 sql_value sql_blob(batchrun_slice bytes);
 
-/* Copies of a row's columns. SQL's NULL gives NULL, or no bytes. */
+/* A copy of a row's column. SQL's NULL gives NULL. */
 const char *sql_column_text(arena *pool, sqlite3_stmt *row, int column);
-batchrun_slice sql_column_blob(arena *pool, sqlite3_stmt *row, int column);
 
 /* Takes one row, and returns whether it wants the next. It may run other statements. */
 typedef bool sql_row_visitor(void *context, sqlite3_stmt *row);
@@ -62,7 +61,6 @@ typedef bool sql_row_visitor(void *context, sqlite3_stmt *row);
 /* Each of these runs one statement, which stays prepared for the next call with the same text. */
 bool database_query(database *db, const char *sql, sql_values values, sql_row_visitor *visit,
                     void *context, error *err);
-bool database_run(database *db, const char *sql, sql_values values, error *err);
 /* Gives the first column of the first row, or 0 if there is no row. */
 bool database_integer(database *db, const char *sql, sql_values values, int64_t *result,
                       error *err);

@@ -45,7 +45,7 @@ static sql_values values_of(const claim_attempt *attempt, sql_value values[8])
     values[0] = sql_text(request->file);
     values[1] = sql_text(request->job);
     values[2] = sql_blob(buffer_slice(&attempt->identity));
-    values[3] = sql_text(request->content ? request->content : "");
+    values[3] = sql_text(request->content ?: "");
     values[4] = sql_text(request->series);
     values[5] = sql_text(request->workdir);
     values[6] = sql_integer(request->created);
@@ -199,7 +199,7 @@ static bool choose_instance(claim_attempt *attempt, error *err)
 
 static bool refuse_busy(const claim_attempt *attempt, error *err)
 {
-    const int64_t execution = attempt->rival ? attempt->rival : attempt->found.token;
+    const int64_t execution = attempt->rival ?: attempt->found.token;
     const bool waits = attempt->request->series && !attempt->found.own;
     error_set(err, ERROR_BUSY, "%s: %s, as execution %" PRId64, attempt->request->job,
               waits ? "an earlier instance is still running"
@@ -301,8 +301,8 @@ static bool tell_schedule(const claim_attempt *attempt, const claim *held, error
         return false;
     if (!request->firing || (held->instance && !started))
         return true;
-    return store_tie_firing(attempt->store, request,
-                            attempt->asked ? attempt->asked : held->instance, held->token, err);
+    return store_tie_firing(attempt->store, request, attempt->asked ?: held->instance, held->token,
+                            err);
 }
 
 /* What it recorded is committed even if the instance is busy. */

@@ -205,7 +205,7 @@ static bool visit_pages(report_page *page, execution_visitor *visit, void *conte
 bool store_executions(repository *store, const execution_filter *filter, execution_visitor *visit,
                       void *context, error *err)
 {
-    const int64_t end = filter->before ? filter->before : INT64_MAX;
+    const int64_t end = filter->before ?: INT64_MAX;
     report_page page = {
         .store = store, .filter = filter, .err = err, .position = filter->latest ? end : 0};
     const bool visited = store->db->empty || visit_pages(&page, visit, context);

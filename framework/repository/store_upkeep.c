@@ -38,7 +38,7 @@ static bool add_chosen(void *context, const table_row *row)
     char text[24];
     (void)snprintf(text, sizeof text, "%c%" PRId64, chosen->count++ ? ',' : '[',
                    row_integer(row, 0));
-    buffer_add(&chosen->list, text, strlen(text));
+    buffer_add_text(&chosen->list, text);
     return true;
 }
 

@@ -20,7 +20,7 @@ static bool refuse(const node *value, const error *cause, diagnostics *found)
 bool schedule_load(arena *pool, const job_spec *job, schedule *loaded, diagnostics *found)
 {
     const schedule_spec *const spec = job->schedule;
-    const node *const rule = spec->cron ? spec->cron : spec->every;
+    const node *const rule = spec->cron ?: spec->every;
     const char *const zone = spec->timezone ? arena_text(pool, spec->timezone->text) : NULL;
     *loaded = (schedule){.job = arena_text(pool, job->name),
                          .catch_up = (catch_up_policy)spec->catch_up,
@@ -80,7 +80,7 @@ bool schedule_make_backfill(arena *pool, schedule *plan, const char *from, const
 
 static const char *zone_name(const schedule *plan)
 {
-    return plan->times.timezone ? plan->times.timezone : "";
+    return plan->times.timezone ?: "";
 }
 
 /* Other times have no backlog of their own, but take over from the first that was still due. */

@@ -121,7 +121,7 @@ static roster_entry *find_due(const scheduler *self, int64_t *later)
             *later = entry->wake < *later ? entry->wake : *later;
             continue;
         }
-        entry->seen = entry->seen ? entry->seen : now;
+        entry->seen = entry->seen ?: now;
         oldest = oldest && oldest->wake <= entry->wake ? oldest : entry;
     }
     return oldest;
@@ -136,9 +136,9 @@ static int64_t start_what_is_due(scheduler *self)
     for (roster_entry *entry = NULL;
          (entry = find_due(self, &later)) && self->running < self->settings->most_running;) {
         error err;
-        store = store ? store
-                      : repository_open_at(self->list->server, self->list->state, "",
-                                           REPOSITORY_WRITE, &err);
+        store = store
+                    ?: repository_open_at(self->list->server, self->list->state, "",
+                                          REPOSITORY_WRITE, &err);
         if (store && take_turn(self, entry, store, &err))
             continue;
         error_wrap(&err, "%s", entry->plan.job);
@@ -168,7 +168,7 @@ static void note_exit(scheduler *self, roster_entry *entry, const child *ended, 
         wait_for_other_run(self, entry);
         return;
     }
-    self->end.exit_code = code ? code : self->end.exit_code;
+    self->end.exit_code = code ?: self->end.exit_code;
     entry->crashes = entry->waits = 0;
     entry->ended = ended->firing;
     entry->wake = code && *entry->plan.track ? NEVER : clock_calendar_now();

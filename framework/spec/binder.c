@@ -239,7 +239,7 @@ static bool replace_references(binder *bind, const node *scalar, buffer *out)
         whole &= add_reference(bind, scalar->place, name, out);
         rest = end + 1;
     }
-    buffer_add(out, rest, strlen(rest));
+    buffer_add_text(out, rest);
     return whole;
 }
 

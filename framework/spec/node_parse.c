@@ -276,7 +276,7 @@ static const node *parse_content(tree_parser *parser, node_start start, size_t d
         refused = faulty(parser, "if the value starts with !, put it in quotes",
                          "this is a YAML tag, and job files have none");
     if (start.kind == NODE_SCALAR)
-        return refused ? refused : parse_scalar(parser);
+        return refused ?: parse_scalar(parser);
     const node *collection = parse_collection(parser, start.kind, start.block, depth);
     return collection && refused ? refused : collection;
 }

@@ -46,7 +46,7 @@ static const char *parse_date(arena *pool, const char *text, value_origin origin
                               diagnostics *found)
 {
     const char *const date = date_parse(pool, text, calendar_day_at(from.now, from.timezone));
-    return date ? date : value_refuse(origin, text, "is not a date", DATE_HINT, found);
+    return date ?: value_refuse(origin, text, "is not a date", DATE_HINT, found);
 }
 
 static const char *parse_param(binder *bind, const param_spec *param, const char *text,
@@ -271,9 +271,8 @@ static const char **match_arguments(arena *pool, const job_spec *job, batchrun_l
 
 static void report_missing(arena *pool, const param_spec *param, diagnostics *found)
 {
-    const char *hint =
-        arena_format(pool, "add %s=VALUE to the command (%s%s%s)", param->name, param->type_name,
-                     param->help ? ": " : "", param->help ? param->help : "");
+    const char *hint = arena_format(pool, "add %s=VALUE to the command (%s%s%s)", param->name,
+                                    param->type_name, param->help ? ": " : "", param->help ?: "");
     diagnostics_add(found, command_line, hint, "parameter %s is missing", param->name);
 }
 

@@ -39,7 +39,7 @@ const char *routes_choose(const step_spec *step, step_outcome outcome)
         target = routes_target(step, closest_first[i]);
     if (outcome.failed)
         return target && strcmp(target, ROUTE_FAIL) != 0 ? target : NULL;
-    return target ? target : ROUTE_NEXT;
+    return target ?: ROUTE_NEXT;
 }
 
 ptrdiff_t routes_follow(const job_spec *job, size_t from, const char *target)

@@ -20,7 +20,7 @@ static void check_param(arena *pool, const job_spec *job, node_entry entry, diag
     bind.visible_params = 0;
     bind.has_instance = false;
     const char *const text = binder_text(&bind, entry.value, entry.key->text);
-    const char *const word = arena_format(pool, "%s=%s", entry.key->text, text ? text : "");
+    const char *const word = arena_format(pool, "%s=%s", entry.key->text, text ?: "");
     const param_origin origin = {.here = job->file->folder, .now = clock_calendar_now()};
     diagnostics unplaced = {.pool = pool};
     param_values values = NULL;
@@ -85,7 +85,7 @@ bool spec_schedule_arguments(arena *pool, const job_spec *job, batchrun_list *ar
     for (size_t i = 0; i < count; i++) {
         const char *const name = given->entries[i].key->text;
         const char *const text = binder_text(&bind, given->entries[i].value, name);
-        words[i] = arena_format(pool, "%s=%s", name, text ? text : "");
+        words[i] = arena_format(pool, "%s=%s", name, text ?: "");
     }
     *arguments = (batchrun_list){words, count};
     return found->count == mistakes;

@@ -1,13 +1,13 @@
 #include "spec/secret_file.h"
 
 #include "base/memory.h"
+#include "base/slice.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #define MOST_BYTES (64 * KIB)
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 /* Reads one byte more than is allowed, if there is one. */
 static bool read_start(const char *path, char *text, size_t *size, error *err)
@@ -25,8 +25,7 @@ static const char *bare_text(char *text, size_t size)
 {
     if (size && text[size - 1] == '\n')
         text[size - (size > 1 && text[size - 2] == '\r' ? 2 : 1)] = '\0';
-    const size_t mark = strlen(BYTE_ORDER_MARK);
-    return strncmp(text, BYTE_ORDER_MARK, mark) == 0 ? text + mark : text;
+    return text + slice_mark_size(slice_of(text));
 }
 
 const char *secret_file_read(arena *pool, const char *path, error *err)

@@ -4,6 +4,7 @@
 #include "spec/secrets.h"
 
 #include "base/memory.h"
+#include "base/slice.h"
 #include "base/url.h"
 
 #include <ctype.h>
@@ -147,7 +148,7 @@ const char *secrets_hide(arena *pool, const job_spec *job, param_values values, 
             continue;
         if (!hidden)
             hidden = ARENA_NEW(pool, bool, strlen(text) + 1);
-        mark(text, (batchrun_slice){secret, strlen(secret)}, hidden);
+        mark(text, slice_of(secret), hidden);
         mark_lines(text, secret, hidden);
         /* A message names a URL with some of it masked already. */
         if (url_is(secret))

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/slice.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,7 +70,7 @@ static bool decode(arena *pool, buffer *bytes, const char *shown, const char **t
     if (encoding && !convert_to_utf8(bytes, encoding))
         return diagnostics_add(found, whole_file, save_hint, "the file is not UTF-8 or UTF-16");
 
-    const size_t mark = bytes->size >= 3 && memcmp(bytes->data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const size_t mark = slice_mark_size(buffer_slice(bytes));
     *text = arena_copy(pool, bytes->data + mark, bytes->size - mark);
     const size_t size = strlen(*text);
     if (size == bytes->size - mark)

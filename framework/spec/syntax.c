@@ -60,7 +60,7 @@ static const char *hint_from_problem(const char *problem, const char *context)
 
 void syntax_report(const yaml_parser_t *parser, source_cursor *cursor, diagnostics *found)
 {
-    const char *problem = parser->problem ? parser->problem : "out of memory";
+    const char *problem = parser->problem ?: "out of memory";
     if (parser->error == YAML_READER_ERROR) {
         diagnostics_add(found, source_place_of(cursor, parser->problem_offset),
                         strstr(problem, "control")
@@ -73,7 +73,7 @@ void syntax_report(const yaml_parser_t *parser, source_cursor *cursor, diagnosti
     const source_place start = syntax_place(cursor, parser->context_mark);
     const char *hint = hint_from_text(cursor, place);
     if (!hint)
-        hint = hint_from_problem(problem, parser->context ? parser->context : "");
+        hint = hint_from_problem(problem, parser->context ?: "");
     if (parser->context && start.line != place.line)
         diagnostics_add(found, place, hint, "invalid YAML: %s (%s that starts on line %u)", problem,
                         parser->context, start.line);

@@ -173,11 +173,18 @@ TEST(a_log_that_cannot_be_kept_is_refused_before_the_run)
     assert_exit_saying(RUN("j.yaml", "j", "--log", "."), 2, "cannot open the log");
     assert_exit_saying(RUN("j.yaml", "j", "--log", "j.yaml"), 2, "is the job file");
     assert_exit_saying(RUN("j.yaml", "j", "--log", ".batchrun/state.db"), 2, "state file");
-    assert_exit_saying(RUN("j.yaml", "j", "--log", "-q"), 2, "--log needs");
+    assert_exit_saying(RUN("j.yaml", "j", "--log", "-q"), 2, "--log needs the path of a file\n");
     assert_exit_saying(RUN("j.yaml", "j", "--log-format", "jsno"), 2, "json");
     assert_exit_saying(RUN("list", "j.yaml", "--log", "log"), 2, "options of run");
     assert_file_text("j.yaml", before);
     assert_false(file_exists(".batchrun"));
+}
+
+TEST(a_log_file_does_not_hide_what_a_program_prints)
+{
+    write_text("j.yaml", "jobs:\n  j:\n    steps:\n"
+                         "      - {name: s, tasklet: {type: command, shell: echo hello}}\n");
+    assert_contains(assert_exit(RUN("j.yaml", "j", "-v", "--log", "log"), 0).err, "hello\n");
 }
 
 TEST(a_full_log_is_reported_once_and_the_job_completes)
@@ -199,6 +206,7 @@ int main(void)
         SCRATCH_TEST(a_message_cannot_add_a_line_a_field_or_a_control_character),
         SCRATCH_TEST(runs_that_share_a_log_keep_their_lines_whole),
         SCRATCH_TEST(a_log_that_cannot_be_kept_is_refused_before_the_run),
+        SCRATCH_TEST(a_log_file_does_not_hide_what_a_program_prints),
         SCRATCH_TEST(a_full_log_is_reported_once_and_the_job_completes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

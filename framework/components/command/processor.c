@@ -46,8 +46,8 @@ static bool check_output(batchrun_context *context, pipe_state *self)
                                    "records that are bytes are sent as they are");
     if (self->sent.format == LINE_FORMAT_JSON)
         return json_plan_check(context, &self->plan, &self->columns);
-    self->line = (batchrun_column){.name = self->sent.field ? self->sent.field : "line",
-                                   .type = BATCHRUN_COLUMN_TEXT};
+    self->line =
+        (batchrun_column){.name = self->sent.field ?: "line", .type = BATCHRUN_COLUMN_TEXT};
     context->host->declare_schema(
         context, &(batchrun_schema){&self->line, 1, .others = BATCHRUN_OTHERS_NONE});
     return !self->columns.columns.count ||
@@ -137,7 +137,7 @@ static bool add_lines(batchrun_context *context, batchrun_slice text, uint64_t *
         next = line_feed ? line_feed + 1 : end;
         if (self->sent.format == LINE_FORMAT_JSON && json_skip_space(at, next) == next)
             continue;
-        batchrun_slice line = {at, (size_t)((line_feed ? line_feed : end) - at)};
+        batchrun_slice line = {at, (size_t)((line_feed ?: end) - at)};
         line.size -= line_feed && line.size && at[line.size - 1] == '\r';
         ++*count;
         if (!all_valid && text_valid_utf8(self->level, line) != line.size)

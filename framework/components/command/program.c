@@ -52,8 +52,7 @@ static batchrun_pairs plan_environment(batchrun_context *context, const program 
                      (const char **)context->host->allocate(context, size), 0};
     for (size_t i = 0; i < run->parameters.count; i++)
         if (!is_reserved(run->parameters.names[i]))
-            add_variable(&all, run->parameters.names[i],
-                         run->parameters.values[i] ? run->parameters.values[i] : "");
+            add_variable(&all, run->parameters.names[i], run->parameters.values[i] ?: "");
     char *const instance = context->host->allocate(context, NUMBER_SIZE);
     (void)snprintf(instance, NUMBER_SIZE, "%" PRId64, run->instance);
     add_variable(&all, "PWD", self->plan.folder);
@@ -105,7 +104,7 @@ bool program_check(batchrun_context *context, program *self)
             context, BATCHRUN_BAD_OPTION, "write run: [gzip, out.csv], or shell: gzip out.csv",
             "a command needs `run` or `shell`%s", self->run.count ? ", but not both" : "");
     self->plan = (batchrun_program){.arguments = plan_arguments(context, self),
-                                    .folder = self->folder ? self->folder : context->run->folder,
+                                    .folder = self->folder ?: context->run->folder,
                                     .timeout = self->timeout};
     self->plan.environment = plan_environment(context, self);
     self->succeeds[0] = true;

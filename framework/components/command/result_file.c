@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/slice.h"
 #include "base/text.h"
 #include "components/failure.h"
 #include "components/records/value.h"
@@ -31,10 +32,9 @@ static bool publish_line(batchrun_context *context, char *line)
 {
     const size_t key_size = strspn(line, KEY_CHARACTERS);
     if (!key_size || line[key_size] != '=')
-        return context->host->fail(context, BATCHRUN_FATAL,
-                                   "write key=value, with letters, digits, _ and - in the key",
-                                   "the line %s in BATCHRUN_RESULTS is not a result",
-                                   value_quote((batchrun_slice){line, strlen(line)}).text);
+        return context->host->fail(
+            context, BATCHRUN_FATAL, "write key=value, with letters, digits, _ and - in the key",
+            "the line %s in BATCHRUN_RESULTS is not a result", value_quote(slice_of(line)).text);
     line[key_size] = '\0';
     context->host->set_result(context, line, line + key_size + 1, NULL);
     return true;

@@ -136,13 +136,36 @@ bool source_emit(batchrun_context *context, batchrun_list names, size_t rows, so
     return true;
 }
 
-void source_keep_origins(batchrun_context *context, batchrun_origin *origins, size_t count,
-                         buffer *texts)
+const batchrun_origin *source_origins(batchrun_context *context, const char *label,
+                                      source_key_speller *spell, size_t first, size_t count)
 {
-    char *const kept = context->host->scratch(context, texts->size);
-    if (texts->size)
-        memcpy(kept, texts->data, texts->size);
+    batchrun_origin *const origins = context->host->scratch(context, count * sizeof *origins);
+    const size_t label_size = strlen(label);
+    buffer texts = {0};
+    for (size_t i = 0; i < count; i++) {
+        const size_t start = texts.size;
+        buffer_add(&texts, label, label_size);
+        spell(context, first + i, &texts);
+        origins[i] = (batchrun_origin){NULL, (uint32_t)(texts.size - start), (uint32_t)(first + i)};
+    }
+    char *const kept = context->host->scratch(context, texts.size);
+    if (texts.size)
+        memcpy(kept, texts.data, texts.size);
     for (size_t i = 0, at = 0; i < count; at += origins[i++].size)
         origins[i].text = kept + at;
-    buffer_free(texts);
+    buffer_free(&texts);
+    return origins;
+}
+
+bool source_refuse_ties(batchrun_context *context, const char *place, const char *key)
+{
+    return context->host->fail(context, BATCHRUN_FATAL,
+                               "add a column to `key` that tells them apart, as in key: [day, id]",
+                               "%s: more than 7 MiB of rows have the key %.200s", place, key);
+}
+
+bool source_refuse_new_columns(batchrun_context *context, const char *place)
+{
+    return context->host->fail(context, BATCHRUN_FATAL, "start over with --fresh",
+                               "%s: the columns changed while they were being read", place);
 }

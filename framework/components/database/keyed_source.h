@@ -3,9 +3,14 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/memory.h"
 #include "components/database/script.h"
 
 #include <stddef.h>
+
+/* The size at which a page is full, and that to which rows whose keys tie may take it. */
+#define SOURCE_PAGE_BYTES MIB
+#define SOURCE_MOST_PAGE_BYTES (8 * MIB)
 
 typedef struct {
     const char *query, *table;
@@ -51,6 +56,12 @@ void source_leave_mark(batchrun_context *context, const source_options *source, 
 typedef void source_filler(batchrun_context *context, batchrun_batch *batch, size_t first);
 /* For parse: emits a page of this many rows, in at least one batch. */
 bool source_emit(batchrun_context *context, batchrun_list names, size_t rows, source_filler *fill);
-/* Points origins that have their sizes at a lasting copy of `texts`, and frees that. */
-void source_keep_origins(batchrun_context *context, batchrun_origin *origins, size_t count,
-                         buffer *texts);
+/* Adds the key of a row of the worker's page. */
+typedef void source_key_speller(batchrun_context *context, size_t row, buffer *out);
+/* For a filler: the label and key of each of `count` rows, in the worker's scratch memory. */
+const batchrun_origin *source_origins(batchrun_context *context, const char *label,
+                                      source_key_speller *spell, size_t first, size_t count);
+
+/* Each fails, and returns false. `place` names the database. */
+bool source_refuse_ties(batchrun_context *context, const char *place, const char *key);
+bool source_refuse_new_columns(batchrun_context *context, const char *place);

@@ -61,6 +61,35 @@ bool load_check(batchrun_context *context, load_options *load)
     return load->sql || check_table(context, load);
 }
 
+void load_open(load_options *load, batchrun_slice saved)
+{
+    if (load->table)
+        layout_open(&load->fields, &(unpacker){.rest = saved});
+}
+
+bool load_save(batchrun_context *context, const load_options *load)
+{
+    buffer packed = {0};
+    if (load->table)
+        layout_save(&load->fields, &packed);
+    context->host->save(context, packed.data, packed.size);
+    buffer_free(&packed);
+    return true;
+}
+
+void load_close(load_options *load)
+{
+    layout_close(&load->fields);
+}
+
+size_t load_first_kept(const batchrun_batch *batch)
+{
+    size_t first = 0;
+    while (first < batch->count && batch->fates[first] != BATCHRUN_KEPT)
+        first++;
+    return first;
+}
+
 void load_reject_null_keys(batchrun_context *context, batchrun_batch *batch, const char *name,
                            const batchrun_value *values)
 {

@@ -30,9 +30,17 @@ typedef struct {
 
 /* Also checks the layout of a table, and declares the mode's traits. */
 bool load_check(batchrun_context *context, load_options *load);
+/* Each is for the writer's function of that name, and keeps the layout of a table. */
+void load_open(load_options *load, batchrun_slice saved);
+bool load_save(batchrun_context *context, const load_options *load);
+void load_close(load_options *load);
+
 bool load_is_key(const load_options *load, const char *field);
 /* Once the layout has its names: fails if a key is not among them. */
 bool load_require_keys(batchrun_context *context, const load_options *load);
+/* The first record that is kept, which alone decides the types of a new table, so that they do not
+ * depend on where batches end. The batch's count if there is none. */
+size_t load_first_kept(const batchrun_batch *batch);
 /* Rejects the records in which the key field `name` is null. */
 void load_reject_null_keys(batchrun_context *context, batchrun_batch *batch, const char *name,
                            const batchrun_value *values);

@@ -99,7 +99,7 @@ static void mark_paths(compiler *work)
         const bool known = fields_find_column(work->task.schema, item->text);
         const char *const unqualified = has_tables && !known ? after(item->text, QUALIFIER) : NULL;
         item->field = known || unqualified || !has_tables;
-        item->text = unqualified ? unqualified : item->text;
+        item->text = unqualified ?: item->text;
     }
 }
 
@@ -134,7 +134,7 @@ static const batchrun_column *find_column(const batchrun_schema *schema, const c
     for (size_t i = 0; !found && i < schema->count; i++)
         if (strcasecmp(schema->columns[i].name, name) == 0)
             found = &schema->columns[i];
-    return found ? found : source_fields_column(name);
+    return found ?: source_fields_column(name);
 }
 
 static bool refuse_name(compiler *work, const token *name, bool undeclared)
@@ -148,7 +148,7 @@ static bool refuse_name(compiler *work, const token *name, bool undeclared)
     const char *const quotes =
         name->source.data[0] == '"' || !search.best ? "; text goes in single quotes" : "";
     if (!undeclared && schema->others == BATCHRUN_OTHERS_NONE)
-        return refuse(work, arena_format(&work->pool, "%s%s", near ? near : "", quotes),
+        return refuse(work, arena_format(&work->pool, "%s%s", near ?: "", quotes),
                       "there is no field \"%s\"", name->text);
     const char *const hint =
         arena_format(&work->pool, "%s%sdeclare it with its type in the reader's `columns`%s",

@@ -16,7 +16,7 @@
 
 bool expression_connect(const batchrun_run *run, database *db, const char *lookup, error *err)
 {
-    if (!sql_connection_open(run, db, lookup ? lookup : ":memory:", false, err))
+    if (!sql_connection_open(run, db, lookup ?: ":memory:", false, err))
         return false;
     sqlite3_limit(db->handle, SQLITE_LIMIT_LENGTH, MAX_VALUE);
     if (!lookup)

@@ -3,7 +3,6 @@
 #include "components/expression/sql_functions.h"
 #include "components/expression/sql_regexp.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
 bool sql_connection_open(const batchrun_run *run, database *db, const char *path, bool create,

@@ -11,8 +11,7 @@ static bool fail_unknown(batchrun_context *context, const char *spelling)
         nearest_offer(&search, parameters.names[i]);
     arena pool = {0};
     const char *const hint = nearest_hint(&pool, &search);
-    context->host->fail(context, BATCHRUN_BAD_OPTION,
-                        hint ? hint : "declare it in the job's `params`",
+    context->host->fail(context, BATCHRUN_BAD_OPTION, hint ?: "declare it in the job's `params`",
                         "%s is not a parameter of the job", spelling);
     arena_free(&pool);
     return false;
@@ -23,7 +22,7 @@ bool sql_parameters_get(batchrun_context *context, const char *spelling, batchru
     if (!spelling || spelling[0] != ':')
         return context->host->fail(context, BATCHRUN_BAD_OPTION,
                                    "write a parameter of the job as :name",
-                                   "%s has no value in SQL", spelling ? spelling : "?");
+                                   "%s has no value in SQL", spelling ?: "?");
     batchrun_value value = {0};
     if (!context->host->parameter(context, spelling + 1, &value))
         return fail_unknown(context, spelling);

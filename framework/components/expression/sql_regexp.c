@@ -15,7 +15,7 @@ static void free_pattern(void *compiled)
 static batchrun_slice text_of(sqlite3_value *value)
 {
     const char *const text = checked_value_text(value);
-    return (batchrun_slice){text ? text : "", (size_t)sqlite3_value_bytes(value)};
+    return (batchrun_slice){text ?: "", (size_t)sqlite3_value_bytes(value)};
 }
 
 static matcher *compile(sqlite3_context *call, sqlite3_value *source)
@@ -47,7 +47,7 @@ static void regexp(sqlite3_context *call, int count, sqlite3_value **arguments)
         sqlite3_value_type(arguments[1]) == SQLITE_NULL)
         return;
     matcher *const kept = sqlite3_get_auxdata(call, 0);
-    matcher *const compiled = kept ? kept : compile(call, arguments[0]);
+    matcher *const compiled = kept ?: compile(call, arguments[0]);
     if (!compiled)
         return;
     search(call, compiled, arguments[1]);

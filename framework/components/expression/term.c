@@ -53,7 +53,7 @@ static batchrun_column_type common_type(const term *choice)
         if (!may_be_result(choice, i) ||
             (result->kind == TERM_CONSTANT && result->constant.kind == BATCHRUN_VALUE_NULL))
             continue;
-        first = first ? first : result;
+        first = first ?: result;
         alike &= result->type == first->type;
         texts &= term_is_text(result);
         wholes &= is_whole(result);

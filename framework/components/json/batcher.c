@@ -10,7 +10,7 @@ static const json_plan no_plan;
 void json_batcher_begin(json_batcher *batcher, batchrun_context *context, const json_plan *plan)
 {
     batcher->context = context;
-    batcher->plan = plan ? plan : &no_plan;
+    batcher->plan = plan ?: &no_plan;
     batcher->table.batch.count = 0;
     json_scanner_clear(&batcher->scanner);
 }
@@ -27,7 +27,7 @@ bool json_batcher_flush(json_batcher *batcher)
     for (size_t i = 0; i < batch.field_count; i++)
         if (types[i] != BATCHRUN_COLUMN_ANY || batcher->plan->has_nulls)
             columns_convert(batcher->context, batcher->plan->rules, &batch, i, types[i]);
-    return (batcher->emit ? batcher->emit : batcher->context->host->emit)(batcher->context, &batch);
+    return (batcher->emit ?: batcher->context->host->emit)(batcher->context, &batch);
 }
 
 static bool reject_invalid(json_batcher *batcher, batchrun_slice text,
@@ -106,7 +106,7 @@ bool json_batcher_add_lines(json_batcher *batcher, batchrun_slice text,
         next = line_feed ? line_feed + 1 : end;
         if (json_skip_space(at, next) == next)
             continue;
-        size_t size = (size_t)((line_feed ? line_feed : end) - at);
+        size_t size = (size_t)((line_feed ?: end) - at);
         size -= at[size - 1] == '\r';
         const batchrun_origin own = {.text = at, .size = (uint32_t)size};
         if (!json_batcher_add(batcher, (batchrun_slice){at, size}, origin ? *origin : own))

@@ -1,5 +1,7 @@
 #include "components/json/shape.h"
 
+#include "base/slice.h"
+
 static json_slot *slots_of(const json_shape *shape)
 {
     return (json_slot *)shape->slots.data;
@@ -85,7 +87,7 @@ static const char *add_slot(json_shape *shape, const json_shape *last, const jso
 static void add_branch(json_shape *shape, const json_nested_field *nested, json_scanner *scanner,
                        const json_member *members)
 {
-    if (find_slot(shape, (batchrun_slice){nested->name, strlen(nested->name)}) != JSON_NO_FIELD)
+    if (find_slot(shape, slice_of(nested->name)) != JSON_NO_FIELD)
         return;
     json_branch branch = {nested, find_slot(shape, nested->root), nested->declared};
     if (!branch.present && branch.root != JSON_NO_FIELD)

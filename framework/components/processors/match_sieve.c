@@ -200,12 +200,10 @@ static part parse_alternatives(parser *self)
     do {
         const part next = parse_sequence(self);
         buffer_add(&text, "|", weight != SIZE_MAX);
-        buffer_add(&text, next.text, strlen(next.text));
+        buffer_add_text(&text, next.text);
         weight = size_min(weight, next.weight);
     } while (skip(self, "|"));
-    const part any = {arena_copy(self->pool, text.data ? text.data : "", text.size), weight, false};
-    buffer_free(&text);
-    return any;
+    return (part){buffer_keep(&text, self->pool), weight, false};
 }
 
 const char *match_sieve(arena *pool, const char *pattern, bool ignore_case)

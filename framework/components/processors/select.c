@@ -88,8 +88,7 @@ static bool check_kept(batchrun_context *context, select_state *state)
                 return false;
             picked[state->picked.count++] = old;
         }
-        columns[schema.count++] =
-            describe(context->schema, column ? column : state->sources[i], name);
+        columns[schema.count++] = describe(context->schema, column ?: state->sources[i], name);
     }
     host->declare_schema(context, &schema);
     return true;

@@ -190,7 +190,7 @@ static bool fetch(batchrun_context *context, size_t limit, bool *ended)
         return peek(context, ended);
     drainer_answer answer = DRAINER_STOPPED;
     error err;
-    if (!drainer_take(self->feed, limit ? limit : PARCEL_ITEMS, &answer, &worker->held, &err))
+    if (!drainer_take(self->feed, limit ?: PARCEL_ITEMS, &answer, &worker->held, &err))
         return queue_link_fail(context, &err);
     if (answer == DRAINER_PARCEL)
         self->last_lease = worker->held->lease.number;

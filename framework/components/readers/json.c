@@ -2,6 +2,7 @@
  *
  * Framing walks the document in order, and each worker notes the place at which its chunk starts.
  * Parsing repeats that walk over the chunk, beside the other workers, and reports its faults. */
+#include "base/slice.h"
 #include "components/components.h"
 #include "components/json/document.h"
 #include "components/readers/json_input.h"
@@ -52,8 +53,7 @@ static bool begin(batchrun_context *context, const batchrun_chunk *start, size_t
     array_state *const self = context->state;
     self->chunk_start = self->framed = (json_place){0};
     text_input_find_line_end(context, start);
-    *size =
-        start->text.size < 3 && !start->last ? BATCHRUN_MORE : json_input_mark_size(start->text);
+    *size = start->text.size < 3 && !start->last ? BATCHRUN_MORE : slice_mark_size(start->text);
     return true;
 }
 

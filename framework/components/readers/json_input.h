@@ -30,8 +30,3 @@ static inline void json_input_stop(batchrun_context *context)
 {
     json_batcher_free(context->worker);
 }
-
-static inline size_t json_input_mark_size(batchrun_slice start)
-{
-    return start.size >= 3 && !memcmp(start.data, "\xEF\xBB\xBF", 3) ? 3 : 0;
-}

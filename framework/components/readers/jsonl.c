@@ -1,5 +1,6 @@
 /* Reads JSON Lines: one object on each line. */
 #include "base/memory.h"
+#include "base/slice.h"
 #include "components/components.h"
 #include "components/readers/json_input.h"
 
@@ -20,8 +21,7 @@ static bool open_input(batchrun_context *context, batchrun_slice saved)
 static bool refuse_documents(batchrun_context *context, const batchrun_chunk *start, size_t *size)
 {
     const char *const end = start->text.data + size_min(start->text.size, GLANCE);
-    const char *const first =
-        json_skip_space(start->text.data + json_input_mark_size(start->text), end);
+    const char *const first = json_skip_space(start->text.data + slice_mark_size(start->text), end);
     const char *const second = first < end ? json_skip_space(first + 1, end) : end;
     const bool undecided = second == end || start->text.size < 3;
     *size = undecided && !start->last && start->text.size < GLANCE ? BATCHRUN_MORE : 0;

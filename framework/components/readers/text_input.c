@@ -1,6 +1,7 @@
 #include "components/readers/text_input.h"
 
 #include "base/memory.h"
+#include "base/slice.h"
 #include "base/text.h"
 #include "components/records/span.h"
 
@@ -25,11 +26,6 @@ bool text_input_check(batchrun_context *context)
                           .connections = (unsigned)self->connections, .timeout = self->timeout});
 }
 
-static bool starts_with(batchrun_slice text, const char *start)
-{
-    return text.size >= strlen(start) && !memcmp(text.data, start, strlen(start));
-}
-
 /* Latin text in UTF-16 with no byte order mark is valid UTF-8, but every other byte is a NUL. */
 static const char *first_of_many_nuls(batchrun_slice text)
 {
@@ -43,7 +39,7 @@ static const char *first_of_many_nuls(batchrun_slice text)
 static const char *encoding_hint(const batchrun_chunk *chunk)
 {
     if (chunk->offset == 0 &&
-        (starts_with(chunk->text, "\xFF\xFE") || starts_with(chunk->text, "\xFE\xFF")))
+        (slice_starts_with(chunk->text, "\xFF\xFE") || slice_starts_with(chunk->text, "\xFE\xFF")))
         return "the file starts as UTF-16 does: set `encoding` to UTF-16";
     return "set `encoding` to the one that the file was saved in, such as latin1 or cp1252";
 }
@@ -62,7 +58,7 @@ bool text_input_validate(batchrun_context *context, const batchrun_chunk *chunk,
         return context->host->fail_at(context, chunk->text.data + valid, encoding_hint(chunk),
                                       "0x%02X is not valid UTF-8 here",
                                       (unsigned char)chunk->text.data[valid]);
-    const size_t mark = chunk->offset == 0 && starts_with(chunk->text, "\xEF\xBB\xBF") ? 3 : 0;
+    const size_t mark = chunk->offset ? 0 : slice_mark_size(chunk->text);
     *text = (batchrun_slice){chunk->text.data + mark, chunk->text.size - mark};
     return true;
 }

@@ -1,5 +1,6 @@
 /* Checks a reader's column options, and matches a file's names to them. */
 #include "base/memory.h"
+#include "base/slice.h"
 #include "components/records/column_rules.h"
 #include "components/records/cursor.h"
 #include "components/records/fields.h"
@@ -24,11 +25,6 @@ static const struct {
     {"double", BATCHRUN_COLUMN_DECIMAL},  {"real", BATCHRUN_COLUMN_DECIMAL},
     {"boolean", BATCHRUN_COLUMN_BOOL},    {"datetime", BATCHRUN_COLUMN_TIMESTAMP},
 };
-
-static batchrun_slice slice_of(const char *text)
-{
-    return (batchrun_slice){text, strlen(text)};
-}
 
 static bool check_type(batchrun_context *context, const char *typed, batchrun_column *column)
 {
@@ -160,7 +156,7 @@ ptrdiff_t columns_find(const column_rules *rules, batchrun_slice name)
 {
     const char *const *const names = rules->names.items;
     for (size_t i = 0; i < rules->names.count; i++)
-        if (strlen(names[i]) == name.size && memcmp(names[i], name.data, name.size) == 0)
+        if (slice_equal(slice_of(names[i]), name))
             return (ptrdiff_t)i;
     ptrdiff_t found = -1;
     for (size_t i = 0; i < rules->names.count; i++) {

@@ -1,6 +1,7 @@
 /* Gives a field's values their declared type. Nearly all are plain already, which one look at their
  * first 16 bytes shows; the others are spelled anew, into scratch memory. */
 #include "base/memory.h"
+#include "base/slice.h"
 #include "components/records/column_rules.h"
 #include "components/records/cursor.h"
 #include "components/records/fields.h"
@@ -124,8 +125,7 @@ static void convert_to_spelling(conversion *self, size_t index, batchrun_slice t
 static bool spells_null(const column_rules *rules, batchrun_slice text)
 {
     for (size_t i = 0; i < rules->null_count; i++)
-        if (rules->nulls[i].size == text.size &&
-            (!text.size || memcmp(rules->nulls[i].data, text.data, text.size) == 0))
+        if (slice_equal(rules->nulls[i], text))
             return true;
     return false;
 }

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/slice.h"
 #include "components/records/value.h"
 #include "spec/nearest.h"
 
@@ -130,7 +131,7 @@ static void reject_all(batchrun_context *context, batchrun_batch *batch, const s
     const bool lacks = entry->lacking >= 0;
     const char *const name =
         lacks ? names.items[entry->lacking] : batch->fields[entry->unwanted].name;
-    const value_quotation quoted = value_quote((batchrun_slice){name, strlen(name)});
+    const value_quotation quoted = value_quote(slice_of(name));
     for (size_t i = 0; i < batch->count; i++)
         if (lacks)
             fields_reject(context, batch, i,

@@ -73,9 +73,8 @@ static batchrun_list unpack_names(arena *pool, unpacker *saved)
     return (batchrun_list){names, count};
 }
 
-void layout_open(batchrun_context *context, layout *table, unpacker *saved)
+void layout_open(layout *table, unpacker *saved)
 {
-    (void)context;
     struct layout_state *const state = table->state;
     if (!saved->rest.size)
         return;

@@ -25,7 +25,7 @@ typedef struct {
 
 bool layout_check(batchrun_context *context, layout *table);
 /* `saved` is at what `layout_save` gave, or is empty. */
-void layout_open(batchrun_context *context, layout *table, unpacker *saved);
+void layout_open(layout *table, unpacker *saved);
 void layout_save(const layout *table, buffer *out);
 /* For process, with empty batches too. As `fields_pick`, for the layout's names. NULL if there is
  * nothing to write. */

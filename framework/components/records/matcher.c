@@ -26,10 +26,8 @@ bool matcher_compile(matcher *self, batchrun_slice pattern, unsigned options, er
         return error_set(err, ERROR_USAGE, "%s, at byte %zu", (const char *)reason, offset);
     }
     self->doubts_text = options & MATCHER_DOUBTS_TEXT;
-    self->found = pcre2_match_data_create(1, NULL);
-    self->limits = pcre2_match_context_create(NULL);
-    if (!self->found || !self->limits)
-        abort();
+    self->found = memory_required(pcre2_match_data_create(2, NULL));
+    self->limits = memory_required(pcre2_match_context_create(NULL));
     pcre2_set_match_limit(self->limits, MOST_STEPS);
     pcre2_set_heap_limit(self->limits, MATCHER_MEMORY / KIB);
     size_t machine_code = 0;
@@ -56,6 +54,21 @@ matcher_verdict matcher_search(const matcher *self, batchrun_slice text)
 size_t matcher_place(const matcher *self)
 {
     return pcre2_get_ovector_pointer(self->found)[0];
+}
+
+bool matcher_has_group(const matcher *self)
+{
+    uint32_t groups = 0;
+    pcre2_pattern_info(self->code, PCRE2_INFO_CAPTURECOUNT, &groups);
+    return groups;
+}
+
+batchrun_slice matcher_first_group(const matcher *self, batchrun_slice text)
+{
+    const PCRE2_SIZE *const group = pcre2_get_ovector_pointer(self->found) + 2;
+    if (matcher_search(self, text) != MATCHER_FOUND || group[0] == PCRE2_UNSET)
+        return (batchrun_slice){0};
+    return (batchrun_slice){text.data + group[0], group[1] - group[0]};
 }
 
 void matcher_free(matcher *self)

@@ -25,10 +25,13 @@ enum {
     MATCHER_DOUBTS_TEXT = 1U << 2 /* a text may be invalid, and the search then gives up */
 };
 
-/* The error says what is wrong with the pattern, and where. */
+/* The error says what is wrong with the pattern, and after its last comma, where. */
 bool matcher_compile(matcher *self, batchrun_slice pattern, unsigned options, error *err);
 /* `text` is valid UTF-8, unless an option said otherwise. */
 matcher_verdict matcher_search(const matcher *self, batchrun_slice text);
 /* Where in its text the last search found the pattern. */
 size_t matcher_place(const matcher *self);
+bool matcher_has_group(const matcher *self);
+/* For a pattern that has a group: searches, and gives what the first one took; empty if nothing. */
+batchrun_slice matcher_first_group(const matcher *self, batchrun_slice text);
 void matcher_free(matcher *self);

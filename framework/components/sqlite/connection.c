@@ -1,7 +1,6 @@
 #include "components/sqlite/connection.h"
 
 #include "base/file.h"
-#include "base/memory.h"
 #include "base/path.h"
 #include "base/sqlite_checked.h"
 #include "components/expression/sql_connection.h"
@@ -10,7 +9,6 @@
 #include "repository/migration.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -10,8 +10,6 @@
 #include "components/expression/sql_values.h"
 #include "components/sqlite/sql_text.h"
 
-#define PAGE_BYTES MIB
-#define MOST_PAGE_BYTES (8 * MIB)
 #define KEY_HINT "`key` must name columns of the table or query; rowid exists only for most tables"
 
 static void add_comparison(sqlite3_str *sql, const pager *self, const char *relation,
@@ -216,10 +214,7 @@ static bool refuse_ties(connection *link, const pager *self, const page *rows)
 {
     buffer key = {0};
     keep_last_key(self, rows, &key);
-    link->caller->host->fail(link->caller, BATCHRUN_FATAL,
-                             "add a column to `key` that tells them apart, as in key: [day, id]",
-                             "%s: more than 7 MiB of rows have the key %.200s", link->db.path,
-                             key.data);
+    source_refuse_ties(link->caller, link->db.path, key.data);
     buffer_free(&key);
     return false;
 }
@@ -231,13 +226,11 @@ static bool read_rows(connection *link, const pager *self, sqlite3_stmt *query, 
     int code = SQLITE_OK;
     page_clear(rows);
     while ((code = sqlite3_step(query)) == SQLITE_ROW) {
-        const bool full = rows->rows >= wanted || page_size(rows) >= PAGE_BYTES;
-        const bool overfull = page_size(rows) > MOST_PAGE_BYTES;
+        const bool full = rows->rows >= wanted || page_size(rows) >= SOURCE_PAGE_BYTES;
+        const bool overfull = page_size(rows) > SOURCE_MOST_PAGE_BYTES;
         page_add_row(rows, query);
         if (rows->width != self->width)
-            return link->caller->host->fail(link->caller, BATCHRUN_FATAL, "start over with --fresh",
-                                            "%s: the columns changed while they were being read",
-                                            link->db.path);
+            return source_refuse_new_columns(link->caller, link->db.path);
         if (full && !page_keys_may_tie(rows, rows->rows - 2, rows->rows - 1, self->key.count)) {
             rows->rows--;
             *more = true;
@@ -253,7 +246,7 @@ static bool read_rows(connection *link, const pager *self, sqlite3_stmt *query, 
  * of equal keys short. */
 bool pager_next(connection *link, pager *self, size_t limit, page *rows, bool *ended)
 {
-    const size_t fitting = size_max(1, PAGE_BYTES / (self->width * sizeof(page_cell)));
+    const size_t fitting = size_max(1, SOURCE_PAGE_BYTES / (self->width * sizeof(page_cell)));
     const size_t wanted = limit ? size_min(limit, fitting) : fitting;
     bool more = false;
     page_clear(rows);

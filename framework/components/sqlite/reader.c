@@ -4,7 +4,6 @@
 #include "components/components.h"
 #include "components/database/keyed_source.h"
 #include "components/records/fields.h"
-#include "components/records/value.h"
 #include "components/sqlite/pager.h"
 #include "components/sqlite/sql_text.h"
 
@@ -130,28 +129,17 @@ static bool divide(batchrun_context *context, size_t number, size_t count)
     return ok;
 }
 
-static const batchrun_origin *make_origins(batchrun_context *context, size_t first, size_t count)
+static void spell_key(batchrun_context *context, size_t row, buffer *out)
 {
     const sqlite_source *const self = context->state;
-    batchrun_origin *const origins = context->host->scratch(context, count * sizeof *origins);
-    const size_t label_size = strlen(self->key_label);
-    buffer texts = {0};
-    for (size_t i = 0; i < count; i++) {
-        const size_t start = texts.size;
-        buffer_add(&texts, self->key_label, label_size);
-        page_spell_key(context->worker, self->pages.level, first + i, self->pages.key.count,
-                       &texts);
-        origins[i] = (batchrun_origin){NULL, (uint32_t)(texts.size - start), (uint32_t)(first + i)};
-    }
-    source_keep_origins(context, origins, count, &texts);
-    return origins;
+    page_spell_key(context->worker, self->pages.level, row, self->pages.key.count, out);
 }
 
 static void fill_batch(batchrun_context *context, batchrun_batch *batch, size_t first)
 {
     const sqlite_source *const self = context->state;
     const page *const rows = context->worker;
-    batch->origins = make_origins(context, first, batch->count);
+    batch->origins = source_origins(context, self->key_label, spell_key, first, batch->count);
     for (size_t i = 0; i < batch->count; i++) {
         const page_cell *const cells = page_row(rows, first + i) + self->pages.key.count;
         for (size_t column = 0; column < batch->field_count; column++) {

@@ -7,7 +7,6 @@
 #include "base/sqlite_checked.h"
 #include "components/expression/sql_values.h"
 #include "components/records/value.h"
-#include "components/sqlite/sql_text.h"
 #include "components/sqlite/writer.h"
 
 #include <stdlib.h>

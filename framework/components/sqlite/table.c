@@ -25,7 +25,6 @@ static const char *type_of_value(const batchrun_value *value)
     }
 }
 
-/* Only the first record counts, so that the table does not depend on where batches end. */
 static const char *type_of_field(const batchrun_schema *schema, const char *name,
                                  const batchrun_value *first)
 {
@@ -121,9 +120,7 @@ bool table_plan(connection *link, sqlite_load *self, const batchrun_batch *batch
         !require_distinct_names(context, names) || !find_model(link, self, &model) ||
         (model && !read_types(link, self, model)))
         return false;
-    size_t first = 0;
-    while (batch && batch->fates[first] != BATCHRUN_KEPT)
-        first++;
+    const size_t first = batch ? load_first_kept(batch) : 0;
     for (size_t i = 0; i < names.count; i++) {
         if (!model)
             self->types[i] =

@@ -37,20 +37,14 @@ static bool open_load(batchrun_context *context, batchrun_slice saved)
     connection_retain(context);
     if (self->load.mode == LOAD_REPLACE)
         self->staging = arena_format(&self->pool, STAGING_PREFIX "%s", context->run->id);
-    if (self->load.table)
-        layout_open(context, &self->load.fields, &(unpacker){.rest = saved});
+    load_open(&self->load, saved);
     return true;
 }
 
 static bool save(batchrun_context *context)
 {
     const sqlite_load *const self = context->state;
-    buffer packed = {0};
-    if (self->load.table)
-        layout_save(&self->load.fields, &packed);
-    context->host->save(context, packed.data, packed.size);
-    buffer_free(&packed);
-    return true;
+    return load_save(context, &self->load);
 }
 
 static bool plan_once(batchrun_context *context, const batchrun_batch *batch,
@@ -93,7 +87,7 @@ static bool process(batchrun_context *context, batchrun_batch *batch)
     batchrun_value *const *const columns =
         self->load.table ? layout_pick(context, &self->load.fields, &own->picker, batch)
                          : fields_pick(context, &own->picker, batch, self->names, false);
-    if (!columns || !batch->count || !memchr(batch->fates, BATCHRUN_KEPT, batch->count))
+    if (!columns || load_first_kept(batch) == batch->count)
         return true;
     if (!self->planned) {
         context->host->await_turn(context);
@@ -185,8 +179,7 @@ static void close_load(batchrun_context *context)
 {
     sqlite_load *const self = context->state;
     row_program_free(&self->program);
-    if (self->load.table)
-        layout_close(&self->load.fields);
+    load_close(&self->load);
     arena_free(&self->pool);
     connection_release(context);
 }

@@ -4,6 +4,7 @@
  * works on the same ones, and leaves alone a file that has arrived since, even under an old name.
  */
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/pack.h"
 #include "base/path.h"
 #include "components/components.h"
@@ -61,7 +62,7 @@ static bool check(batchrun_context *context)
     files_state *const self = context->state;
     const batchrun_list actions[] = {self->move, self->copy, self->remove, self->wait};
     size_t given = 0;
-    for (size_t i = 0; i < sizeof actions / sizeof *actions; i++) {
+    for (size_t i = 0; i < COUNT_OF(actions); i++) {
         given += actions[i].count != 0;
         self->sources = actions[i].count ? actions[i] : self->sources;
     }
@@ -210,7 +211,7 @@ static bool handle_file(batchrun_context *context, arena *pool, const char *path
     if (self->copy.count ? !identity && self->optional : !identity || identity != listed_as)
         return true;
     if (!self->to)
-        return transfer_remove(path, &err) || component_fail(context, &err);
+        return file_remove(path, &err) || component_fail(context, &err);
     const transfer job = {
         path, self->into_folder ? path_absolute(pool, self->to, path_name(path)) : self->to,
         self->move.count != 0, self->overwrite, context};

@@ -44,12 +44,6 @@ bool transfer_identify(const char *path, uint64_t *identity, error *err)
     return true;
 }
 
-bool transfer_remove(const char *path, error *err)
-{
-    return unlink(path) == 0 || errno == ENOENT ||
-           error_system(err, errno, "cannot remove %s", path);
-}
-
 static bool open_for_reading(const passage *self, const char *path, int *fd)
 {
     *fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -90,10 +84,8 @@ static bool compare_with_target(passage *self)
                     open_for_reading(self, self->target, &target) &&
                     compare_bytes(self, source, target) &&
                     (!self->arrived || file_sync(target, self->target, self->err));
-    if (source >= 0)
-        close(source);
-    if (target >= 0)
-        close(target);
+    file_close(source);
+    file_close(target);
     return ok;
 }
 
@@ -170,8 +162,7 @@ static bool write_copy(passage *self, const char *path)
     const bool ok = to >= 0 ? copy_bytes(self, from, to)
                             : error_system(self->err, errno, "cannot write %s", self->target);
     close(from);
-    if (to >= 0)
-        close(to);
+    file_close(to);
     return ok;
 }
 
@@ -193,7 +184,7 @@ static bool copy_to_target(passage *self)
     const char *const staged = arena_format(&self->pool, "%s/.batchrun-%s.part", self->folder,
                                             self->job->context->run->id);
     int code = 0;
-    if (transfer_remove(staged, self->err) && write_copy(self, staged) && check_unchanged(self)) {
+    if (file_remove(staged, self->err) && write_copy(self, staged) && check_unchanged(self)) {
         code = rename_to_target(self, staged);
         if (!code)
             return true;
@@ -214,7 +205,7 @@ static bool carry(passage *self)
     }
     return (self->arrived || copy_to_target(self)) &&
            (!job->move || (folder_sync(self->folder, self->err) && check_unchanged(self) &&
-                           transfer_remove(job->source, self->err)));
+                           file_remove(job->source, self->err)));
 }
 
 bool transfer_file(const transfer *job, error *err)

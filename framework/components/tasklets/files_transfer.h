@@ -1,4 +1,4 @@
-/* Moving, copying and removing one file, so that doing it again after a kill does no harm. Paths
+/* Moving or copying one file, so that doing it again after a kill does no harm. Paths
  * are absolute. The caller syncs the folders afterwards. */
 #pragma once
 
@@ -15,8 +15,7 @@ typedef struct {
 } transfer;
 
 bool transfer_file(const transfer *job, error *err);
-/* A file that is gone already is no failure. */
-bool transfer_remove(const char *path, error *err);
+
 /* Sets `*identity` to a number that tells the file from one that takes its name later, and is the
  * same while it grows; to 0 if there is none. Fails unless it is a regular file. */
 bool transfer_identify(const char *path, uint64_t *identity, error *err);

@@ -47,7 +47,7 @@ static bool time_out(batchrun_context *context, batchrun_list patterns, const si
 {
     return context->host->fail(
         context, BATCHRUN_TRANSIENT, "run the same command once it is there, or raise `timeout`",
-        "%s%s has not %s after %gs", seen->missing ? seen->missing : patterns.items[0],
+        "%s%s has not %s after %gs", seen->missing ?: patterns.items[0],
         !seen->missing && patterns.count > 1 ? " or another file" : "",
         seen->missing ? "arrived" : "stopped changing", (double)timeout / (double)SECOND);
 }

@@ -1,4 +1,5 @@
 /* Writes records as delimited text, with quotes only where a reader needs them. */
+#include "base/slice.h"
 #include "components/components.h"
 #include "components/records/layout.h"
 #include "components/writers/csv_records.h"
@@ -44,7 +45,7 @@ static void add_head(batchrun_context *context, buffer *out)
     const csv_output *const self = context->state;
     const batchrun_list names = self->table.names;
     if (self->style.spreadsheet)
-        buffer_add(out, CSV_BYTE_ORDER_MARK, strlen(CSV_BYTE_ORDER_MARK));
+        buffer_add(out, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK));
     if (!self->header || !names.count)
         return;
     const size_t start = out->size;
@@ -68,7 +69,7 @@ static void complete_style(csv_output *self)
         const char byte = (char)i;
         style->doubtful_starts[i] = csv_is_filler(style->delimiter, byte) ||
                                     strchr(CSV_USUAL_DELIMITERS, byte) ||
-                                    byte == CSV_BYTE_ORDER_MARK[0] || byte == CSV_DELIMITER_LINE[0];
+                                    byte == BYTE_ORDER_MARK[0] || byte == CSV_DELIMITER_LINE[0];
     }
 }
 
@@ -91,8 +92,8 @@ static bool open_writer(batchrun_context *context, batchrun_slice saved)
 {
     csv_output *const self = context->state;
     unpacker in = {.rest = saved};
-    layout_open(context, &self->table, &in);
-    return file_writer_open(context, &in);
+    layout_open(&self->table, &in);
+    return file_writer_open_after(context, &in);
 }
 
 static bool save(batchrun_context *context)
@@ -100,10 +101,7 @@ static bool save(batchrun_context *context)
     const csv_output *const self = context->state;
     buffer out = {0};
     layout_save(&self->table, &out);
-    file_writer_save(context, &out);
-    context->host->save(context, out.data, out.size);
-    buffer_free(&out);
-    return true;
+    return file_writer_save_after(context, &out);
 }
 
 static bool process(batchrun_context *context, batchrun_batch *batch)

@@ -1,5 +1,7 @@
 #include "components/writers/csv_records.h"
 
+#include "base/slice.h"
+
 static char *put_quoted(char *to, const char *text, size_t size)
 {
     *to++ = '"';
@@ -84,7 +86,7 @@ void csv_guard_line(const csv_style *style, size_t start, buffer *out)
     char *const data = out->data + start;
     const batchrun_slice line = {data, out->size - start};
     bool hidden =
-        csv_starts_with(line, CSV_BYTE_ORDER_MARK) || csv_starts_with(line, CSV_DELIMITER_LINE);
+        slice_starts_with(line, BYTE_ORDER_MARK) || slice_starts_with(line, CSV_DELIMITER_LINE);
     for (const char *delimiter = CSV_USUAL_DELIMITERS; *delimiter; delimiter++)
         hidden = hidden || csv_is_blank(*delimiter, line);
     if (!hidden && !csv_is_blank(style->delimiter, line))

@@ -118,7 +118,7 @@ bool file_writer_check(batchrun_context *context, const file_format *format)
     return true;
 }
 
-bool file_writer_open(batchrun_context *context, unpacker *saved)
+bool file_writer_open_after(batchrun_context *context, unpacker *saved)
 {
     const file_writer *const self = context->state;
     self->progress->records = saved->rest.size ? unpack_number(saved) : 0;
@@ -129,10 +129,23 @@ bool file_writer_open(batchrun_context *context, unpacker *saved)
     return between_files || open_current(context);
 }
 
-void file_writer_save(batchrun_context *context, buffer *out)
+bool file_writer_open(batchrun_context *context, batchrun_slice saved)
+{
+    return file_writer_open_after(context, &(unpacker){.rest = saved});
+}
+
+bool file_writer_save_after(batchrun_context *context, buffer *own)
 {
     const file_writer *const self = context->state;
-    pack_number(out, self->progress->records);
+    pack_number(own, self->progress->records);
+    context->host->save(context, own->data, own->size);
+    buffer_free(own);
+    return true;
+}
+
+bool file_writer_save(batchrun_context *context)
+{
+    return file_writer_save_after(context, &(buffer){0});
 }
 
 /* Writes `count` records, for which the current file has room. */

@@ -51,9 +51,12 @@ static inline void file_worker_end_record(const file_writer *writer, file_worker
 }
 
 bool file_writer_check(batchrun_context *context, const file_format *format);
-/* `saved` is at what `file_writer_save` gave, or is empty. */
-bool file_writer_open(batchrun_context *context, unpacker *saved);
-void file_writer_save(batchrun_context *context, buffer *out);
+bool file_writer_open(batchrun_context *context, batchrun_slice saved);
+bool file_writer_save(batchrun_context *context);
+/* The same two, for a format that saves something of its own first. `saved` may be empty. */
+bool file_writer_open_after(batchrun_context *context, unpacker *saved);
+/* Frees `own`. */
+bool file_writer_save_after(batchrun_context *context, buffer *own);
 bool file_writer_write(batchrun_context *context);
 bool file_writer_settle(batchrun_context *context, bool kept);
 bool file_writer_finish(batchrun_context *context);

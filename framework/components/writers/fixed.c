@@ -87,20 +87,6 @@ static bool check(batchrun_context *context)
     return file_writer_check(context, &format);
 }
 
-static bool open_writer(batchrun_context *context, batchrun_slice saved)
-{
-    return file_writer_open(context, &(unpacker){.rest = saved});
-}
-
-static bool save(batchrun_context *context)
-{
-    buffer out = {0};
-    file_writer_save(context, &out);
-    context->host->save(context, out.data, out.size);
-    buffer_free(&out);
-    return true;
-}
-
 /* Printable ASCII only. Subtracting a space sets the high bit of the first byte that is less. */
 static bool is_plain(batchrun_slice text)
 {
@@ -204,8 +190,8 @@ const batchrun_component fixed_writer = {
     .state_size = sizeof(fixed_state),
     .worker_size = sizeof(fixed_worker),
     .check = check,
-    .open = open_writer,
-    .save = save,
+    .open = file_writer_open,
+    .save = file_writer_save,
     .finish = file_writer_finish,
     .stop = stop,
     .close = file_writer_close,

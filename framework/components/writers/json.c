@@ -54,20 +54,6 @@ static bool check_array(batchrun_context *context)
     return check(context, &array_format);
 }
 
-static bool open_output(batchrun_context *context, batchrun_slice saved)
-{
-    return file_writer_open(context, &(unpacker){.rest = saved});
-}
-
-static bool save(batchrun_context *context)
-{
-    buffer saved = {0};
-    file_writer_save(context, &saved);
-    context->host->save(context, saved.data, saved.size);
-    buffer_free(&saved);
-    return true;
-}
-
 static bool encode(batchrun_context *context, batchrun_batch *batch)
 {
     const json_state *const self = context->state;
@@ -99,9 +85,9 @@ static void stop(batchrun_context *context)
 #define JSON_WRITER                                                                                \
     .size = sizeof(batchrun_component), .kind = BATCHRUN_WRITER, .version = 1,                     \
     .flags = BATCHRUN_THREAD_SAFE, .options = options, .state_size = sizeof(json_state),           \
-    .worker_size = sizeof(json_worker), .open = open_output, .save = save, .process = encode,      \
-    .write = file_writer_write, .settle = file_writer_settle, .finish = file_writer_finish,        \
-    .stop = stop, .close = file_writer_close
+    .worker_size = sizeof(json_worker), .open = file_writer_open, .save = file_writer_save,        \
+    .process = encode, .write = file_writer_write, .settle = file_writer_settle,                   \
+    .finish = file_writer_finish, .stop = stop, .close = file_writer_close
 
 const batchrun_component jsonl_writer = {
     JSON_WRITER,

@@ -33,20 +33,6 @@ static bool check(batchrun_context *context)
     return file_writer_check(context, &bare) && sole_field_check(context, self->field, FIELD_HINT);
 }
 
-static bool open_output(batchrun_context *context, batchrun_slice saved)
-{
-    return file_writer_open(context, &(unpacker){.rest = saved});
-}
-
-static bool save(batchrun_context *context)
-{
-    buffer state = {0};
-    file_writer_save(context, &state);
-    context->host->save(context, state.data, state.size);
-    buffer_free(&state);
-    return true;
-}
-
 static void encode(const lines_state *self, file_worker *out, const batchrun_value *values,
                    size_t count)
 {
@@ -119,8 +105,8 @@ const batchrun_component lines_writer = {
     .state_size = sizeof(lines_state),
     .worker_size = sizeof(lines_worker),
     .check = check,
-    .open = open_output,
-    .save = save,
+    .open = file_writer_open,
+    .save = file_writer_save,
     .finish = file_writer_finish,
     .stop = stop,
     .close = file_writer_close,

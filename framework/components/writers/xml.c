@@ -1,4 +1,5 @@
 /* Writes a document with one element for each record, and in that one for each field. */
+#include "base/memory.h"
 #include "components/components.h"
 #include "components/failure.h"
 #include "components/records/fields.h"
@@ -48,9 +49,7 @@ static const batchrun_option options[] = {
 
 static bool expat_takes_name(const char *name)
 {
-    XML_Parser expat = XML_ParserCreate("UTF-8");
-    if (!expat)
-        abort();
+    XML_Parser expat = memory_required(XML_ParserCreate("UTF-8"));
     const bool taken = XML_Parse(expat, "<", 1, XML_FALSE) &&
                        XML_Parse(expat, name, (int)strlen(name), XML_FALSE) &&
                        XML_Parse(expat, "/>", 2, XML_TRUE);
@@ -81,16 +80,11 @@ static bool check_name(batchrun_context *context, const char *what, const char *
                                                 "%s \"%s\" is not an XML name", what, name);
 }
 
-static void add_text(buffer *out, const char *text)
-{
-    buffer_add(out, text, strlen(text));
-}
-
 static void add_tag(buffer *out, const char *opening, const char *name)
 {
-    add_text(out, opening);
-    add_text(out, name);
-    add_text(out, ">");
+    buffer_add_text(out, opening);
+    buffer_add_text(out, name);
+    buffer_add_text(out, ">");
 }
 
 static void add_member(xml_worker *self, const char *name, size_t source)
@@ -195,7 +189,7 @@ static bool encode_record(batchrun_context *context, batchrun_batch *batch, size
     buffer *const out = &self->file.text;
     const member *const own = (const void *)self->members.data;
     const member *const end = own + self->members.size / sizeof *own;
-    add_text(out, "  ");
+    buffer_add_text(out, "  ");
     buffer_add(out, self->tags.data, own->tag_size);
     for (const member *field = own + 1; field < end; field++) {
         const batchrun_value *const value =
@@ -205,7 +199,7 @@ static bool encode_record(batchrun_context *context, batchrun_batch *batch, size
             return false;
     }
     buffer_add(out, self->tags.data + own->tag_size, own->tag_size + 1);
-    add_text(out, "\n");
+    buffer_add_text(out, "\n");
     return true;
 }
 
@@ -235,16 +229,16 @@ static bool encode(batchrun_context *context, batchrun_batch *batch)
 
 static void add_head(batchrun_context *context, buffer *out)
 {
-    add_text(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+    buffer_add_text(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
     add_tag(out, "<", ((const xml_state *)context->state)->root);
-    add_text(out, "\n");
+    buffer_add_text(out, "\n");
 }
 
 static void add_foot(batchrun_context *context, buffer *out, uint64_t records)
 {
     (void)records;
     add_tag(out, "</", ((const xml_state *)context->state)->root);
-    add_text(out, "\n");
+    buffer_add_text(out, "\n");
 }
 
 static bool check(batchrun_context *context)
@@ -257,20 +251,6 @@ static bool check(batchrun_context *context)
             return false;
     return check_name(context, "root", self->root) &&
            check_name(context, "element", self->element) && file_writer_check(context, &format);
-}
-
-static bool open_writer(batchrun_context *context, batchrun_slice saved)
-{
-    return file_writer_open(context, &(unpacker){.rest = saved});
-}
-
-static bool save(batchrun_context *context)
-{
-    buffer out = {0};
-    file_writer_save(context, &out);
-    context->host->save(context, out.data, out.size);
-    buffer_free(&out);
-    return true;
 }
 
 static void stop(batchrun_context *context)
@@ -293,8 +273,8 @@ const batchrun_component xml_writer = {
     .state_size = sizeof(xml_state),
     .worker_size = sizeof(xml_worker),
     .check = check,
-    .open = open_writer,
-    .save = save,
+    .open = file_writer_open,
+    .save = file_writer_save,
     .finish = file_writer_finish,
     .stop = stop,
     .close = file_writer_close,

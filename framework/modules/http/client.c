@@ -18,10 +18,8 @@ static bool connect_library(http_client *client, error *err)
         return true;
     if (!curl_table_load(&client->curl, err))
         return false;
-    client->multi = client->curl.curl_multi_init();
-    client->easy = client->curl.curl_easy_init();
-    if (!client->multi || !client->easy)
-        abort();
+    client->multi = memory_required(client->curl.curl_multi_init());
+    client->easy = memory_required(client->curl.curl_easy_init());
     return true;
 }
 
@@ -134,9 +132,7 @@ bool http_send(http_client *client, const http_request *request, error *err)
 {
     if (!connect_library(client, err))
         return false;
-    CURLU *const url = client->curl.curl_url();
-    if (!url)
-        abort();
+    CURLU *const url = memory_required(client->curl.curl_url());
     const bool ok = send_from(client, request, url, err);
     client->curl.curl_url_cleanup(url);
     return ok;

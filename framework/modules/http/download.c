@@ -5,7 +5,6 @@
 #include "modules/http/download.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

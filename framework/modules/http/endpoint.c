@@ -68,7 +68,7 @@ static bool check_statuses(batchrun_context *context, batchrun_list statuses)
 bool endpoint_check(batchrun_context *context, const char *default_method)
 {
     endpoint *const self = context->state;
-    const char *const given = self->method ? self->method : default_method;
+    const char *const given = self->method ?: default_method;
     char *const method = context->host->allocate(context, strlen(given) + 1);
     for (size_t i = 0; given[i]; i++)
         method[i] = (char)toupper((unsigned char)given[i]);

@@ -169,9 +169,7 @@ static void end_element(void *argument, const char *name)
 
 bool s3_visit(const http_reply *reply, s3_visitor *visit, void *argument)
 {
-    XML_Parser parser = XML_ParserCreate(NULL);
-    if (!parser)
-        abort();
+    XML_Parser parser = memory_required(XML_ParserCreate(NULL));
     xml_walk walk = {visit, argument, .leaf = false};
     XML_SetUserData(parser, &walk);
     XML_SetElementHandler(parser, start_element, end_element);

@@ -157,11 +157,8 @@ static bool set_signing(transfer *self)
 static struct curl_slist *add_headers(const curl_table *curl, struct curl_slist *list,
                                       batchrun_list lines)
 {
-    for (size_t i = 0; i < lines.count; i++) {
-        list = curl->curl_slist_append(list, lines.items[i]);
-        if (!list)
-            abort();
-    }
+    for (size_t i = 0; i < lines.count; i++)
+        list = memory_required(curl->curl_slist_append(list, lines.items[i]));
     return list;
 }
 

@@ -1,10 +1,8 @@
 /* Runs a session's statements. Each is translated and prepared once for each connection. */
-#include "base/memory.h"
 #include "modules/postgres/repository_dialect.h"
 #include "modules/postgres/repository_session.h"
 
 #include <endian.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { TYPE_BYTEA = 17, TYPE_INT8 = 20, TYPE_TEXT = 25 };

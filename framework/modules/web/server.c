@@ -2,6 +2,7 @@
 
 #include "base/library.h"
 #include "base/memory.h"
+#include "base/slice.h"
 #include "modules/web/assets.h"
 
 #include <errno.h>
@@ -87,7 +88,7 @@ static web_answer answer_with(web_status status, const char *type, batchrun_slic
 
 static web_answer refuse(web_status status, const char *text)
 {
-    return answer_with(status, "text/plain; charset=utf-8", (batchrun_slice){text, strlen(text)});
+    return answer_with(status, "text/plain; charset=utf-8", slice_of(text));
 }
 
 static web_answer answer_request(const web_query *query, bool reads, const char *path)

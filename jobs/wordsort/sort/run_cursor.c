@@ -139,7 +139,7 @@ int key_compare_long(run_source *source, const run_key *a, const run_key *b)
     int order = memcmp(a->head, b->head, size_min(size, KEY_HEAD));
     if (!order && size > KEY_HEAD)
         order = compare_tails(source, a, b, size);
-    return order ? order : (a->size > b->size) - (a->size < b->size);
+    return order ?: (a->size > b->size) - (a->size < b->size);
 }
 
 void key_read(run_source *source, const run_key *key, char *out)

@@ -75,7 +75,7 @@ static const batchrun_field *find_field(batchrun_context *context, const batchru
         if (name ? !strcmp(batch->fields[i].name, name) : !batch->fields[i].hidden)
             return &batch->fields[i];
     context->host->fail(context, BATCHRUN_FATAL, "set `field` to a field that the records have",
-                        "the records have no field \"%s\" to sort", name ? name : "");
+                        "the records have no field \"%s\" to sort", name ?: "");
     return NULL;
 }
 

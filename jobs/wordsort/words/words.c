@@ -42,8 +42,7 @@ static const batchrun_option options[] = {
 static bool make_rule(batchrun_context *context, word_rule *rule)
 {
     const words_state *const state = context->state;
-    return word_rule_init(rule, state->separators ? state->separators : "",
-                          state->letter_case == CASE_LOWER) ||
+    return word_rule_init(rule, state->separators ?: "", state->letter_case == CASE_LOWER) ||
            context->host->fail(
                context, BATCHRUN_BAD_OPTION, "list each separating character once, in UTF-8",
                "separators must be valid UTF-8 of at most %d characters", WORD_MAX_SEPARATORS);
@@ -101,8 +100,7 @@ static bool add_records(batchrun_context *context, word_splitter *splitter,
     const batchrun_field *const field = find_field(batch, state->field);
     if (!field)
         return context->host->fail(context, BATCHRUN_BAD_OPTION, hint,
-                                   "the records have no field \"%s\"",
-                                   state->field ? state->field : "");
+                                   "the records have no field \"%s\"", state->field ?: "");
     for (size_t i = 0; i < batch->count; i++) {
         const batchrun_value *const value = &field->values[i];
         value_spelling room;

@@ -1,6 +1,7 @@
 #include "components/readers/csv/dialect.h"
 
 #include "base/memory.h"
+#include "base/slice.h"
 
 #include <string.h>
 
@@ -32,11 +33,6 @@ bool csv_check_delimiter(batchrun_context *context, const char *option, char *de
                                "\"%s\" cannot be the delimiter", option);
 }
 
-bool csv_starts_with(batchrun_slice text, const char *start)
-{
-    return text.size >= strlen(start) && !memcmp(text.data, start, strlen(start));
-}
-
 bool csv_is_blank(char delimiter, batchrun_slice line)
 {
     for (size_t i = 0; i < line.size; i++)
@@ -47,7 +43,7 @@ bool csv_is_blank(char delimiter, batchrun_slice line)
 
 bool csv_is_comment(const csv_dialect *dialect, batchrun_slice line)
 {
-    return dialect->comment.size && csv_starts_with(line, dialect->comment.data);
+    return dialect->comment.size && slice_starts_with(line, dialect->comment.data);
 }
 
 bool csv_is_record(const csv_dialect *dialect, batchrun_slice line)
@@ -78,7 +74,7 @@ csv_field csv_take_field(const csv_dialect *dialect, batchrun_slice *rest)
     const bool quoted = dialect->quoting && start < end && *start == dialect->quote;
     const char *const closer = quoted ? closing_quote(dialect->quote, start + 1, end) : start;
     const char *const delimiter = memchr(closer, dialect->delimiter, (size_t)(end - closer));
-    const char *const stop = delimiter ? delimiter : end;
+    const char *const stop = delimiter ?: end;
     *rest = (batchrun_slice){0};
     if (delimiter) {
         const char *const next =

@@ -1,10 +1,11 @@
 /* How one CSV file is punctuated, and the plain, unhurried way to take a record apart. */
 #pragma once
 
+#include "base/slice.h"
+
 #include <batchrun/plugin.h>
 
 #define CSV_MOST_FIELDS ((size_t)16384)
-#define CSV_BYTE_ORDER_MARK "\xEF\xBB\xBF"
 /* Those that a header line can settle, the likeliest first. */
 #define CSV_USUAL_DELIMITERS ",;\t|"
 /* A line of this and one more character names the delimiter. */
@@ -28,7 +29,6 @@ typedef struct {
 /* For check: the byte that a `delimiter` option means. */
 bool csv_check_delimiter(batchrun_context *context, const char *option, char *delimiter);
 
-bool csv_starts_with(batchrun_slice text, const char *start);
 /* The line without the carriage returns at its end. */
 static inline batchrun_slice csv_without_returns(batchrun_slice line)
 {

@@ -2,6 +2,7 @@
  *
  * A stray quote at the start of a field swallows lines until the next quote. Skipping such a record
  * would drop good ones and count them as one, so where that may have happened the step fails. */
+#include "base/slice.h"
 #include "components/readers/csv/reader.h"
 #include "components/records/value.h"
 
@@ -27,7 +28,7 @@ static findings examine(const csv_file *file, batchrun_slice record)
         }
         if (found.fields >= file->column_count && field.text.size && !found.surplus.data)
             found.surplus = field.text;
-        found.spaced_quote |= !field.quoted && csv_starts_with(field.text, " \"");
+        found.spaced_quote |= !field.quoted && slice_starts_with(field.text, " \"");
         found.bare_return |= !field.quoted && memchr(field.text.data, '\r', field.text.size);
     }
     return found;
@@ -65,7 +66,7 @@ static void reject(batchrun_context *context, batchrun_slice record, const findi
 {
     const csv_file *const file = &((const csv_state *)context->state)->file;
     const batchrun_origin origin = {.text = record.data, .size = (uint32_t)record.size};
-    if (csv_starts_with(record, CSV_BYTE_ORDER_MARK))
+    if (slice_starts_with(record, BYTE_ORDER_MARK))
         context->host->reject(context, &origin,
                               "if files were joined, give them to `path` one by one",
                               "a byte order mark starts the line %s", value_quote(record).text);

@@ -3,6 +3,7 @@
  * The answer must not depend on how much of the file has arrived. So whatever needs a line that is
  * not whole yet marks the survey as starved, its conclusion is dropped, and the host is asked for
  * more. Nothing looks further than HEAD_LIMIT past the skipped lines. */
+#include "base/slice.h"
 #include "components/readers/csv/reader.h"
 #include "components/records/value.h"
 
@@ -41,8 +42,8 @@ static void advance(batchrun_slice *text, size_t size)
 
 static void skip_marks(batchrun_slice *text)
 {
-    while (csv_starts_with(*text, CSV_BYTE_ORDER_MARK))
-        advance(text, strlen(CSV_BYTE_ORDER_MARK));
+    while (slice_starts_with(*text, BYTE_ORDER_MARK))
+        advance(text, strlen(BYTE_ORDER_MARK));
 }
 
 /* Takes off the carriage returns and the line feed that end one line. */
@@ -72,7 +73,7 @@ static batchrun_slice take_plain_line(survey *head, batchrun_slice *text)
 static bool take_delimiter_line(survey *head, batchrun_slice line)
 {
     const size_t size = strlen(CSV_DELIMITER_LINE);
-    if (!csv_starts_with(line, CSV_DELIMITER_LINE) || line.size == size)
+    if (!slice_starts_with(line, CSV_DELIMITER_LINE) || line.size == size)
         return false;
     const char delimiter = line.data[size];
     advance(&line, size);
@@ -118,7 +119,7 @@ static reading read_as(survey *head, batchrun_slice text, char delimiter, bool s
         return found;
     for (batchrun_slice rest = found.line; rest.data;) {
         const csv_field field = csv_take_field(&found.dialect, &rest);
-        found.spaced += found.fields && !field.quoted && csv_starts_with(field.text, " ");
+        found.spaced += found.fields && !field.quoted && slice_starts_with(field.text, " ");
         found.fields++;
         found.filled += field.text.size > 0;
         found.used = field.text.size ? found.fields : found.used;

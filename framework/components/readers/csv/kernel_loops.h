@@ -12,6 +12,7 @@
  * from the mask and the parity is taken again. Nothing is guessed. */
 #pragma once
 
+#include "base/slice.h"
 #include "components/readers/csv/kernels.h"
 
 #define BLOCK ((size_t)64)
@@ -86,8 +87,8 @@ KERNEL_INLINE block_marks scan_block(const csv_dialect *dialect, batchrun_slice 
         if ((doubt & quotes) && !follows_spaced_delimiter(dialect, text.data, place))
             quotes &= ~doubt;
         if ((doubt & comments) &&
-            csv_starts_with((batchrun_slice){text.data + place, text.size - place},
-                            dialect->comment.data))
+            slice_starts_with((batchrun_slice){text.data + place, text.size - place},
+                              dialect->comment.data))
             quotes = without_comment(scan, quotes, line_ends, doubt);
         settled |= doubt;
     }

@@ -1,4 +1,5 @@
 /* Gives a file's columns their names and types. */
+#include "base/slice.h"
 #include "components/readers/csv/reader.h"
 #include "components/records/value.h"
 
@@ -80,7 +81,7 @@ static claim *claim_declared(csv_state *self)
     claim *const claims = ARENA_NEW(&file->pool, claim, self->declared.count);
     for (size_t i = 0; i < file->column_count; i++) {
         const char *const name = file->columns[i].name;
-        const ptrdiff_t found = columns_find(self->rules, (batchrun_slice){name, strlen(name)});
+        const ptrdiff_t found = columns_find(self->rules, slice_of(name));
         if (found < 0)
             continue;
         const bool exact = !strcmp(name, self->declared.columns[found].name);

@@ -1,6 +1,7 @@
 /* Turns text into batches. A kernel lists where fields and lines end; a line with the right number
  * of fields then becomes values that point into the text. Only a field with doubled quotes is
  * copied. */
+#include "base/slice.h"
 #include "components/readers/csv/reader.h"
 #include "components/records/value.h"
 
@@ -53,7 +54,7 @@ static void prepare(parser *self, csv_worker *worker)
                                                  .values = self->values + i * self->capacity};
     for (size_t byte = 0; byte < COUNT_OF(self->doubtful_starts); byte++)
         self->doubtful_starts[byte] = csv_is_filler(file->dialect.delimiter, (char)byte);
-    self->doubtful_starts[(unsigned char)CSV_BYTE_ORDER_MARK[0]] = true;
+    self->doubtful_starts[(unsigned char)BYTE_ORDER_MARK[0]] = true;
     self->doubtful_starts[(unsigned char)file->dialect.comment.data[0]] = true;
 }
 
@@ -155,7 +156,7 @@ static bool gather(parser *self, const char *text, size_t *taken)
         const bool doubtful = !line.size || self->doubtful_starts[(unsigned char)*line.data];
         if (!doubtful || csv_is_record(&self->file->dialect, line)) {
             const bool fits = next_field - field == self->file->width &&
-                              !(doubtful && csv_starts_with(line, CSV_BYTE_ORDER_MARK));
+                              !(doubtful && slice_starts_with(line, BYTE_ORDER_MARK));
             if (fits && fill(self, text, line, field, knot, self->values + count))
                 self->origins[count++] = (batchrun_origin){line.data, (uint32_t)line.size, 0};
             else if (!csv_report_bad_record(self->context, line))

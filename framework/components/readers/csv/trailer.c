@@ -1,39 +1,32 @@
 /* The line at a file's end that says how many records it has. */
-#include "base/memory.h"
+#include "base/slice.h"
 #include "components/readers/csv/reader.h"
+#include "components/records/matcher.h"
 #include "components/records/value.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
 #include <inttypes.h>
-#include <pcre2.h>
 
-/* It is used once for each file, so it is not kept. NULL on failure. */
-static pcre2_code *compile(batchrun_context *context, const char *pattern)
+/* It is used once for each file, so it is not kept. */
+static bool compile(batchrun_context *context, const char *pattern, matcher *search)
 {
-    int code = 0;
-    PCRE2_SIZE offset = 0;
-    pcre2_code *const compiled =
-        pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, PCRE2_UTF, &code, &offset, NULL);
-    if (!compiled) {
-        PCRE2_UCHAR message[160];
-        pcre2_get_error_message(code, message, sizeof message);
-        context->host->fail(context, BATCHRUN_BAD_OPTION, NULL,
-                            "the trailer's pattern, at byte %zu: %s", offset, (char *)message);
-    }
-    return compiled;
+    error err;
+    if (matcher_compile(search, slice_of(pattern), MATCHER_DOUBTS_TEXT, &err))
+        return true;
+    const char *const place = strrchr(err.message, ',');
+    return context->host->fail(context, BATCHRUN_BAD_OPTION, NULL, "the trailer's pattern%s: %.*s",
+                               place, (int)(place - err.message), err.message);
 }
 
 static bool check_pattern(batchrun_context *context, const char *pattern)
 {
-    pcre2_code *const compiled = compile(context, pattern);
-    if (!compiled)
-        return false;
-    uint32_t groups = 0;
-    pcre2_pattern_info(compiled, PCRE2_INFO_CAPTURECOUNT, &groups);
-    pcre2_code_free(compiled);
-    return groups || context->host->fail(context, BATCHRUN_BAD_OPTION,
-                                         "put parentheses around the count, as in '^END,(\\d+)'",
-                                         "the trailer's pattern has no group");
+    matcher search;
+    const bool sound = compile(context, pattern, &search) &&
+                       (matcher_has_group(&search) ||
+                        context->host->fail(context, BATCHRUN_BAD_OPTION,
+                                            "put parentheses around the count, as in '^END,(\\d+)'",
+                                            "the trailer's pattern has no group"));
+    matcher_free(&search);
+    return sound;
 }
 
 bool csv_trailer_check(batchrun_context *context, const csv_trailer *trailer)
@@ -53,19 +46,14 @@ static batchrun_slice count_part(batchrun_context *context, const csv_trailer *t
     batchrun_slice part = {0};
     if (trailer->prefix) {
         const size_t size = strlen(trailer->prefix);
-        return csv_starts_with(line, trailer->prefix)
+        return slice_starts_with(line, trailer->prefix)
                    ? (batchrun_slice){line.data + size, line.size - size}
                    : part;
     }
-    pcre2_code *const compiled = memory_required(compile(context, trailer->pattern));
-    pcre2_match_data *const match = memory_required(pcre2_match_data_create(2, NULL));
-    if (pcre2_match(compiled, (PCRE2_SPTR)line.data, line.size, 0, 0, match, NULL) >= 0) {
-        const PCRE2_SIZE *const group = pcre2_get_ovector_pointer(match) + 2;
-        if (group[0] != PCRE2_UNSET)
-            part = (batchrun_slice){line.data + group[0], group[1] - group[0]};
-    }
-    pcre2_match_data_free(match);
-    pcre2_code_free(compiled);
+    matcher search;
+    if (compile(context, trailer->pattern, &search))
+        part = matcher_first_group(&search, line);
+    matcher_free(&search);
     return part;
 }
 

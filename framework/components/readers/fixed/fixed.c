@@ -1,5 +1,6 @@
 /* Reads lines whose columns stand at fixed positions. */
 #include "base/memory.h"
+#include "base/slice.h"
 #include "components/components.h"
 #include "components/readers/fixed/gather.h"
 #include "components/records/characters.h"
@@ -65,7 +66,7 @@ static bool begin(batchrun_context *context, const batchrun_chunk *start, size_t
         return true;
     }
     /* A byte order mark would hide the first line's prefix from frame. */
-    if (!*size && fixed_starts_with(start->text, "\xEF\xBB\xBF"))
+    if (!*size && slice_mark_size(start->text))
         *size = 3;
     batchrun_chunk head = *start;
     head.text.size = *size;

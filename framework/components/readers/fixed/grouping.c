@@ -22,7 +22,7 @@ bool fixed_next_line(const fixed_plan *plan, fixed_cursor *lines, batchrun_slice
         const char *const feed = memchr(lines->at, '\n', (size_t)(lines->end - lines->at));
         if (!feed && !lines->whole)
             return false;
-        *line = (batchrun_slice){lines->at, (size_t)((feed ? feed : lines->end) - lines->at)};
+        *line = (batchrun_slice){lines->at, (size_t)((feed ?: lines->end) - lines->at)};
         line->size -= !feed && line->data[line->size - 1] == CONTROL_Z;
         line->size -= line->size && line->data[line->size - 1] == '\r';
         lines->at = feed ? feed + 1 : lines->end;

@@ -1,6 +1,7 @@
 /* Which lines make a record. Framing and parsing both ask here, so they cannot disagree. */
 #pragma once
 
+#include "base/slice.h"
 #include "components/readers/fixed/plan.h"
 
 #include <string.h>
@@ -18,7 +19,7 @@ typedef struct {
 /* A NULL prefix starts nothing. */
 static inline bool fixed_starts_with(batchrun_slice line, const char *prefix)
 {
-    return prefix && line.size >= strlen(prefix) && !memcmp(line.data, prefix, strlen(prefix));
+    return prefix && slice_starts_with(line, prefix);
 }
 
 /* Spaces and tabs only. */

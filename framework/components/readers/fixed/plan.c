@@ -45,7 +45,7 @@ static bool choose_layouts(batchrun_context *context, fixed_plan *plan)
 static bool check_layout(batchrun_context *context, const fixed_plan *plan, fixed_layout *layout)
 {
     unset_if_empty(&layout->delimiter);
-    layout->prefix = layout->prefix ? layout->prefix : "";
+    layout->prefix = layout->prefix ?: "";
     layout->prefix_size = strlen(layout->prefix);
     for (const fixed_layout *other = plan->layouts; other < layout; other++)
         if (!strcmp(other->prefix, layout->prefix))

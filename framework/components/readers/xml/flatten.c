@@ -3,6 +3,7 @@
 #include "components/readers/xml/flatten.h"
 
 #include "base/memory.h"
+#include "base/slice.h"
 #include "components/json/encoder.h"
 #include "components/records/value.h"
 
@@ -23,7 +24,7 @@ static batchrun_value *values_in(const buffer *list)
 static xml_path *path_named(xml_flattener *self, const char *name)
 {
     xml_paths *const table = &self->tree.paths;
-    return xml_paths_find(table, &table->record, (batchrun_slice){name, strlen(name)});
+    return xml_paths_find(table, &table->record, slice_of(name));
 }
 
 static void forget_paths(xml_flattener *self)

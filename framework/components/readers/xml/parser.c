@@ -5,6 +5,7 @@
  * know is declared in an external DTD, which is never read, and would drop it in silence. */
 #include "components/readers/xml/parser.h"
 #include "base/memory.h"
+#include "base/slice.h"
 
 #define XML_DTD /* declares the limits on entity expansion */
 #include <expat.h>
@@ -27,7 +28,7 @@ static int refuse_external_entity(XML_Parser expat, const char *scope, const cha
 /* The host has converted the text, whatever it declares. */
 static XML_Parser fresh_parser(XML_Parser old, void *user)
 {
-    XML_Parser expat = old ? old : XML_ParserCreate("UTF-8");
+    XML_Parser expat = old ?: XML_ParserCreate("UTF-8");
     if (!expat || (old && !XML_ParserReset(old, "UTF-8")))
         abort();
     XML_SetUserData(expat, user);
@@ -189,7 +190,7 @@ static void on_end(void *user, const char *tag)
         return;
     const char *const end = position(self) + XML_GetCurrentByteCount(self->expat);
     self->emit_failed =
-        !xml_flatten_record(&self->flattener, (batchrun_slice){tag, strlen(tag)},
+        !xml_flatten_record(&self->flattener, slice_of(tag),
                             (batchrun_slice){self->record, (size_t)(end - self->record)});
     if (self->emit_failed)
         give_up(self);
@@ -199,7 +200,7 @@ static void prime(xml_parser *self, batchrun_slice doctype, const xml_place *sta
 {
     self->primer.size = self->place.open.size = self->place.depth = 0;
     self->place.root_ended = start->root_ended;
-    buffer_add(&self->primer, DECLARATION, strlen(DECLARATION));
+    buffer_add_text(&self->primer, DECLARATION);
     buffer_add(&self->primer, doctype.data, doctype.size);
     if (start->root_ended)
         buffer_add(&self->primer, "<root/>", strlen("<root/>"));

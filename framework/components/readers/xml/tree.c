@@ -1,5 +1,6 @@
 #include "components/readers/xml/tree.h"
 
+#include "base/slice.h"
 #include "components/readers/xml/markup.h"
 
 #define SPELLED(number) #number
@@ -59,12 +60,12 @@ static void add_attribute(xml_tree *tree, const char *name, const char *value)
         xml_tree_node(tree, tree->open)->nil = !strcmp(value, "true") || !strcmp(value, "1");
         return;
     }
-    xml_node *const node = add_child(tree, (batchrun_slice){name, strlen(name)});
+    xml_node *const node = add_child(tree, slice_of(name));
     if (!node)
         return;
     node->attribute = true;
     node->start = (uint32_t)tree->attribute_text.size;
-    keep_text(tree, &tree->attribute_text, (batchrun_slice){value, strlen(value)});
+    keep_text(tree, &tree->attribute_text, slice_of(value));
     node->end = (uint32_t)tree->attribute_text.size;
 }
 

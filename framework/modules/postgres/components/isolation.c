@@ -50,7 +50,8 @@ static bool await_copy(postgres_connection *link, row_span *span, error *err)
     return copied && link->handle;
 }
 
-bool load_copy_span(session *server, const postgres_load *self, row_span *span)
+/* As load_script_span, but by COPY. */
+static bool copy_span(session *server, const postgres_load *self, row_span *span)
 {
     postgres_connection *const link = &server->link;
     arena pool = {0};
@@ -123,7 +124,7 @@ bool load_rows(session *server, const postgres_load *self, const encoded_rows *r
 {
     for (search state = {.stride = rows->count}; state.at < rows->count;) {
         row_span span = {rows, state.at, next_count(&state, rows->count), 0};
-        if ((self->load.sql ? load_script_span : load_copy_span)(server, self, &span)) {
+        if ((self->load.sql ? load_script_span : copy_span)(server, self, &span)) {
             state.at += span.count;
             state.stride = size_max(state.stride, 2 * span.count);
             continue;

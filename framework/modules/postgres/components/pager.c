@@ -10,8 +10,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define PAGE_BYTES MIB
-#define MOST_PAGE_BYTES (8 * MIB)
 enum { FIRST_PAGE_ROWS = 256 };
 
 static bool refuse(const session *server, const char *hint, const char *what, const char *name)
@@ -106,7 +104,7 @@ static void add_row(const postgres_connection *link, const PGresult *row, void *
     page_filler *const filler = argument;
     text_page *const rows = filler->rows;
     const size_t width = filler->pager->names.count;
-    filler->overfull = filler->overfull || page_size(rows) > MOST_PAGE_BYTES;
+    filler->overfull = filler->overfull || page_size(rows) > SOURCE_MOST_PAGE_BYTES;
     filler->reshaped = filler->reshaped || (size_t)link->pq.PQnfields(row) != width;
     if (filler->overfull || filler->reshaped)
         return;
@@ -142,10 +140,7 @@ static bool read_rows(session *server, page_filler *filler, const char *ending)
     filler->overfull = false;
     return (session_stream(server, sql, statement_values(&self->source), add_row, filler) ||
             session_fail(server)) &&
-           (!filler->reshaped ||
-            server->caller->host->fail(server->caller, BATCHRUN_FATAL, "start over with --fresh",
-                                       "%s: the columns changed while they were being read",
-                                       server->link.name));
+           (!filler->reshaped || source_refuse_new_columns(server->caller, server->link.name));
 }
 
 /* Leaves `key` as it is if there is no such row. */
@@ -204,10 +199,7 @@ static bool refuse_ties(session *server, const key_pager *self, const text_page 
 {
     buffer key = {0};
     keep_last_key(self, rows, &key);
-    server->caller->host->fail(server->caller, BATCHRUN_FATAL,
-                               "add a column to `key` that tells them apart, as in key: [day, id]",
-                               "%s: more than 7 MiB of rows have the key %.200s", server->link.name,
-                               key.data);
+    source_refuse_ties(server->caller, server->link.name, key.data);
     buffer_free(&key);
     return false;
 }
@@ -230,7 +222,7 @@ bool key_pager_next(session *server, key_pager *self, size_t limit, text_page *r
     *ended = rows->rows < wanted;
     if (rows->rows) {
         keep_last_key(self, rows, &self->after);
-        self->fitting = size_max(1, PAGE_BYTES * rows->rows / page_size(rows));
+        self->fitting = size_max(1, SOURCE_PAGE_BYTES * rows->rows / page_size(rows));
     }
     return true;
 }

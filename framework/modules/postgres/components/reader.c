@@ -130,26 +130,17 @@ static bool divide(batchrun_context *context, size_t number, size_t count)
     return session_leave(server, found);
 }
 
-static const batchrun_origin *make_origins(batchrun_context *context, size_t first, size_t count)
+static void spell_key(batchrun_context *context, size_t row, buffer *out)
 {
     const postgres_source *const self = context->state;
-    batchrun_origin *const origins = context->host->scratch(context, count * sizeof *origins);
-    buffer texts = {0};
-    for (size_t i = 0; i < count; i++) {
-        const size_t start = texts.size;
-        buffer_add(&texts, self->key_label, strlen(self->key_label));
-        key_pager_spell_key(&self->pages, context->worker, first + i, &texts);
-        origins[i] = (batchrun_origin){NULL, (uint32_t)(texts.size - start), (uint32_t)(first + i)};
-    }
-    source_keep_origins(context, origins, count, &texts);
-    return origins;
+    key_pager_spell_key(&self->pages, context->worker, row, out);
 }
 
 static void fill_batch(batchrun_context *context, batchrun_batch *batch, size_t first)
 {
     const postgres_source *const self = context->state;
     const text_page *const rows = context->worker;
-    batch->origins = make_origins(context, first, batch->count);
+    batch->origins = source_origins(context, self->key_label, spell_key, first, batch->count);
     for (size_t i = 0; i < batch->count; i++) {
         const text_cell *const cells = key_pager_row(&self->pages, rows, first + i);
         for (size_t column = 0; column < batch->field_count; column++) {

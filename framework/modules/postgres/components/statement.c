@@ -108,22 +108,15 @@ const char *statement_literal(arena *pool, const char *text)
     return quoted(pool, text, '\'');
 }
 
-static const char *keep(arena *pool, buffer *text)
-{
-    const char *const kept = arena_copy(pool, text->data ?: "", text->size);
-    buffer_free(text);
-    return kept;
-}
-
 const char *statement_names(arena *pool, const char *prefix, batchrun_list names)
 {
     buffer list = {0};
     for (size_t i = 0; i < names.count; i++) {
         const char *const item = arena_format(pool, "%s%s%s", i ? ", " : "", prefix,
                                               statement_name(pool, names.items[i]));
-        buffer_add(&list, item, strlen(item));
+        buffer_add_text(&list, item);
     }
-    return keep(pool, &list);
+    return buffer_keep(&list, pool);
 }
 
 static const char *table_part(arena *pool, const char *text, size_t size)
@@ -176,10 +169,10 @@ numbered_statement statement_number(batchrun_context *context, arena *pool, batc
         result.values[result.count++] = job_parameter(context, pool, name);
         const char *const number = arena_format(pool, "$%zu", result.count);
         buffer_add(&sql, rest, (size_t)(found.data - rest));
-        buffer_add(&sql, number, strlen(number));
+        buffer_add_text(&sql, number);
         rest = cursor;
     }
-    buffer_add(&sql, rest, strlen(rest));
-    result.sql = keep(pool, &sql);
+    buffer_add_text(&sql, rest);
+    result.sql = buffer_keep(&sql, pool);
     return result;
 }

@@ -22,7 +22,6 @@ static const char *type_of_value(const batchrun_value *value)
     }
 }
 
-/* Only the first record counts, so that the table does not depend on where batches end. */
 static const char *type_of_field(const batchrun_schema *schema, const char *name,
                                  const batchrun_value *first)
 {
@@ -107,9 +106,7 @@ bool load_plan(session *server, postgres_load *self, const batchrun_batch *batch
     self->columns = (batchrun_list){names, fields.count};
     self->types = ARENA_NEW(&self->pool, const char *, fields.count);
     self->takes_text = ARENA_NEW(&self->pool, bool, fields.count);
-    size_t first = 0;
-    while (batch && batch->fates[first] != BATCHRUN_KEPT)
-        first++;
+    const size_t first = batch ? load_first_kept(batch) : 0;
     for (size_t i = 0; i < fields.count; i++) {
         names[i] = fields.items[i];
         self->types[i] =
@@ -138,7 +135,7 @@ bool load_create_table(session *server, const postgres_load *self, const char *n
         const char *const item =
             arena_format(pool, "%s%s %s", i ? ", " : "",
                          statement_name(pool, self->columns.items[i]), self->types[i]);
-        buffer_add(&list, item, strlen(item));
+        buffer_add_text(&list, item);
     }
     const bool created =
         position_lock_name(server, name) &&

@@ -65,10 +65,9 @@ static bool open_load(batchrun_context *context, batchrun_slice saved)
     session_retain(&self->server);
     self->tag = tag_of(context, &self->pool);
     self->staging = staging_of(context, &self->pool);
-    if (self->load.table) {
+    if (self->load.table)
         self->table = statement_table(&self->pool, self->load.table);
-        layout_open(context, &self->load.fields, &(unpacker){.rest = saved});
-    }
+    load_open(&self->load, saved);
     session *const server = enter(context);
     return session_leave(server, position_claim(server, &self->place));
 }
@@ -76,12 +75,7 @@ static bool open_load(batchrun_context *context, batchrun_slice saved)
 static bool save(batchrun_context *context)
 {
     const postgres_load *const self = context->state;
-    buffer packed = {0};
-    if (self->load.table)
-        layout_save(&self->load.fields, &packed);
-    context->host->save(context, packed.data, packed.size);
-    buffer_free(&packed);
-    return true;
+    return load_save(context, &self->load);
 }
 
 static bool plan_once(batchrun_context *context, const batchrun_batch *batch,
@@ -116,7 +110,7 @@ static bool process(batchrun_context *context, batchrun_batch *batch)
         return process_for_script(context, batch);
     batchrun_value *const *const columns =
         layout_pick(context, &self->load.fields, &own->picker, batch);
-    if (!columns || !batch->count || !memchr(batch->fates, BATCHRUN_KEPT, batch->count))
+    if (!columns || load_first_kept(batch) == batch->count)
         return true;
     if (!self->planned) {
         context->host->await_turn(context);
@@ -253,8 +247,7 @@ static void close_load(batchrun_context *context)
     position_give_up(server, &self->place);
     session_leave(server, true);
     session_release(&self->server);
-    if (self->load.table)
-        layout_close(&self->load.fields);
+    load_close(&self->load);
     arena_free(&self->pool);
 }
 

@@ -59,12 +59,9 @@ typedef struct {
     size_t culprit; /* after a failure: the row that seems at fault, from 1; or 0 */
 } row_span;
 
-/* Each stores all the rows or, with the session's `err` set and the savepoint `span` left, none. */
-bool load_copy_span(session *server, const postgres_load *self, row_span *span);
-bool load_script_span(session *server, const postgres_load *self, row_span *span);
-
 /* record_sql.c */
 bool load_prepare_script(session *server, postgres_load *self);
-
+/* Stores all the rows or, with the session's `err` set and the savepoint `span` left, none. */
+bool load_script_span(session *server, const postgres_load *self, row_span *span);
 /* isolation.c. Rejects the rows that the server refuses, and stores the others. */
 bool load_rows(session *server, const postgres_load *self, const encoded_rows *rows);

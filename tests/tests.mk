@@ -4,6 +4,7 @@ TEST_PACKAGES := cmocka libpcre2-8
 TEST_FLAGS = -Itests -DPROJECT_FOLDER='"$(CURDIR)"' $(shell pkg-config --cflags $(TEST_PACKAGES))
 TEST_LIBRARIES = $(LIBRARIES) $(shell pkg-config --libs $(TEST_PACKAGES))
 DATA ?= ../shared/data
+RELEASE ?= 1
 
 programs = $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/$1/*.c)))
 UNIT_TESTS := $(call programs,unit)
@@ -82,6 +83,10 @@ conformance: $(BUILD)/batchrun
 	@tests/conformance/cron $(BUILD)/batchrun '$(DATA)'
 	@tests/conformance/csv $(BUILD)/batchrun '$(DATA)'
 	@tests/conformance/spring $(BUILD)/batchrun '$(DATA)'
+
+.PHONY: freeze
+freeze: $(BUILD)/batchrun $(FAULT_SHIM)
+	@tests/frozen/freeze $(BUILD) tests/frozen/$(RELEASE)/stored.tar.zst
 
 test-large: $(BUILD)/batchrun $(GENERATOR)
 	@tests/conformance/large $(BUILD)

@@ -122,11 +122,13 @@ static bool load_job(arena *pool, const spec_file *file, node_entry entry, job_s
     binder bind = binder_for_job(pool, job, NULL, found);
     binder_expect_name(&bind, entry.key, "job");
     const job_keys keys = bind_job(&bind);
-    job->params_sound = job->params ? declared_well : found->count == mistakes;
     job->overlap = keys.overlap ? keys.overlap->text : NULL;
     job->description = keys.description ? keys.description->text : NULL;
     if (keys.each_param)
         each_load(pool, job, keys.each_param, found);
+    /* Another key may be a misspelt `params`, and `each` decides which ones a command needs. */
+    const bool stands_alone = job->params && !node_get(job->node, "each");
+    job->params_sound = stands_alone ? declared_well : found->count == mistakes;
     if (keys.schedule)
         job->schedule = spec_load_schedule(pool, job, keys.schedule, found);
     return keys.steps && outline_load(pool, job, keys.steps, found);

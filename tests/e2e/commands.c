@@ -216,6 +216,8 @@ TEST(no_mistake_hides_another_or_brings_a_false_one)
         {"memory: lots, descripton: x, params: {n: {type: int}, m: {}}, steps: [" BAD_STEP "}]",
          "n=x", LIST("\"lots\"", "\"descripton\"", "nope", "\"x\" is not an int", "m is missing")},
         {"params: {n: {type: int}}, steps: [" BAD_STEP "}]", "n=x", LIST("nope", "not an int")},
+        {"params: {n: {}, f: {type: path}}, each: {param: g, path: in}, steps: [" BAD_STEP "}]",
+         "n=1", LIST("\"g\"", "nope")},
         {"parms: {n: {}}, steps: [" BAD_STEP "}]", "n=1", LIST("\"parms\"", "nope")},
         {"params: {n: {}, m: {defualt: 1}}, steps: [" BAD_STEP "}]", "n=1",
          LIST("\"defualt\"", "nope")},

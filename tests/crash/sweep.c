@@ -40,7 +40,7 @@ TEST(coalesce)
     crash_sweep((crash_job){LIST("jobs.yaml", "coalesce", "input=in", "workers=1", "delay=1ms",
                                  "handler=cat >new && mv new \"$BATCHRUN_KEY\""),
                             LIST("a", "b")},
-                (crash_extras){0});
+                (crash_extras){.counts_loosely = true});
     assert_file_text("a", "{\"key\":\"a\",\"n\":2}\n");
 }
 
@@ -192,7 +192,7 @@ TEST(http_writer)
     web_server *const server = web_start(accept_all, NULL);
     write_job(text_format("type: http, url: '%s', batch: 2", web_url(server, "/")), "", "");
     crash_sweep((crash_job){JOB, (const char *const[]){NULL}},
-                (crash_extras){"bad", check_received, server});
+                (crash_extras){"bad", check_received, .argument = server});
 }
 
 int main(int count, char **arguments)

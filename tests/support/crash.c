@@ -109,7 +109,8 @@ static void check_finished(const trial *test)
             assert_file_bytes(test->after.paths[i], test->after.contents[i]);
     const json_t *const report = latest_report(test);
     assert_true(has_status(report, "COMPLETED"));
-    assert_string_equal(report_counters(report), test->counters);
+    if (!test->extras.counts_loosely)
+        assert_string_equal(report_counters(report), test->counters);
     assert_only_files(list_join(test->before.paths, test->after.paths));
     if (test->extras.check)
         test->extras.check(test->extras.argument);

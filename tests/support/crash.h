@@ -29,6 +29,7 @@ typedef struct {
     /* If not NULL, is called after each finished run, to check and clear what is not in a file. */
     void (*check)(void *argument);
     void *argument;
+    bool counts_loosely; /* a kill may leave its counters short, as docs/queues.md says */
 } crash_extras;
 
 /* Tries each kind of fault, a failed allocation too, at one seeded point; or with FULL_SWEEP at

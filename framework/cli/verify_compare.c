@@ -2,6 +2,7 @@
  * order, since their pages depend on where transactions fell. */
 #include "cli/verify_compare.h"
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
@@ -9,7 +10,6 @@
 #include "base/text.h"
 #include "cli/verify_copy.h"
 #include "repository/database.h"
-#include "spec/options.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 #include "cli/verify_copy.h"
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "spec/options.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,8 +3,8 @@
  * a long one ends, and so does one that starts over each time. */
 #include "cli/verify_run.h"
 
+#include "base/digest.h"
 #include "base/memory.h"
-#include "spec/options.h"
 
 #include <errno.h>
 #include <signal.h>

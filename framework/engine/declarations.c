@@ -1,10 +1,10 @@
 #include "engine/declarations.h"
 
+#include "base/digest.h"
 #include "base/memory.h"
 #include "base/url.h"
 #include "engine/worker.h"
 #include "io/decoder.h"
-#include "spec/options.h"
 #include "spec/scalar.h"
 
 struct shared_piece {

@@ -8,11 +8,12 @@
  * instance's values and of what `stat` says. It is written anew from what each command finds. */
 #include "engine/drop_folder.h"
 
+#include "base/digest.h"
 #include "engine/drop_folder_files.h"
 #include "engine/flow.h"
 #include "io/paths.h"
 #include "spec/name_table.h"
-#include "spec/options.h"
+#include "spec/node.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,10 +1,10 @@
 #include "engine/partition.h"
 
+#include "base/digest.h"
 #include "engine/spool.h"
 #include "engine/step_setup.h"
 #include "engine/substitute.h"
 #include "repository/partitions.h"
-#include "spec/options.h"
 
 static bool check_policy(const step *self, diagnostics *found)
 {

@@ -1,9 +1,9 @@
 #include "engine/partition_desk.h"
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "io/upload.h"
 #include "repository/liveness.h"
-#include "spec/options.h"
 
 #include <unistd.h>
 

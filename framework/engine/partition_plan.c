@@ -5,6 +5,7 @@
 #include "engine/partition_plan.h"
 
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/memory.h"
 #include "base/url.h"
 #include "engine/flow.h"
@@ -13,7 +14,6 @@
 #include "engine/substitute.h"
 #include "engine/worker.h"
 #include "repository/partitions.h"
-#include "spec/options.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

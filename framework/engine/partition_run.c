@@ -2,6 +2,7 @@
  * each token has work files of its own, and earlier ones are read only up to their checkpoint. */
 #include "engine/partition_run.h"
 
+#include "base/digest.h"
 #include "base/path.h"
 #include "base/url.h"
 #include "engine/commit.h"
@@ -14,7 +15,6 @@
 #include "engine/step_setup.h"
 #include "engine/substitute.h"
 #include "engine/transactions.h"
-#include "spec/options.h"
 
 #include <inttypes.h>
 

@@ -1,20 +1,18 @@
 #include "io/input.h"
 
+#include "base/digest.h"
 #include "base/url.h"
 #include "io/decoder.h"
 #include "io/decompressor.h"
 #include "io/paths.h"
 
-#include <endian.h>
 #include <sys/stat.h>
-#include <xxhash.h>
 
 static const input_position beginning = {.versions = 1};
 
 static uint64_t combine(uint64_t hash, uint64_t value)
 {
-    const uint64_t stored = htole64(value);
-    return XXH3_64bits_withSeed(&stored, sizeof stored, hash) | 1;
+    return digest_number(hash, value) | 1;
 }
 
 static bool list_files(input *in, bool *missing, error *err)
@@ -116,7 +114,7 @@ static uint64_t hash_of_name(const input *in)
 {
     arena pool = {0};
     const char *const path = url_shown(&pool, in->files.items[in->position.files]);
-    const uint64_t hash = XXH3_64bits(path, strlen(path));
+    const uint64_t hash = digest_text(0, path);
     arena_free(&pool);
     return hash;
 }

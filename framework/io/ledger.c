@@ -7,10 +7,8 @@
 #include "io/output.h"
 #include "io/work_objects.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define MOST_KEPT_OPEN 8
 
@@ -29,7 +27,7 @@ static batchrun_file *enter(ledger *files, batchrun_file *file)
     return file;
 }
 
-static const char *output_entry(ledger *files, const batchrun_file *file)
+const char *ledger_output_entry(ledger *files, const batchrun_file *file)
 {
     return arena_format(&files->pool, "%" PRIx64 "-%" PRIu64 "-%" PRId64, files->settings.step_key,
                         file->id, files->settings.folder->token);
@@ -44,7 +42,7 @@ static batchrun_file *find_or_begin_output(ledger *files, const char *path, erro
     }
     batchrun_file *const file = new_file(files, files->next_id++);
     file->wanted = arena_text(&files->pool, path);
-    file->entry = output_entry(files, file);
+    file->entry = ledger_output_entry(files, file);
     compressor_attach(file, &files->pool, files->settings.folder, &files->settings.crew);
     return output_begin(file, &files->pool, files->settings.folder, files->settings.protected,
                         &files->settings.remote, err)
@@ -307,113 +305,6 @@ bool ledger_delete_released(ledger *files, uint64_t committed_snapshot, error *e
     files->count = kept;
     pthread_mutex_unlock(&files->lock);
     return ok;
-}
-
-/* An execution that has been replaced may wake, and still has its outputs open. So its successor
- * leaves them alone and goes on in copies. Nothing is ever appended to an inherited work file. */
-static bool take_up(ledger *files, batchrun_file *file, bool *same, error *err)
-{
-    const work_folder *const folder = files->settings.folder;
-    const char *const entry = output_entry(files, file);
-    if (!folder->confirm || file->role != FILE_STAGED || !strcmp(file->entry, entry))
-        return compressor_recover(file, NULL, NULL, same, err) &&
-               (!*same || tracked_file_cut_back(file, err));
-    return compressor_recover(file, &files->pool, entry, same, err) &&
-           (!*same || output_move(file, &files->pool, folder, entry, err));
-}
-
-/* The memory is planned for one download at a time. */
-static bool compare_or_fetch(ledger *files, batchrun_file *file, bool *same, error *err)
-{
-    const ledger_settings *const settings = &files->settings;
-    if (!tracked_file_compare(file, file->path, false, settings->stop, same, err))
-        return false;
-    if (*same || file->role != FILE_WORK || !settings->folder->objects)
-        return true;
-    pthread_mutex_lock(&files->syncing);
-    const bool fetched = work_objects_fetch(&settings->remote, settings->folder, file, err);
-    pthread_mutex_unlock(&files->syncing);
-    file->copied = file->mark.size;
-    return fetched && tracked_file_compare(file, file->path, false, settings->stop, same, err);
-}
-
-typedef struct {
-    ledger *files;
-    file_role role;
-    atomic_size_t next;
-    atomic_size_t first_bad; /* these three change under the ledger's lock */
-    bool unreadable;
-    error err;
-} comparison;
-
-/* Files are taken in order, so all before the first bad one get compared. */
-static void compare_files(void *argument, unsigned unused)
-{
-    (void)unused;
-    comparison *const self = argument;
-    ledger *const files = self->files;
-    for (size_t i = self->next++; i < self->first_bad; i = self->next++) {
-        batchrun_file *const file = files->files[i];
-        bool same = true;
-        error err;
-        const bool read = file->role != self->role || compare_or_fetch(files, file, &same, &err);
-        pthread_mutex_lock(&files->lock);
-        if (!(read && same) && i < self->first_bad) {
-            self->first_bad = i;
-            self->unreadable = !read;
-            if (!read)
-                self->err = err;
-        }
-        pthread_mutex_unlock(&files->lock);
-    }
-}
-
-static void compare_side_by_side(comparison *self)
-{
-    const compressor_crew crew = self->files->settings.crew;
-    size_t count = 0;
-    for (size_t i = 0; i < self->files->count; i++)
-        count += self->files->files[i]->role == self->role;
-    if (count > 1 && crew.threads > 1)
-        crew.executor->run(crew.executor, (unsigned)size_min(count, crew.threads), compare_files,
-                           self);
-    else
-        compare_files(self, 0);
-}
-
-bool ledger_recover(ledger *files, file_role role, const char **damaged, error *err)
-{
-    comparison found = {files, role, .first_bad = files->count};
-    compare_side_by_side(&found);
-    *damaged = NULL;
-    if (found.unreadable) {
-        *err = found.err;
-        return false;
-    }
-    for (size_t i = 0; !*damaged && i < files->count; i++) {
-        batchrun_file *const file = files->files[i];
-        bool same = i < found.first_bad;
-        if (same && file->role == role && !take_up(files, file, &same, err))
-            return false;
-        *damaged = same ? NULL : file->path;
-    }
-    return true;
-}
-
-bool ledger_recover_publication(ledger *files, const char **damaged, error *err)
-{
-    *damaged = NULL;
-    for (size_t i = 0; !*damaged && i < files->count; i++) {
-        batchrun_file *const file = files->files[i];
-        if (file->role != FILE_STAGED)
-            continue;
-        const char *const path = access(file->path, F_OK) == 0 ? file->path : file->target;
-        bool same = false;
-        if (!tracked_file_compare(file, path, true, files->settings.stop, &same, err))
-            return false;
-        *damaged = same ? NULL : path;
-    }
-    return true;
 }
 
 bool ledger_prepare_publication(ledger *files, error *err)

@@ -21,8 +21,7 @@ typedef struct {
     uint64_t first_own_id; /* files with a lower one are only lent, and never deleted */
 } ledger_settings;
 
-/* Start with `ledger_for`. The functions down to
- * `ledger_delete_released` are for any thread. */
+/* Start with `ledger_for`. The functions down to `ledger_delete_released` are for any thread. */
 typedef struct {
     ledger_settings settings;
     pthread_mutex_t syncing; /* taken before `lock`; held while a descriptor is synced or closed */
@@ -72,6 +71,8 @@ void ledger_restore(ledger *files, unpacker *in);
 void ledger_take_over(ledger *files, const ledger *owner);
 /* Adds a work file of another ledger, under a new id. */
 void ledger_adopt(ledger *files, const batchrun_file *original);
+/* The name in the work folder that an output has in this execution. */
+const char *ledger_output_entry(ledger *files, const batchrun_file *file);
 /* Checks the restored files of one role, and cuts them back to the snapshot. `*damaged` becomes the
  * path of one that is not as it was and has no good copy in a store, or NULL. */
 bool ledger_recover(ledger *files, file_role role, const char **damaged, error *err);

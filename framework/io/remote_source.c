@@ -1,11 +1,11 @@
 #include "io/remote_source.h"
 
+#include "base/digest.h"
 #include "base/memory.h"
 #include "base/url.h"
 #include "io/read_ahead.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
 
 #define SMALLEST_BLOCK (128 * KIB)
 
@@ -73,8 +73,7 @@ static source_version version_of(byte_source *source)
     const char *const version = self->object.version;
     if (!*version)
         return (source_version){0};
-    return (source_version){XXH3_64bits_withSeed(version, strlen(version), self->object.size) | 1,
-                            true};
+    return (source_version){digest_text(self->object.size, version) | 1, true};
 }
 
 static void close_object(byte_source *source)

@@ -174,17 +174,14 @@ static bool read_claim(void *context, const table_row *row)
 
 static bool find_and_start(search *self, error *err)
 {
+    /* clang-format off */
     static const char find[] =
         "SELECT p.id, p.lock, p.instance, p.definition, p.step, p.token,"
-        " false" SQL_ON_SERVER(
-            "OR left(p.lock, 15) IN (SELECT name FROM held_names)") " FROM partitions AS "
-                                                                    "p" WITH_EXECUTION
-                                                                    " AND p.status IN ('PENDING', "
-                                                                    "'STARTED') AND " IS_WANTED
-                                                                    " AND i.file = ?1"
-                                                                    " AND ?2 IN (0, p.instance) "
-                                                                    "AND p.step = coalesce(?3, "
-                                                                    "p.step) ORDER BY p.id";
+        " false" SQL_ON_SERVER("OR left(p.lock, 15) IN (SELECT name FROM held_names)")
+        " FROM partitions AS p" WITH_EXECUTION " AND p.status IN ('PENDING', 'STARTED')"
+        " AND " IS_WANTED " AND i.file = ?1 AND ?2 IN (0, p.instance)"
+        " AND p.step = coalesce(?3, p.step) ORDER BY p.id";
+    /* clang-format on */
     static const char load[] =
         "SELECT " WHOLE_RECORD ", p.definition, i.job, e.id, i.id, p.token, i.random_id,"
         " i.workdir, i.created, e.params FROM partitions AS p" WITH_EXECUTION " AND p.id = ?1";

@@ -1,7 +1,8 @@
 #include "spec/name_table.h"
 
+#include "base/digest.h"
+
 #include <string.h>
-#include <xxhash.h>
 
 struct name_slot {
     const char *name;
@@ -10,7 +11,7 @@ struct name_slot {
 
 static struct name_slot *find_slot(const name_table *table, const char *name)
 {
-    for (size_t at = XXH3_64bits(name, strlen(name));; at++) {
+    for (size_t at = digest_text(0, name);; at++) {
         struct name_slot *slot = &table->slots[at & (table->capacity - 1)];
         if (!slot->name || strcmp(slot->name, name) == 0)
             return slot;

@@ -5,6 +5,7 @@
 #include "spec/options.h"
 
 #include "base/buffer.h"
+#include "base/digest.h"
 #include "base/url.h"
 #include "spec/name_table.h"
 #include "spec/nearest.h"
@@ -12,9 +13,7 @@
 #include "spec/plugins.h"
 #include "spec/value.h"
 
-#include <endian.h>
 #include <string.h>
-#include <xxhash.h>
 
 /* Components compare each item with every other. */
 #define MOST_ITEMS 16384
@@ -32,17 +31,6 @@ typedef struct {
 
 static const bound_value unset = {.status = VALUE_UNSET};
 static const bound_value lacking = {.status = VALUE_LACKING};
-
-uint64_t digest_text(uint64_t digest, const char *text)
-{
-    return XXH3_64bits_withSeed(text, strlen(text), digest);
-}
-
-uint64_t digest_number(uint64_t digest, uint64_t number)
-{
-    const uint64_t bytes = htole64(number);
-    return XXH3_64bits_withSeed(&bytes, sizeof bytes, digest);
-}
 
 /* ---- Single values ---- */
 

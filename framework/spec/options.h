@@ -18,7 +18,3 @@ typedef struct {
  * be YAML's null, which gives no options. Returns the digest of the options that shape the output.
  */
 uint64_t options_bind(binder *bind, option_table table, const node *mapping, void *target);
-
-/* Adds to a digest. The order matters, and the result is the same on every machine. */
-uint64_t digest_text(uint64_t digest, const char *text);
-uint64_t digest_number(uint64_t digest, uint64_t number);

@@ -1,6 +1,7 @@
 #include "spec/plugins.h"
 
 #include "base/buffer.h"
+#include "base/digest.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "spec/options.h"

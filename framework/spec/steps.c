@@ -1,5 +1,6 @@
 #include "spec/steps.h"
 
+#include "base/digest.h"
 #include "base/memory.h"
 #include "spec/grammar.h"
 #include "spec/name_table.h"

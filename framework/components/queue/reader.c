@@ -5,11 +5,11 @@
  * and not given again, unless another drainer has taken them meanwhile. */
 #include "components/queue/reader.h"
 
+#include "base/digest.h"
 #include "base/pack.h"
 #include "components/components.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
 #define PARCEL_ITEMS 8192
 #define CACHE_MEMORY (16 * MIB)
@@ -52,7 +52,7 @@ static bool check(batchrun_context *context)
         __builtin_mul_overflow(policy->debounce, USUAL_WAITS, &policy->max_wait))
         policy->max_wait = QUEUE_NEVER;
     policy->announces = program_is_set(&self->on_failure);
-    policy->witness = (int64_t)XXH3_64bits(context->run->id, strlen(context->run->id));
+    policy->witness = (int64_t)digest_text(0, context->run->id);
     host->declare_traits(context, self->follow ? BATCHRUN_TRAIT_ENDLESS : 0);
     host->need_memory(context, CACHE_MEMORY, DRAINER_PARCEL_BYTES + QUEUE_LONGEST_PAYLOAD);
     return queue_records_check(context) &&

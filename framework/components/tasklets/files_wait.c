@@ -2,6 +2,7 @@
  * trusts only its own clock, since a file's times may come from another or have been set back. */
 #include "components/tasklets/files_wait.h"
 
+#include "base/digest.h"
 #include "components/tasklets/pause.h"
 
 #include <string.h>
@@ -24,7 +25,7 @@ static bool note_file(batchrun_context *context, void *argument, const char *pat
         return true;
     const int64_t marks[] = {(int64_t)found.st_ino, found.st_size, found.st_ctim.tv_sec,
                              found.st_ctim.tv_nsec};
-    seen->digest = XXH3_64bits_withSeed(path, strlen(path), seen->digest);
+    seen->digest = digest_text(seen->digest, path);
     seen->digest = XXH3_64bits_withSeed(marks, sizeof marks, seen->digest);
     seen->count++;
     return true;

@@ -1,5 +1,6 @@
 #include "components/writers/deliveries.h"
 
+#include "base/digest.h"
 #include "base/pack.h"
 
 #include <inttypes.h>
@@ -57,7 +58,7 @@ delivery delivery_of(batchrun_context *context, uint64_t number, batchrun_slice 
 {
     const char *const id = context->run->id;
     const XXH128_hash_t hash =
-        XXH3_128bits_withSeed(lines.data, lines.size, XXH3_64bits_withSeed(id, strlen(id), number));
+        XXH3_128bits_withSeed(lines.data, lines.size, digest_text(number, id));
     delivery batch = {.lines = lines};
     (void)snprintf(batch.key, sizeof batch.key, "%016" PRIx64 "%016" PRIx64, hash.high64,
                    hash.low64);

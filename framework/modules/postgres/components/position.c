@@ -13,6 +13,7 @@
 #include "modules/postgres/components/position.h"
 
 #include "base/clock.h"
+#include "base/digest.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -35,7 +36,7 @@ static postgres_value own_token(session *server)
 /* Positive, and spelled for SQL. */
 static const char *lock_key(session *server, const char *name)
 {
-    return arena_format(&server->pool, "%" PRIu64, XXH3_64bits(name, strlen(name)) >> 1);
+    return arena_format(&server->pool, "%" PRIu64, digest_text(0, name) >> 1);
 }
 
 bool position_lock_name(session *server, const char *name)

@@ -4,11 +4,11 @@
  * from checkpoint to checkpoint, and each chunk is a savepoint within it. */
 #include "modules/postgres/components/writer.h"
 
+#include "base/digest.h"
 #include "base/memory.h"
 #include "modules/postgres/components/components.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
 typedef struct {
     field_picker picker;
@@ -46,8 +46,7 @@ static bool check(batchrun_context *context)
 /* The id itself may be too long for a name. */
 static const char *tag_of(const batchrun_context *context, arena *pool)
 {
-    return arena_format(pool, "%016" PRIx64,
-                        XXH3_64bits(context->run->id, strlen(context->run->id)));
+    return arena_format(pool, "%016" PRIx64, digest_text(0, context->run->id));
 }
 
 static const char *staging_of(const batchrun_context *context, arena *pool)

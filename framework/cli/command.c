@@ -78,43 +78,44 @@ static bool load_file(const command *chosen, batchrun_list *words, invocation *c
     return false;
 }
 
+/* What is wrong if an option was given that the command does not have; otherwise NULL. */
+static const char *misplaced_option(const command *chosen, const arguments *given)
+{
+    if (given->max_age && chosen != &status_command)
+        return "--max-age is an option of status";
+    if (given->has_older_than != (chosen == &purge_command))
+        return chosen == &purge_command ? "purge needs --older-than, such as 90d"
+                                        : "--older-than is an option of purge";
+    if (given->plugin && chosen != &init_command)
+        return "--plugin is an option of init";
+    if ((given->markdown || given->man || given->schema) && chosen != &components_command)
+        return "--markdown, --man and --schema are options of components";
+    if ((given->log || given->has_log_format) && chosen != &run_command &&
+        chosen != &schedule_command)
+        return "--log and --log-format are options of run and schedule";
+    if (given->once && chosen != &schedule_command && chosen != &worker_command)
+        return "--once is an option of schedule and worker";
+    if ((given->jobs || given->from || given->to) && chosen != &schedule_command)
+        return "--jobs, --from and --to are options of schedule";
+    if (given->after && chosen != &next_command)
+        return "--after is an option of next";
+    if ((given->listen || given->token_file || given->allow_host) && chosen != &serve_command)
+        return "--listen, --token-file and --allow-host are options of serve";
+    if (given->prometheus && chosen != &status_command)
+        return "--format is an option of status";
+    return NULL;
+}
+
 bool command_load_operands(const command *chosen, batchrun_list words, invocation *call)
 {
-    if (call->given.max_age && !chosen->takes_max_age)
-        return command_refuse_usage(chosen, call, "--max-age is an option of status");
-    if (call->given.has_older_than != (chosen == &purge_command))
-        return command_refuse_usage(chosen, call,
-                                    chosen == &purge_command
-                                        ? "purge needs --older-than, such as 90d"
-                                        : "--older-than is an option of purge");
-    if (call->given.plugin && chosen != &init_command)
-        return command_refuse_usage(chosen, call, "--plugin is an option of init");
-    if ((call->given.markdown || call->given.man || call->given.schema) &&
-        chosen != &components_command)
-        return command_refuse_usage(chosen, call,
-                                    "--markdown, --man and --schema are options of components");
-    if ((call->given.log || call->given.has_log_format) && chosen != &run_command &&
-        chosen != &schedule_command)
-        return command_refuse_usage(chosen, call,
-                                    "--log and --log-format are options of run and schedule");
-    if (call->given.once && chosen != &schedule_command && chosen != &worker_command)
-        return command_refuse_usage(chosen, call, "--once is an option of schedule and worker");
-    if ((call->given.jobs || call->given.from || call->given.to) && chosen != &schedule_command)
-        return command_refuse_usage(chosen, call,
-                                    "--jobs, --from and --to are options of schedule");
-    if (call->given.after && chosen != &next_command)
-        return command_refuse_usage(chosen, call, "--after is an option of next");
+    const char *const mistake = misplaced_option(chosen, &call->given);
+    if (mistake)
+        return command_refuse_usage(chosen, call, mistake);
     /* No type has a dot or a slash. */
     if (chosen == &components_command && words.count && strpbrk(words.items[0], "./") &&
         !spec_load(&call->pool, take_word(&words), call->here, &command_registry, &call->file,
                    &call->found))
         return false;
-    if ((call->given.listen || call->given.token_file || call->given.allow_host) &&
-        chosen != &serve_command)
-        return command_refuse_usage(chosen, call,
-                                    "--listen, --token-file and --allow-host are options of serve");
-    if (call->given.prometheus && chosen != &status_command)
-        return command_refuse_usage(chosen, call, "--format is an option of status");
     if (chosen->without_file) {
         call->settings = words;
         return words.count <= 1 || refuse_word(chosen, call, words.items[1]);

@@ -258,6 +258,5 @@ const command status_command = {
     .help = "Show the latest execution; exit 1 if anything needs attention",
     .job = JOB_OPTIONAL,
     .takes_settings = true,
-    .takes_max_age = true,
     .perform = perform,
 };

@@ -12,7 +12,6 @@
 #include "io/paths.h"
 
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 #define CHUNKS_PER_STEP 8
 #define SAFE_HINT                                                                                  \
@@ -169,9 +168,7 @@ static void note_output(const visit *at, const char *path)
 
 static bool is_stream(const char *path)
 {
-    struct stat file;
-    return strcmp(path, "-") == 0 || strncmp(path, "/dev/std", strlen("/dev/std")) == 0 ||
-           (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
+    return strncmp(path, "/dev/std", strlen("/dev/std")) == 0 || paths_is_stream(path);
 }
 
 static void move_to_mirror(visit *at, const char **value)

@@ -120,8 +120,7 @@ static bool translate_piece(translation *work, const char *text, size_t *size)
 
 static bool translate(translation *work, const char *expression)
 {
-    static const char start[] = "SELECT 1 WHERE (";
-    buffer_add_text(&work->sql, start);
+    buffer_add_text(&work->sql, "SELECT 1 WHERE (");
     for (size_t size = 0; *expression; expression += size)
         if (!translate_piece(work, expression, &size))
             return false;

@@ -9,6 +9,7 @@
 #include "engine/drop_folder.h"
 
 #include "base/digest.h"
+#include "base/slice.h"
 #include "engine/drop_folder_files.h"
 #include "engine/flow.h"
 #include "io/paths.h"
@@ -222,8 +223,7 @@ static void update_note(folder_run *self, note_key key)
     error unsaved;
     if (marks.size)
         qsort(self->done.data, marks.size / sizeof(uint64_t), sizeof(uint64_t), compare_marks);
-    if (marks.size != self->known.size ||
-        (marks.size && memcmp(marks.data, self->known.data, marks.size) != 0))
+    if (!slice_equal(marks, self->known))
         repository_save_note(self->request->store, key, marks, &unsaved);
 }
 

@@ -6,6 +6,7 @@
 #include "engine/condition.h"
 #include "engine/flow.h"
 #include "engine/memo.h"
+#include "spec/secrets.h"
 
 #include <inttypes.h>
 
@@ -31,10 +32,10 @@ static bool describe_claim(const job_request *request, arena *pool, claim_reques
         return flow_fail_with(&found, err);
     stored_param *const params = ARENA_NEW(pool, stored_param, job->param_count);
     for (size_t i = 0; i < job->param_count; i++)
-        params[i] =
-            (stored_param){job->params[i].name,
-                           job->params[i].secret ? "***" : url_shown(pool, request->params[i]),
-                           job->params[i].identifying};
+        params[i] = (stored_param){job->params[i].name,
+                                   job->params[i].secret ? SECRET_MASK
+                                                         : url_shown(pool, request->params[i]),
+                                   job->params[i].identifying};
     *wanted = (claim_request){.file = job->file->name,
                               .job = job->name,
                               .params = params,

@@ -13,6 +13,7 @@
 #include "engine/step_setup.h"
 #include "engine/substitute.h"
 #include "engine/worker.h"
+#include "io/paths.h"
 #include "repository/partitions.h"
 
 #include <sys/stat.h>
@@ -44,9 +45,8 @@ static batchrun_slice pack_part(arena *pool, const partition_part *part)
     input_pack_position(&out, &part->start);
     input_pack_position(&out, &part->end);
     pack_bytes(&out, part->reader_state);
-    const batchrun_slice packed = {arena_copy(pool, out.data, out.size), out.size};
-    buffer_free(&out);
-    return packed;
+    const size_t size = out.size;
+    return (batchrun_slice){buffer_keep(&out, pool), size};
 }
 
 bool partition_part_unpack(arena *pool, batchrun_slice packed, partition_part *part)
@@ -165,13 +165,6 @@ static bool run_survey(step *owner, planning *self, error *err)
 
 /* ---- The three ways ---- */
 
-static bool is_stream(const char *path)
-{
-    struct stat found;
-    return !strcmp(path, "-") || (step_path_is_file(path) && stat(path, &found) == 0 &&
-                                  !S_ISREG(found.st_mode) && !S_ISDIR(found.st_mode));
-}
-
 bool partition_plan_listing(step *self, uint64_t *listing, error *err)
 {
     input_close(&self->in);
@@ -181,7 +174,7 @@ bool partition_plan_listing(step *self, uint64_t *listing, error *err)
     for (size_t i = 0; i < self->in.files.count; i++) {
         const char *const path = self->in.files.items[i];
         *listing = digest_text(*listing, url_shown(&self->in.pool, path));
-        if (!is_stream(path))
+        if (!paths_is_stream(path) || !strcmp(path, "/dev/null"))
             continue;
         error_set(err, ERROR_USAGE, "%s can be read only once, so it cannot be partitioned",
                   strcmp(path, "-") ? path : "standard input");

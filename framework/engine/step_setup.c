@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/memory.h"
+#include "engine/chunk.h"
 #include "engine/commit.h"
 #include "engine/condition.h"
 #include "engine/host.h"
@@ -238,9 +239,7 @@ void step_forget(step *self)
     input_rewind(&self->in);
     step_restore(self, &(checkpoint){0});
     self->status = STATUS_PENDING;
-    self->catching_up = false;
-    for (size_t i = 0; i < self->plan.component_count; i++)
-        self->members[i].ahead = false;
+    chunk_end_catching_up(self);
 }
 
 void step_free(step *self)

@@ -32,6 +32,13 @@ bool paths_same_file(const char *a, const char *b)
     return stat(a, &first) == 0 && stat(b, &second) == 0 && is_same(&first, &second);
 }
 
+bool paths_is_stream(const char *path)
+{
+    struct stat found;
+    return !strcmp(path, "-") ||
+           (stat(path, &found) == 0 && !S_ISREG(found.st_mode) && !S_ISDIR(found.st_mode));
+}
+
 bool paths_check_unprotected(const char *path, batchrun_list protected, error *err)
 {
     for (size_t i = 0; i < protected.count; i++)

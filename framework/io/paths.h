@@ -18,6 +18,8 @@ bool paths_expand(arena *pool, batchrun_list patterns, batchrun_list protected,
                   const remote_settings *remote, path_listing *listing, error *err);
 /* Whether two paths lead to one file that exists. */
 bool paths_same_file(const char *a, const char *b);
+/* Whether it is - or leads to a pipe, a device or the like. */
+bool paths_is_stream(const char *path);
 /* Fails, saying that it is part of the job repository, if `path` leads to a protected file. */
 bool paths_check_unprotected(const char *path, batchrun_list protected, error *err);
 /* One name for a file, through symbolic links, even if it and its folders do not exist yet. */

@@ -13,6 +13,7 @@
 #include "queue/drainer.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -396,10 +397,8 @@ int64_t drainer_deaths(drainer *self)
 
 static void release(drainer *self)
 {
-    if (self->alarm >= 0)
-        close(self->alarm);
-    if (self->changes >= 0)
-        close(self->changes);
+    file_close(self->alarm);
+    file_close(self->changes);
     parcels_free(&self->ready);
     parcels_free(&self->reported);
     pthread_cond_destroy(&self->exchanged);

@@ -1,6 +1,7 @@
 #include "schedule/events.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
 
@@ -119,8 +120,7 @@ events events_wait(event_sources *sources, int64_t until)
 
 void events_close(event_sources *sources)
 {
-    const int descriptors[] = {sources->signals, sources->timer, sources->changes};
-    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
-        if (descriptors[i] >= 0)
-            close(descriptors[i]);
+    file_close(sources->signals);
+    file_close(sources->timer);
+    file_close(sources->changes);
 }

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "io/compression.h"
+#include "io/paths.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -97,20 +98,13 @@ static bool write_foot(batchrun_context *context, uint64_t records)
     return append(context, foot->data, foot->size);
 }
 
-static bool is_stream(const char *path)
-{
-    struct stat status;
-    return strcmp(path, "-") == 0 ||
-           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
-}
-
 bool file_writer_check(batchrun_context *context, const file_format *format)
 {
     file_writer *const self = context->state;
     self->format = format;
     self->progress = context->host->allocate(context, sizeof *self->progress);
     context->host->declare_traits(context, BATCHRUN_TRAIT_REPLACES);
-    if (self->roll && is_stream(self->path))
+    if (self->roll && paths_is_stream(self->path))
         return context->host->fail(context, BATCHRUN_BAD_OPTION,
                                    "give `path` a file's name, or remove `roll`",
                                    "`roll` makes numbered files, so it cannot write to %s",

@@ -141,25 +141,31 @@ static bool send_files(step *self, error *err)
     return self->role != ROLE_PARTITION || !needed || ledger_send(&self->files, err);
 }
 
-static bool store(step *self, const snapshot *taken)
+static void secure_data(step *self)
+{
+    committer *const commits = &self->commits;
+    commits->broken = commits->broken || !ledger_sync(&self->files, &commits->err) ||
+                      !send_files(self, &commits->err) || !transact(self, &commits->sent);
+}
+
+static void store_record(step *self)
 {
     committer *const commits = &self->commits;
     const execution *const run = self->run;
-    commits->broken =
-        commits->broken || !ledger_sync(&self->files, &commits->err) ||
-        !send_files(self, &commits->err) || !transact(self, taken) ||
-        (run->store && !run->transient &&
-         !repository_checkpoint(run->store, &run->held, &self->record, 1, &commits->err));
-    commits->any = commits->any || (!commits->broken && taken->packed.size);
-    commits->broken =
-        commits->broken || !ledger_delete_released(&self->files, taken->files, &commits->err);
-    return !commits->broken;
+    commits->broken = commits->broken || (run->store && !run->transient &&
+                                          !repository_checkpoint(run->store, &run->held,
+                                                                 &self->record, 1, &commits->err));
+    commits->any = commits->any || (!commits->broken && commits->sent.packed.size);
+    commits->broken = commits->broken ||
+                      !ledger_delete_released(&self->files, commits->sent.files, &commits->err);
 }
 
 static void *store_sent(void *argument)
 {
     step *const self = argument;
-    store(self, &self->commits.sent);
+    if (!self->transactional)
+        secure_data(self);
+    store_record(self);
     self->commits.busy = false;
     return NULL;
 }
@@ -183,8 +189,8 @@ bool commit_now(step *self, error *err)
     if (sound)
         copy_snapshot(&commits->sent, &commits->latest);
     update_record(self, &commits->sent);
-    if (sound)
-        store(self, &commits->sent);
+    secure_data(self);
+    store_record(self);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
     return await_background(&self->commits, err) && leasing_after_checkpoint(self, err);
 }
@@ -192,14 +198,20 @@ bool commit_now(step *self, error *err)
 bool commit_soon(step *self, error *err)
 {
     committer *const commits = &self->commits;
-    if (!self->plan.checkpoint_interval || self->transactional || !self->run->store ||
+    if (!self->plan.checkpoint_interval || !self->run->store ||
         self->acknowledgement == BATCHRUN_AT_CHECKPOINT)
         return commit_now(self, err);
+    if (commits->overtaken)
+        commit_fall_back(self);
     if (!await_background(commits, err))
         return false;
     copy_snapshot(&commits->sent, &commits->latest);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
     update_record(self, &commits->sent);
+    if (self->transactional)
+        secure_data(self);
+    if (!await_background(commits, err))
+        return false;
     commits->busy = true;
     commits->has_thread = pthread_create(&commits->thread, NULL, store_sent, self) == 0;
     if (!commits->has_thread)

@@ -11,8 +11,8 @@
  *
  * A writer with transactions commits the snapshot itself along with its rows, after the files are
  * synced and before the repository has it. So a resume can ask the database where its rows end, and
- * gets the counters, rejects and input position that go with them. Such a step waits for each
- * commit.
+ * gets the counters, rejects and input position that go with them. Such a step waits for the
+ * database, but not for the repository.
  *
  * Once bytes have gone to an output that is not a regular file no more snapshots are taken, so a
  * resume writes that output from its start. */

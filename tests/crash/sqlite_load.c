@@ -8,8 +8,9 @@
 #define WRITER(database, rest) "{type: sqlite, database: " database ", " rest "}"
 #define SEVERAL                                                                                    \
     WRITER("a.db", "table: t")                                                                     \
-    ", " WRITER("b.db",                                                                            \
-                "table: t, mode: replace, where: n") ", {type: csv, path: c.csv, where: n}"
+    ", " WRITER("b.db", "table: t, mode: replace, where: n") ", {type: csv, path: c.csv, where: "  \
+                                                             "n}"
+#define IN_STEP "chunk: 3, checkpoint: chunk" /* so that no commit is in the background */
 #define EXPORT(name)                                                                               \
     "      - {name: export-" name ", reader: {type: sqlite, database: " name ".db, table: t},"     \
     " writer: {type: csv, path: " name ".csv}}\n"
@@ -51,7 +52,7 @@ static const char *write_feed(unsigned rows, size_t *bad)
 }
 
 /* A step that fails publishes its rejects so far, which the harness would take for a torn file. */
-static crash_job set_up(const scenario *with, unsigned chunk, bool may_fail)
+static crash_job set_up(const scenario *with, const char *pace, bool may_fail)
 {
     for (const char *const *path = list_files("."); *path; path++)
         if (strcmp(*path, "in.csv") != 0)
@@ -60,10 +61,10 @@ static crash_job set_up(const scenario *with, unsigned chunk, bool may_fail)
     write_text("b.db", "");
     write_text("jobs.yaml",
                text_format("jobs:\n  load:\n    steps:\n"
-                           "      - {name: import, chunk: %u, checkpoint: chunk, writers: [%s],%s"
+                           "      - {name: import, %s, writers: [%s],%s"
                            " reader: {type: csv, path: in.csv, columns: {id: int, n: int}},"
                            " skip: {limit: 100000, rejects: rejects.jsonl}}\n" EXPORT("a") "%s",
-                           chunk, with->writers, with->expects ? " expect: {min_read: 1}," : "",
+                           pace, with->writers, with->expects ? " expect: {min_read: 1}," : "",
                            with->several ? EXPORT("b") : ""));
     static const char *const arguments[] = {"jobs.yaml", "load", NULL};
     static const char *const outputs[] = {"b.csv", "c.csv", "a.csv", "rejects.jsonl", NULL};
@@ -90,9 +91,9 @@ static void spoil_calls(const scenario *with, fault_kind kind)
 {
     size_t bad = 0;
     const char *const good = write_feed(6, &bad);
-    crash_at_some_calls(set_up(with, 3, kind != FAULT_KILL), kind, "sync", 1);
+    crash_at_some_calls(set_up(with, IN_STEP, kind != FAULT_KILL), kind, "sync", 1);
     check_outputs(with, good, bad);
-    crash_at_some_calls(set_up(with, 3, kind != FAULT_KILL), kind, NULL, 17);
+    crash_at_some_calls(set_up(with, IN_STEP, kind != FAULT_KILL), kind, NULL, 17);
     check_outputs(with, good, bad);
 }
 
@@ -113,7 +114,7 @@ TEST(a_load_survives_kills_at_random_instants)
     size_t bad = 0;
     const char *const good = write_feed(5000, &bad);
     for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
-        crash_at_random(set_up(&scenarios[i], 500, false), 12, i + 1);
+        crash_at_random(set_up(&scenarios[i], "chunk: 500, checkpoint: 1ms", false), 12, i + 1);
         check_outputs(&scenarios[i], good, bad);
     }
 }

@@ -35,7 +35,8 @@ const char *queue_batch_objection(batchrun_slice key, batchrun_slice payload);
 void queue_batch_add(queue_batch *batch, batchrun_slice key, batchrun_slice payload);
 uint32_t queue_batch_hash(batchrun_slice key);
 /* The same as adding each in turn, but their cache misses overlap. Their arrivals are not read. */
-void queue_batch_add_many(queue_batch *batch, const queue_add_entry *adds, const uint32_t *hashes, size_t count);
+void queue_batch_add_many(queue_batch *batch, const queue_add_entry *adds, const uint32_t *hashes,
+                          size_t count);
 /* Takes a key out, with one of its adds, if it is there. The payload lasts until the next add. */
 bool queue_batch_remove(queue_batch *batch, batchrun_slice key, batchrun_slice *payload);
 bool queue_batch_is_full(const queue_batch *batch);

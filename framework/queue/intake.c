@@ -50,7 +50,8 @@ queue_intake *queue_intake_new(void)
  * taking the cache line away from it. The nap lets a holder of lower priority run. */
 static void lock_log(queue_intake *self)
 {
-    for (size_t tries = 0; atomic_exchange_explicit(&self->log_locked, true, memory_order_acquire); tries++)
+    for (size_t tries = 0; atomic_exchange_explicit(&self->log_locked, true, memory_order_acquire);
+         tries++)
         if (tries < YIELDS)
             sched_yield();
         else
@@ -94,7 +95,8 @@ static void coalesce_log(queue_intake *self, bool emptying)
         coalesce_some(&self->batch, &rest);
     self->spare_log = taken;
     self->spare_log.size = 0;
-    const bool full = !emptying && (self->batch.count >= MOST_KEYS || self->batch.text.size >= MOST_BYTES);
+    const bool full =
+        !emptying && (self->batch.count >= MOST_KEYS || self->batch.text.size >= MOST_BYTES);
     if (self->is_full != full)
         self->is_full = full;
 }

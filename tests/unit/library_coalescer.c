@@ -275,7 +275,7 @@ int main(void)
         SCRATCH_TEST(a_retry_holds_no_thread_and_a_close_hands_it_back),
         SCRATCH_TEST(threads_run_side_by_side_and_are_gone_when_idle),
         SCRATCH_TEST(adds_of_many_lengths_keep_their_order_while_no_thread_takes_them),
-SCRATCH_TEST(mistakes_are_refused_with_their_cause),
+        SCRATCH_TEST(mistakes_are_refused_with_their_cause),
         SCRATCH_TEST(under_many_threads_each_key_ends_with_its_newest_payload),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

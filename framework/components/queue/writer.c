@@ -97,7 +97,7 @@ static bool spill_if_full(batchrun_context *context)
     queue_add_entry *const entries = queue_batch_entries(&self->batch);
     for (size_t i = 0; i < self->batch.count; i++) {
         pack_bytes(&adds, entries[i].key);
-pack_bytes(&adds, entries[i].payload);
+        pack_bytes(&adds, entries[i].payload);
     }
     free(entries);
     const bool ok = host->append(context, self->spilled, &adds.size, sizeof adds.size) &&

@@ -1,7 +1,7 @@
 #include "modules/postgres/components/encoded_rows.h"
 
-#include "components/records/value.h"
 #include "base/memory.h"
+#include "components/records/value.h"
 
 /* The letter that follows a backslash in place of a byte. A NUL goes as it is, and the server
  * refuses its row. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "engine/exports.h"
 #include "engine/leasing.h"
 #include "engine/results.h"
 #include "engine/transactions.h"
@@ -231,7 +232,8 @@ bool commit_publication(step *self, error *err)
 bool commit_finish(step *self, error *err)
 {
     const bool direct = ledger_wrote_directly(&self->files);
-    return await_background(&self->commits, err) && ledger_prepare_publication(&self->files, err) &&
+    return await_background(&self->commits, err) && exports_record(self, err) &&
+           ledger_prepare_publication(&self->files, err) &&
            take_snapshot(self, direct ? PHASE_FINISHED_DIRECTLY : PHASE_FINISHED, err) &&
            (!(ledger_has(&self->files, FILE_STAGED) || self->acknowledgement == BATCHRUN_AT_END) ||
             commit_now(self, err)) &&

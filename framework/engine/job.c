@@ -70,7 +70,7 @@ static param_values params_of(const job_request *request, const claim *held, are
     return values;
 }
 
-static const char *identity_text(arena *pool, const stored_param *params, size_t count)
+const char *job_identity_text(arena *pool, const stored_param *params, size_t count)
 {
     const char *text = "";
     for (size_t i = 0; i < count; i++)
@@ -82,8 +82,9 @@ static const char *identity_text(arena *pool, const stored_param *params, size_t
 static bool pass_over_finished(const job_request *request, const claim_request *wanted,
                                const claim *found, arena *pool, error *err)
 {
-    const char *const name = arena_format(pool, "%s%s", request->job->name,
-                                          identity_text(pool, wanted->params, wanted->param_count));
+    const char *const name =
+        arena_format(pool, "%s%s", request->job->name,
+                     job_identity_text(pool, wanted->params, wanted->param_count));
     const remote_settings remote =
         remote_defaults(request->job->file->registry->sources, request->stop);
     const char *changed = NULL;
@@ -118,7 +119,7 @@ static bool allow_second_run(const job_request *request, const claim *found, are
 
 static bool explain_blockage(const job_request *request, const claim *held, arena *pool, error *err)
 {
-    const char *const values = identity_text(pool, held->params, held->param_count);
+    const char *const values = job_identity_text(pool, held->params, held->param_count);
     const bool blocks = request->firing ? request->series != NULL : !held->own;
     if (!blocks || err->class == ERROR_STOPPED)
         return false;
@@ -140,7 +141,7 @@ static void mention_unfinished(void *context, const execution_report *report)
     const reminder *const given = context;
     if (report->status != STATUS_STARTED)
         notify(given->request, given->pool, NULL, "%s%s is still unfinished; run it, or abandon it",
-               report->job, identity_text(given->pool, report->params, report->param_count));
+               report->job, job_identity_text(given->pool, report->params, report->param_count));
 }
 
 /* A step that has lost its transaction is taken up by a new execution, as after a kill. */

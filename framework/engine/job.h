@@ -45,3 +45,5 @@ bool job_abandon(const job_request *request, int64_t instance, error *err);
  * failing with BATCHRUN_STOPPED, which counts as success. */
 bool job_preview(const job_request *request, const char *step_name, const component_plan *writer,
                  size_t chunk, error *err);
+/* The values that tell an instance apart, each after a space, as in " day=2027-01-01". */
+const char *job_identity_text(arena *pool, const stored_param *params, size_t count);

@@ -1,5 +1,6 @@
 #include "engine/results.h"
 
+#include "engine/exports.h"
 #include "engine/progress.h"
 #include "engine/worker.h"
 
@@ -56,8 +57,11 @@ bool results_carried(batchrun_context *context, const char *scope, const char **
 {
     step *const self = step_of(context);
     *value = NULL;
-    return !self->run->store ||
-           repository_carried(self->run->store, &self->run->held, self->plan.name,
-                              progress_hidden(self->run, &self->pool, scope), &self->pool, value,
-                              error_of(context));
+    if (!self->run->store)
+        return true;
+    scope = progress_hidden(self->run, &self->pool, scope);
+    if (self->incremental && context == &self->lead.stages[0].context && !self->run->held.partition)
+        return exports_begin(self, scope, value, error_of(context));
+    return repository_carried(self->run->store, &self->run->held, self->plan.name, scope,
+                              &self->pool, value, error_of(context));
 }

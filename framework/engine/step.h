@@ -139,6 +139,7 @@ typedef struct step {
     size_t chunk_size;      /* preferred, or 0 */
     bool chunk_size_stands; /* it is the reader's wish */
     bool transactional;
+    bool incremental; /* its reader is, though spools may stand in for that */
     bool provisional; /* nothing may be committed to a database before the end */
     batchrun_acknowledgement acknowledgement;
     atomic_bool failing; /* a chunk has failed, so a reader that waits must stop */

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "engine/chunk_step.h"
 #include "engine/commit.h"
+#include "engine/exports.h"
 #include "engine/partition_coordinate.h"
 #include "engine/progress.h"
 #include "engine/rejects.h"
@@ -135,7 +136,7 @@ static bool run_to_completion(step *self, lineup whole, error *err)
 {
     return (self->role != ROLE_COORDINATOR || partition_coordinate(self, err)) &&
            (!step_staging_applies(self) || stage_rows(self, whole, err)) &&
-           open_components(self, err) &&
+           open_components(self, err) && exports_check(self, err) &&
            (step_is_tasklet(self) ? call_until_finished : chunk_step_run)(self, err) &&
            check_expectations(self, err) && finish_components(self, err) &&
            commit_finish(self, err);
@@ -172,6 +173,7 @@ static void record_interruption(step *self, error *err)
     if (err->class == ERROR_UNDONE)
         err->class = ERROR_FATAL;
     self->counters = self->commits.latest.counters;
+    exports_release(self);
     if (self->status == STATUS_FAILED && !publish_rejects_so_far(self, &later))
         progress_notice(self->run, self->plan.name, "%s", later.message);
 }

@@ -133,9 +133,13 @@ static bool check_writer(const step *self, size_t index, diagnostics *found)
         return diagnostics_add(found, plan->place,
                                "give each writer, and the rejects, its own file",
                                "this step writes %s twice", path);
-    if (step_has_trait(self, BATCHRUN_TRAIT_INCREMENTAL) && !plan->per_instance &&
+    /* A date may come again. exports.c then guards a file, but nothing would guard a table. */
+    const bool differs = plan->per_instance || (plan->per_day && is_file);
+    if (step_has_trait(self, BATCHRUN_TRAIT_INCREMENTAL) && !differs &&
         (self->members[index].traits & BATCHRUN_TRAIT_REPLACES) && (is_file || !path))
-        return diagnostics_add(found, plan->place, "put ${instance} in its path, or add to a table",
+        return diagnostics_add(found, plan->place,
+                               is_file ? "put ${instance} in its path, or add to a table"
+                                       : "add to the table, or put ${instance} in its name",
                                "the reader is incremental, so each export would replace the last");
     return true;
 }
@@ -211,6 +215,7 @@ bool step_prepare(step *self, const execution *run, size_t index, diagnostics *f
     if (!check_components(self, found) || !step_memory_plan_uploads(self, found) ||
         !check_writers(self, found))
         return false;
+    self->incremental = step_has_trait(self, BATCHRUN_TRAIT_INCREMENTAL);
     self->provisional = step_staging_is_needed(self);
     step_memory_plan_buffers(self);
     return leasing_plan(self, found) && partition_arrange(self, found) &&

@@ -123,6 +123,16 @@ bool output_move(batchrun_file *file, arena *pool, const work_folder *folder, co
     return ok;
 }
 
+bool output_exists(const batchrun_file *file, const remote_settings *remote, bool *exists,
+                   error *err)
+{
+    if (url_is(file->target))
+        return remote_exists(remote, file->target, exists, err);
+    struct stat found;
+    *exists = stat(file->target, &found) == 0 && S_ISREG(found.st_mode);
+    return true;
+}
+
 bool output_inherit_mode(batchrun_file *file, error *err)
 {
     struct stat old;

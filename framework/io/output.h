@@ -9,6 +9,9 @@
 /* Opens the output for `file->wanted`, given that and `file->entry`. Sets its role and paths. */
 bool output_begin(batchrun_file *file, arena *pool, const work_folder *folder,
                   batchrun_list protected, const remote_settings *remote, error *err);
+/* Whether publishing a staged or withdrawn file would replace or remove something. */
+bool output_exists(const batchrun_file *file, const remote_settings *remote, bool *exists,
+                   error *err);
 /* Gives a staged file the mode and, if allowed, the owner of the file that it will replace. */
 bool output_inherit_mode(batchrun_file *file, error *err);
 /* Renames or uploads a staged file or removes a withdrawn one, unless that has been done. Its

@@ -185,3 +185,24 @@ bool remote_list(arena *pool, const remote_settings *settings, const char *patte
     remote_link_close(&link);
     return ok;
 }
+
+bool remote_try_opening(remote_link *link, void *object)
+{
+    batchrun_object *const wanted = object;
+    *wanted = (batchrun_object){.url = wanted->url};
+    return link->source->open(&link->connection, wanted);
+}
+
+bool remote_exists(const remote_settings *settings, const char *url, bool *exists, error *err)
+{
+    const batchrun_source *const source = remote_source_of(settings, url, err);
+    if (!source)
+        return false;
+    remote_link link = {0};
+    remote_link_prepare(&link, settings, source);
+    *exists = remote_link_call(&link, remote_try_opening, &(batchrun_object){.url = url});
+    const bool ok =
+        *exists || link.connection.missing || remote_link_failure(&link, "look for", url, err);
+    remote_link_close(&link);
+    return ok;
+}

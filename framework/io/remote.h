@@ -54,6 +54,10 @@ bool remote_link_call(remote_link *link, remote_attempt *attempt, void *argument
 /* Gives the link's error, under the name that may be shown of the URL, and returns false. */
 bool remote_link_failure(const remote_link *link, const char *verb, const char *url, error *err);
 
+/* An attempt that fills in a batchrun_object, given its URL. */
+bool remote_try_opening(remote_link *link, void *object);
+bool remote_exists(const remote_settings *settings, const char *url, bool *exists, error *err);
+
 /* Adds the URLs that a pattern names to `list`, an array of pointers, in byte order. */
 bool remote_list(arena *pool, const remote_settings *settings, const char *pattern, buffer *list,
                  error *err);

@@ -86,13 +86,6 @@ static void close_object(byte_source *source)
 
 static const source_operations operations = {read_object, version_of, close_object};
 
-static bool try_opening(remote_link *link, void *argument)
-{
-    batchrun_object *const object = argument;
-    *object = (batchrun_object){.url = object->url};
-    return link->source->open(&link->connection, object);
-}
-
 byte_source *remote_source_open(remote_pool *pool, const remote_settings *settings, const char *url,
                                 error *err)
 {
@@ -106,7 +99,7 @@ byte_source *remote_source_open(remote_pool *pool, const remote_settings *settin
     remote_link *const link = pool->links;
     batchrun_object object = {.url = url};
     remote_link_prepare(link, settings, source);
-    const bool opened = remote_link_call(link, try_opening, &object);
+    const bool opened = remote_link_call(link, remote_try_opening, &object);
     pool->missing = !opened && link->connection.missing;
     if (!opened) {
         remote_link_failure(link, "read", url, err);

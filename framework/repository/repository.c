@@ -87,6 +87,24 @@ bool repository_carried(repository *store, const claim *held, const char *step, 
     return PERSISTENTLY(store_carried(store, held, step, scope, pool, value, err));
 }
 
+bool repository_take_export(repository *store, const claim *held, const char *step,
+                            const char *scope, arena *pool, export_turn *turn, error *err)
+{
+    return PERSISTENTLY(store_take_export(store, held, step, scope, pool, turn, err));
+}
+
+bool repository_load_export(repository *store, const claim *held, const char *step, arena *pool,
+                            export_state *state, error *err)
+{
+    return PERSISTENTLY(store_load_export(store, held, step, pool, state, err));
+}
+
+bool repository_save_export(repository *store, const claim *held, const char *step,
+                            batchrun_slice receipt, error *err)
+{
+    return PERSISTENTLY(store_save_export(store, held, step, receipt, err));
+}
+
 bool repository_request_stop(repository *store, int64_t execution, error *err)
 {
     return PERSISTENTLY(store_request_stop(store, execution, err));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "repository/backend.h"
+#include "repository/exports.h"
 #include "repository/partitions.h"
 
 /* The condition of the index `unfinished_instances`, on `instances AS i`. */
@@ -27,6 +28,8 @@ bool store_end_execution(repository *store, int64_t execution, run_status status
 bool store_drop_checkpoints(repository *store, int64_t execution, error *err);
 /* `step` may be NULL for all of the instance's. */
 bool store_drop_partitions(repository *store, int64_t instance, const char *step, error *err);
+/* For an instance that finishes. Its receipts are `kept` if it has completed. */
+bool store_settle_exports(repository *store, int64_t instance, bool kept, error *err);
 /* The instance, token and id of a live run of the job, or zeros. */
 bool store_find_running(repository *store, const char *file, const char *job, arena *pool,
                         claim *found, error *err);
@@ -50,6 +53,12 @@ bool store_checkpoint(repository *store, const claim *held, const step_record *s
 bool store_complete(repository *store, const claim *held, const completion *outcome, error *err);
 bool store_carried(repository *store, const claim *held, const char *step, const char *scope,
                    arena *pool, const char **value, error *err);
+bool store_take_export(repository *store, const claim *held, const char *step, const char *scope,
+                       arena *pool, export_turn *turn, error *err);
+bool store_load_export(repository *store, const claim *held, const char *step, arena *pool,
+                       export_state *state, error *err);
+bool store_save_export(repository *store, const claim *held, const char *step,
+                       batchrun_slice receipt, error *err);
 bool store_mark_running(repository *store, const claim *held, const char *step, int64_t started,
                         error *err);
 bool store_stop_requested(repository *store, const claim *held, bool *requested, error *err);

@@ -233,9 +233,11 @@ static bool settle_instance(repository *store, const claim *held, run_status sta
     return backend_run(store->db, "UPDATE instances SET status = ?2 WHERE id = ?1",
                        SQL_VALUES(sql_integer(held->instance), sql_text(run_status_name(status))),
                        err) &&
-           (!finished || (store_drop_checkpoints(store, held->token, err) &&
-                          store_drop_partitions(store, held->instance, NULL, err) &&
-                          settle_carried(store, held, status == STATUS_COMPLETED, err)));
+           (!finished ||
+            (store_drop_checkpoints(store, held->token, err) &&
+             store_drop_partitions(store, held->instance, NULL, err) &&
+             store_settle_exports(store, held->instance, status == STATUS_COMPLETED, err) &&
+             settle_carried(store, held, status == STATUS_COMPLETED, err)));
 }
 
 static bool leave_for_later(repository *store, const claim *held, const completion *outcome,

@@ -106,7 +106,7 @@ static bool check_format(binder *bind, source_place place, const param_spec *par
 static const char *look_up_param(binder *bind, source_place place, const param_spec *param,
                                  const char *format)
 {
-    bind->per_instance |= param->date && param->identifying;
+    bind->per_day |= param->date && param->identifying;
     bind->used_secret |= param->secret;
     if (format && !check_format(bind, place, param, format))
         return NULL;

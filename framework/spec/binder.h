@@ -26,6 +26,7 @@ typedef struct {
 
     bool incomplete;        /* some value was not known */
     bool per_instance;      /* some value differs from one instance to the next */
+    bool per_day;           /* some value follows a date that identifies the instance */
     bool used_results;      /* some value came from another step */
     bool used_secret;       /* the latest `binder_text` named a secret parameter */
     bool used_result;       /* it named another step's result */

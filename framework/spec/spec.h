@@ -193,6 +193,7 @@ typedef struct {
     bool complete;      /* false if an option depends on a value that is not known */
     source_place place; /* in the job file */
     bool per_instance;  /* an option differs from one instance to the next */
+    bool per_day;       /* or follows a date that identifies the instance */
     bool starts_branch; /* it is a writer, or the filter that stands for a writer's `where` */
     const char *when;   /* of a processor: the condition on which it takes part; or NULL */
     const plugin_file *plugin; /* that it came from, or NULL */

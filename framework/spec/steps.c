@@ -190,7 +190,7 @@ static void bind_component(binder *bind, batchrun_kind kind, const node *value, 
         : kind == BATCHRUN_PROCESSOR ? is_processor_key
                                      : is_type_key};
     void *state = arena_array(bind->pool, 1, descriptor->state_size);
-    bind->incomplete = bind->per_instance = false;
+    bind->incomplete = bind->per_instance = bind->per_day = false;
     const uint64_t options =
         options_bind(bind, table, value->kind == NODE_MAPPING ? value : &no_options, state);
     plan->components[plan->component_count++] =
@@ -199,6 +199,7 @@ static void bind_component(binder *bind, batchrun_kind kind, const node *value, 
                          !bind->incomplete,
                          value->place,
                          bind->per_instance,
+                         bind->per_day,
                          .when = bind_when(bind, kind, value),
                          .plugin = plugins_find(bind->file->registry, descriptor)};
 

@@ -501,7 +501,9 @@ enum {
     BATCHRUN_TRAIT_ADDS = 1U << 0,
     /* A reader that can tell only in finish whether its input was whole. */
     BATCHRUN_TRAIT_CHECKS_AT_END = 1U << 1,
-    /* A reader that gives only what is new since the last instance. */
+    /* A reader that gives only what is new since the last instance. Its `carried_result` fails
+     * while another unfinished instance has asked for the same one, and no output replaces
+     * another's. */
     BATCHRUN_TRAIT_INCREMENTAL = 1U << 2,
     /* A writer that replaces what was there, not before its finish. After an incremental reader,
      * the host refuses it unless its options differ from one instance to the next. */

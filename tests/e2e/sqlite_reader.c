@@ -152,6 +152,7 @@ TEST(a_table_that_was_made_anew_below_the_mark_fails_until_the_mark_is_dropped)
     for (const char *const *rest = LIST(TO_CSV, TO_CSV ", partition: {by: keys, count: 2}"); *rest;
          rest++) {
         remove_tree(".batchrun");
+        assert_exit(run_shell("rm -f out-*.csv"), 0);
         sqlite_file_run(DB, "DROP TABLE IF EXISTS t; CREATE TABLE t (id INTEGER PRIMARY KEY); "
                             "INSERT INTO t VALUES (70)");
         assert_exit(export("table: t, incremental: true", *rest), 0);

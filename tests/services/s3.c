@@ -1,6 +1,7 @@
 /* Reading from and writing to a store that checks signatures. */
 #include "support/one_step.h"
 #include "support/services.h"
+#include "support/sqlite_file.h"
 #include "support/support.h"
 
 #include <stdlib.h>
@@ -48,6 +49,19 @@ TEST(an_empty_object_has_no_records)
     assert_file_text("store/bucket/empty", "");
     assert_exit(copy("s3://bucket/empty", "out.txt"), 0);
     assert_file_text("out.txt", "");
+}
+
+TEST(an_incremental_export_replaces_no_object)
+{
+    sqlite_file_run("a.db", "CREATE TABLE t (n); INSERT INTO t VALUES (1)");
+    write_text("e.yaml",
+               "jobs: {x: {params: {day: {type: date}}, steps: [{name: s, reader: {type: "
+               "sqlite, database: a.db, table: t, incremental: true}, writer: {type: csv, "
+               "path: 's3://bucket/${day:%Y}.csv'}}]}}");
+    service_s3(false);
+    assert_exit(RUN("e.yaml", "x", "day=2027-01-01"), 0);
+    assert_exit_saying(RUN("e.yaml", "x", "day=2027-01-02"), 1, "s3://bucket/2027.csv exists");
+    assert_file_text("store/bucket/2027.csv", "n\n1\n");
 }
 
 TEST(a_pattern_is_listed_page_by_page_and_read_in_order)
@@ -112,6 +126,7 @@ int main(void)
         SCRATCH_TEST(keys_with_any_characters_are_signed_rightly),
         SCRATCH_TEST(an_empty_object_has_no_records),
         SCRATCH_TEST(text_in_a_key_is_no_wildcard),
+        SCRATCH_TEST(an_incremental_export_replaces_no_object),
         SCRATCH_TEST(a_pattern_is_listed_page_by_page_and_read_in_order),
         SCRATCH_TEST(a_large_output_goes_up_in_parts_and_comes_back_over_tls),
         SCRATCH_TEST(compressed_and_rolled_outputs_are_uploaded_too),

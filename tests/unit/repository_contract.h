@@ -1,6 +1,7 @@
 /* What the repository promises on any database, within one process. */
 #pragma once
 
+#include "repository/exports.h"
 #include "repository/store.h"
 #include "repository_fixture.h"
 
@@ -207,6 +208,37 @@ TEST(only_a_completed_instance_carries_a_value_over_and_any_bytes_survive)
     assert_string_equal(carry_over(store, "4", STATUS_COMPLETED), ODD_TEXT);
 }
 
+static export_turn take_export(repository *store, const claim *held)
+{
+    error err;
+    export_turn turn;
+    OK(repository_take_export(store, held, "one", "table", test_pool(), &turn, &err));
+    return turn;
+}
+
+TEST(one_instance_at_a_time_has_the_turn_to_export_and_leaves_its_receipt)
+{
+    error err;
+    export_state found;
+    repository *const store = open_state(REPOSITORY_WRITE);
+    carry_over(store, "7", STATUS_COMPLETED);
+    const claim first = claim_day(store, "tue"), second = claim_day(store, "wed");
+    assert_string_equal(take_export(store, &second).marked_step, "one");
+    assert_int_equal(take_export(store, &first).rival, second.instance);
+    OK(repository_save_export(store, &second, "one", (batchrun_slice){0}, &err));
+    assert_int_equal(take_export(store, &first).rival, 0);
+    OK(repository_save_export(store, &first, "one", text_slice(ODD_TEXT), &err) &&
+       repository_save_export(store, &first, "one", (batchrun_slice){0}, &err));
+    assert_int_equal(take_export(store, &second).rival, first.instance);
+    finish(store, first, STATUS_COMPLETED);
+    assert_int_equal(take_export(store, &second).rival, 0);
+    OK(repository_load_export(store, &second, "one", test_pool(), &found, &err));
+    assert_string_equal(found.mark, "7");
+    assert_same_bytes(found.previous, text_slice(ODD_TEXT));
+    assert_int_equal(found.own.size, 0);
+    finish(store, second, STATUS_ABANDONED);
+}
+
 TEST(a_note_is_replaced_and_removed)
 {
     repository *const store = open_state(REPOSITORY_WRITE);
@@ -326,6 +358,7 @@ TEST(a_partition_has_one_holder_and_a_dead_one_s_token_is_refused)
     X(filters_pick_executions), \
     X(a_purge_keeps_the_last_success_and_what_is_unfinished), \
     X(only_a_completed_instance_carries_a_value_over_and_any_bytes_survive), \
+    X(one_instance_at_a_time_has_the_turn_to_export_and_leaves_its_receipt), \
     X(a_note_is_replaced_and_removed), \
     X(an_instance_that_runs_once_is_remembered_however_long_its_values), \
     X(a_fire_time_is_claimed_once_and_a_failed_one_is_offered_again), \

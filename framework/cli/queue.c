@@ -4,6 +4,7 @@
 #include "cli/format.h"
 #include "cli/queues.h"
 #include "queue/sqlite_storage.h"
+#include "spec/name_table.h"
 
 typedef struct {
     const char *word;
@@ -16,6 +17,44 @@ static const dead_action actions[] = {
     {"retry", queue_revive, "put back", "retried"},
     {"discard", queue_discard, "discarded", "discarded"},
 };
+
+/* The dead items that the command is about. */
+typedef struct {
+    batchrun_list keys; /* all, if there are none */
+    name_table places;  /* of the keys */
+    bool *found;
+    uint64_t count;
+} dead_choice;
+
+static dead_choice choose(arena *pool, batchrun_list keys)
+{
+    dead_choice choice = {keys, .found = ARENA_NEW(pool, bool, keys.count)};
+    for (size_t i = 0; i < keys.count; i++)
+        name_table_set(pool, &choice.places, keys.items[i], i);
+    return choice;
+}
+
+static bool is_chosen(dead_choice *choice, arena *pool, batchrun_slice key)
+{
+    if (!choice->keys.count)
+        return true;
+    const ptrdiff_t place = name_table_get(&choice->places, arena_copy(pool, key.data, key.size));
+    if (place >= 0)
+        choice->found[place] = true;
+    return place >= 0;
+}
+
+static bool check_all_found(const dead_choice *choice, const char *name, error *err)
+{
+    for (size_t i = 0; i < choice->keys.count; i++) {
+        const char *const key = choice->keys.items[i];
+        if (choice->found[name_table_get(&choice->places, key)])
+            continue;
+        error_set(err, ERROR_FATAL, "queue \"%s\" has no dead item with the key \"%s\"", name, key);
+        return error_hint(err, "`batchrun queue FILE %s dead` lists them", name);
+    }
+    return true;
+}
 
 static bool show_counts(invocation *call, const char *name, error *err)
 {
@@ -50,23 +89,41 @@ static void show_dead(invocation *call, const queue_item *item)
                     item->last_error);
 }
 
+static bool change_chosen(queue *source, const dead_action *action, dead_choice *choice,
+                          arena *pool, queue_items dead, error *err)
+{
+    if (!choice->keys.count) {
+        choice->count += dead.count;
+        return action->change(source, dead, err);
+    }
+    for (size_t i = 0; i < dead.count; i++) {
+        if (!is_chosen(choice, pool, dead.items[i].key))
+            continue;
+        choice->count++;
+        if (!action->change(source, (queue_items){&dead.items[i], .count = 1}, err))
+            return false;
+    }
+    return true;
+}
+
 /* Only those that were dead at the start, or a drainer could keep this going for ever. */
-static bool visit_some(queue *source, const dead_action *action, queue_range *rest, arena *pool,
-                       queue_items *dead, error *err)
+static bool visit_some(queue *source, const dead_action *action, dead_choice *choice,
+                       queue_range *rest, arena *pool, queue_items *dead, error *err)
 {
     if (!(action->change ? queue_begin : queue_begin_reading)(source, err))
         return false;
     if (rest->last.serial > source->line.serial)
         rest->last.serial = source->line.serial;
-    return queue_end(source,
-                     queue_list(source, rest, pool, dead, err) &&
-                         (!action->change || action->change(source, *dead, err)),
-                     err);
+    return queue_end(
+        source,
+        queue_list(source, rest, pool, dead, err) &&
+            (!action->change || change_chosen(source, action, choice, pool, *dead, err)),
+        err);
 }
 
 /* Items are shown between transactions, since standard output may block. */
 static bool visit_dead(invocation *call, const char *name, const dead_action *action,
-                       uint64_t *count, error *err)
+                       dead_choice *choice, error *err)
 {
     queue_storage *storage = NULL;
     bool ok = queues_open(call, false, &storage, err);
@@ -75,10 +132,10 @@ static bool visit_dead(invocation *call, const char *name, const dead_action *ac
     for (bool more = storage != NULL; ok && more;) {
         arena pool = {0};
         queue_items dead = {0};
-        ok = visit_some(&source, action, &rest, &pool, &dead, err);
+        ok = visit_some(&source, action, choice, &rest, &pool, &dead, err);
         for (size_t i = 0; ok && !action->change && i < dead.count; i++)
-            show_dead(call, &dead.items[i]);
-        *count += dead.count;
+            if (is_chosen(choice, &pool, dead.items[i].key))
+                show_dead(call, &dead.items[i]);
         more = dead.count;
         arena_free(&pool);
     }
@@ -88,9 +145,11 @@ static bool visit_dead(invocation *call, const char *name, const dead_action *ac
 
 static bool act_on_dead(invocation *call, const char *name, const dead_action *action, error *err)
 {
-    uint64_t count = 0;
-    if (!visit_dead(call, name, action, &count, err))
+    dead_choice choice =
+        choose(&call->pool, (batchrun_list){call->settings.items + 2, call->settings.count - 2});
+    if (!visit_dead(call, name, action, &choice, err))
         return false;
+    const uint64_t count = choice.count;
     if (call->given.json && !action->change)
         output_json_end(&call->out);
     else if (call->given.json)
@@ -99,7 +158,7 @@ static bool act_on_dead(invocation *call, const char *name, const dead_action *a
     else if (action->change && call->given.verbosity != VERBOSITY_QUIET)
         output_line(&call->out, "%s: %s %s dead item%s", name, action->done,
                     format_count(&call->pool, count), count == 1 ? "" : "s");
-    return true;
+    return check_all_found(&choice, name, err);
 }
 
 static exit_code perform(invocation *call)
@@ -111,11 +170,10 @@ static exit_code perform(invocation *call)
     for (size_t i = 0; words.count > 1 && i < COUNT_OF(actions); i++)
         if (!strcmp(words.items[1], actions[i].word))
             action = &actions[i];
-    const size_t expected = action ? 2 : 1;
-    if (words.count > expected)
+    if (!action && words.count > 1)
         return queues_refuse(
             call, &queue_command,
-            arena_format(&call->pool, "unexpected argument \"%s\"", words.items[expected]));
+            arena_format(&call->pool, "unexpected argument \"%s\"", words.items[1]));
     const char *const name = words.items[0];
     error err;
     /* A queue may outlive the job that used it. */
@@ -128,7 +186,7 @@ static exit_code perform(invocation *call)
 
 const command queue_command = {
     .name = "queue",
-    .operands = "FILE QUEUE [dead | retry | discard]",
+    .operands = "FILE QUEUE [dead | retry | discard] [KEY...]",
     .help = "Count a queue's items, or list, put back or discard the dead ones",
     .takes_settings = true,
     .perform = perform,

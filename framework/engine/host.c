@@ -259,6 +259,12 @@ static bool visit_files(batchrun_context *context, const char *pattern,
     return ok;
 }
 
+static void notice(batchrun_context *context, const char *text)
+{
+    const batchrun_run *const run = context->run;
+    progress_notice(step_of(context)->run, run->step, "%s/%s: %s", run->job, run->step, text);
+}
+
 const batchrun_host engine_host = {
     .size = sizeof engine_host,
     .fail = fail,
@@ -312,4 +318,5 @@ const batchrun_host engine_host = {
     .edit = edits_begin,
     .is_utf8 = edits_is_utf8,
     .may_hold = worker_may_hold,
+    .notice = notice,
 };

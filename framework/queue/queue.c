@@ -15,6 +15,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/pack.h"
 
 #include <stdlib.h>
 
@@ -92,7 +93,13 @@ bool queue_end(queue *self, bool succeeded, error *err)
             error_set(err, ERROR_FATAL, "this change needs queue \"%s\" to itself", self->name);
     succeeded = succeeded && (!self->changed || self->access != QUEUE_ALONE ||
                               stored->save_line(self->storage, self->name, &self->line, err));
-    return stored->end(self->storage, succeeded, err);
+    const bool committed = stored->end(self->storage, succeeded, err);
+    for (unpacker in = {.rest = buffer_slice(&self->unreported)}; committed && in.rest.size;) {
+        const batchrun_slice key = unpack_bytes(&in);
+        self->report_death(self->report_argument, key, unpack_text(&in));
+    }
+    buffer_free(&self->unreported);
+    return committed;
 }
 
 static bool is_running(const queue *self, const queue_item *item)
@@ -218,6 +225,10 @@ static bool bury(queue *self, queue_item *item, error *err)
 {
     item->witness = self->policy.witness;
     self->deaths++;
+    if (self->report_death) {
+        pack_bytes(&self->unreported, item->key);
+        pack_text(&self->unreported, item->last_error ?: "");
+    }
     return move(self, item, QUEUE_DEAD, 0, err);
 }
 

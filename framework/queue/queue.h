@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/backoff.h"
+#include "base/buffer.h"
 #include "queue/batch.h"
 #include "queue/storage.h"
 
@@ -32,9 +33,13 @@ typedef struct {
     void *clock_argument;
     queue_policy policy; /* only for those who take items */
     int64_t deaths;      /* that came about through this value */
+    /* Is told of each of those once it has been committed; or NULL. */
+    void (*report_death)(void *argument, batchrun_slice key, const char *reason);
+    void *report_argument;
     /* During a transaction: */
     queue_line line;
     queue_access access;
+    buffer unreported; /* the keys and reasons of its deaths */
     bool changed;
     bool needs_turn; /* it was side by side, and has to change the line; this outlasts its end */
     arena pool;
@@ -112,5 +117,5 @@ bool queue_list(queue *self, queue_range *rest, arena *pool, queue_items *listed
 bool queue_count_witnessed(queue *self, int64_t *count, error *err);
 /* Puts items that were listed in this transaction at the end of the line, with all attempts. */
 bool queue_revive(queue *self, queue_items dead, error *err);
-/* Removes all the items of one listing of the dead, made in this transaction. */
+/* Removes items that follow one another in a listing of the dead, made in this transaction. */
 bool queue_discard(queue *self, queue_items dead, error *err);

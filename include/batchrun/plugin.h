@@ -469,6 +469,9 @@ struct batchrun_host {
     /* From parse to process: fails unless this worker may go on with its chunk while it holds so
      * many bytes besides its scratch. For a component that can make much of a small record. */
     bool (*may_hold)(batchrun_context *, size_t size);
+    /* From open until close, on any thread: tells the user of something, on standard error and in
+     * the log. */
+    void (*notice)(batchrun_context *, const char *text);
 };
 
 /* ---- Components ---- */

@@ -185,6 +185,24 @@ TEST(an_idle_follower_has_no_workers_and_leaves_the_queue_alone_until_an_add)
     assert_exit(process_wait(follower), 4);
 }
 
+TEST(a_follower_tells_of_each_death_and_single_dead_items_can_be_chosen)
+{
+    set_up();
+    write_notifications("in", 4, 4);
+    process *const follower = START("jobs.yaml", "coalesce", "input=in", "follow=true", "workers=1",
+                                    "handler=echo no stock; exit 65");
+    WAIT_UNTIL(queue_figure(QUEUE, "dead") == 4);
+    assert_exit(RUN("stop", "jobs.yaml", "coalesce"), 0);
+    const char *const told = assert_exit(process_wait(follower), 4).err;
+    assert_contains(told, "item \"k2\" of queue \"" QUEUE "\" died");
+    assert_int_equal(text_count(told, "no stock"), 4);
+    assert_exit(RUN("queue", "jobs.yaml", QUEUE, "discard", "k0", "k2", "k0"), 0);
+    assert_exit_saying(RUN("queue", "jobs.yaml", QUEUE, "retry", "k0", "k3"), 1, "key \"k0\"");
+    assert_counts(QUEUE, "waiting 1, running 0, retrying 0, dead 1, coalesced 0");
+    assert_contains(assert_exit(RUN("queue", "jobs.yaml", QUEUE, "dead", "k1"), 0).out,
+                    "k1: after");
+}
+
 TEST(keys_and_payloads_reach_the_handler_as_data)
 {
     set_up();
@@ -283,6 +301,7 @@ int main(void)
         SCRATCH_TEST(an_item_that_keeps_killing_its_worker_dies_and_its_neighbours_lose_nothing),
         SCRATCH_TEST(a_living_drainer_takes_over_from_a_killed_one_and_a_later_run_tidies_up),
         SCRATCH_TEST(an_idle_follower_has_no_workers_and_leaves_the_queue_alone_until_an_add),
+        SCRATCH_TEST(a_follower_tells_of_each_death_and_single_dead_items_can_be_chosen),
         SCRATCH_TEST(keys_and_payloads_reach_the_handler_as_data),
         SCRATCH_TEST(a_bad_notification_is_named_by_its_line),
         SCRATCH_TEST(enqueue_stores_each_line_of_a_stream_without_waiting_for_its_end),

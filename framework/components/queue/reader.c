@@ -139,6 +139,16 @@ static bool is_stopping(void *lead)
     return context->host->stopping(context);
 }
 
+static void mention_death(void *lead, batchrun_slice key, const char *reason)
+{
+    batchrun_context *const context = lead;
+    const queue_reader_state *const self = context->state;
+    arena pool = {0};
+    context->host->notice(context, arena_format(&pool, "item \"%.*s\" of queue \"%s\" died: %s",
+                                                (int)key.size, key.data, self->link.name, reason));
+    arena_free(&pool);
+}
+
 static bool open_queue(batchrun_context *context, batchrun_slice saved)
 {
     queue_reader_state *const self = context->state;
@@ -154,7 +164,11 @@ static bool open_queue(batchrun_context *context, batchrun_slice saved)
         !context->host->hold_lock(context, queue_owner_lock(self->owner).text))
         return false;
     error err;
-    self->feed = drainer_open(&(drainer_settings){.source = source_of(self, self->link.storage),
+    queue source = source_of(self, self->link.storage);
+    /* A follower never comes to the end, at which deaths are summed up. */
+    source.report_death = self->follow ? mention_death : NULL;
+    source.report_argument = context;
+    self->feed = drainer_open(&(drainer_settings){.source = source,
                                                   .owner = self->owner,
                                                   .workers = context->workers,
                                                   .follows = self->follow,

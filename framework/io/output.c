@@ -75,6 +75,11 @@ bool output_begin(batchrun_file *file, arena *pool, const work_folder *folder,
 {
     if (!compression_check_name(url_shown(pool, file->wanted), err))
         return false;
+    if (url_is(file->wanted) && !*path_name(file->wanted)) {
+        error_set(err, ERROR_FATAL, "cannot write %s: it names no object",
+                  url_shown(pool, file->wanted));
+        return error_hint(err, "add a name after the last slash, such as report.csv");
+    }
     if (url_is(file->wanted))
         return upload_check(remote, file->wanted, err) && open_upload(file, pool, folder, err);
     if (!strcmp(file->wanted, "-") || !strcmp(file->wanted, "/dev/stdout"))

@@ -69,6 +69,10 @@ TEST(declared_marks_stand_only_between_whole_groups)
     expect("int", "thousands: ','",
            LIST("1,234,567", "1234567", "12,34,567", "1234567", "1.000", "1"));
     expect("int", "thousands: ' '", LIST("1 234", "1234", "1\u00a0234\u202f567", "1234567"));
+    const char *const marks = "decimal: ',', thousands: '.'";
+    assert_exit_saying(convert("decimal", marks, "1.23,5", "chunk: 1"), 1, "groups of three");
+    assert_null(
+        strstr(assert_exit(convert("decimal", marks, "12.5 EUR", "chunk: 1"), 1).err, "groups"));
     refuse("decimal", "thousands: ','", "hint",
            LIST("1,23", "1234,567", ",123", "0,123", "1,234,", "1,234,56,789"));
 }

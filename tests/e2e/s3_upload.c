@@ -227,9 +227,21 @@ TEST(a_step_that_fails_sends_nothing)
     assert_null(*web_take_requests(self->server));
 }
 
+TEST(an_output_that_names_no_object_is_told_to_add_a_name)
+{
+    write_text("in.txt", "one\n");
+    MUST(setenv("AWS_ENDPOINT_URL",
+                web_url(web_start(handle, ARENA_NEW(test_pool(), store, 1)), ""), 1) == 0);
+    for (const char *const *url = LIST("s3://bucket/reports/", "s3://bucket"); *url; url++) {
+        one_step_write("type: lines, path: in.txt", text_format("type: lines, path: %s", *url), "");
+        assert_exit_saying(RUN("job.yaml", "step"), 1, "names no object", "such as report.csv");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(an_output_that_names_no_object_is_told_to_add_a_name),
         SCRATCH_TEST(a_resume_sends_only_the_missing_parts),
         SCRATCH_TEST(a_killed_or_stopped_upload_is_continued),
         SCRATCH_TEST(an_upload_that_the_store_has_dropped_starts_again),

@@ -135,6 +135,13 @@ TEST(what_cannot_be_paged_is_refused)
     assert_exit_saying(export("table: t, key: k", TO_CSV), 1, "have the key 7");
 }
 
+TEST(a_table_that_leaves_no_room_for_its_key_is_refused_as_too_wide)
+{
+    sqlite_file_run(DB,
+                    text_format("CREATE TABLE t AS SELECT 0%s", run_shell("seq -f ,%%g 1999").out));
+    assert_exit_saying(export("table: t", TO_CSV), 1, "2000 columns", "selects fewer columns");
+}
+
 TEST(a_source_without_a_rowid_is_refused_and_never_taken_for_empty)
 {
     sqlite_file_run(DB, "CREATE TABLE t (n PRIMARY KEY) WITHOUT ROWID; INSERT INTO t VALUES (1);"
@@ -184,6 +191,7 @@ int main(void)
         SCRATCH_TEST(a_bad_value_names_its_key_and_a_resume_goes_on_from_there),
         SCRATCH_TEST(an_incremental_reader_gives_only_what_is_new),
         SCRATCH_TEST(what_cannot_be_paged_is_refused),
+        SCRATCH_TEST(a_table_that_leaves_no_room_for_its_key_is_refused_as_too_wide),
         SCRATCH_TEST(a_source_without_a_rowid_is_refused_and_never_taken_for_empty),
         SCRATCH_TEST(a_table_that_was_made_anew_below_the_mark_fails_until_the_mark_is_dropped),
     };

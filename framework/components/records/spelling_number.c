@@ -106,6 +106,21 @@ static bool copy_number(char *to, batchrun_slice text, const number_marks *marks
     return (has_whole || out->fraction.size) && copy_exponent(&in, out) && cursor_done(&in);
 }
 
+/* Whether nothing but the place of its marks keeps the text from being a number. */
+static bool has_misplaced_mark(batchrun_slice text, const number_marks *marks)
+{
+    bool has_mark = false;
+    cursor in = cursor_over(text);
+    take_minus(&in);
+    while (marks->thousands && !cursor_done(&in)) {
+        if (cursor_take(&in, marks->thousands))
+            has_mark = true;
+        else if (!cursor_take(&in, marks->decimal) && !cursor_take_digits(&in, UINT32_MAX).size)
+            return false;
+    }
+    return has_mark;
+}
+
 /* The options under which the text would be a number, if there are any. */
 static const char *marks_hint(char *room, batchrun_slice text, const number_marks *declared)
 {
@@ -131,9 +146,9 @@ static const char *marks_hint(char *room, batchrun_slice text, const number_mark
         return "say what the point is: set `thousands: \".\"` or `decimal: \".\"`";
     if (fitting)
         return known[__builtin_ctz(fitting)].hint;
-    const bool has_mark = declared->thousands && memmem(text.data, text.size, declared->thousands,
-                                                        strlen(declared->thousands));
-    return has_mark ? "the `thousands` mark may stand only between groups of three digits" : NULL;
+    return has_misplaced_mark(text, declared)
+               ? "the `thousands` mark may stand only between groups of three digits"
+               : NULL;
 }
 
 static spelling refusal(char *room, batchrun_slice text, const number_marks *marks,

@@ -105,7 +105,12 @@ bool pager_describe(connection *link, pager *self, arena *pool, batchrun_list *n
     sqlite3_finalize(fields);
     *names = (batchrun_list){items, count};
     self->width = self->key.count + count;
-    return true;
+    const size_t most = (size_t)sqlite3_limit(link->db.handle, SQLITE_LIMIT_COLUMN, -1);
+    return self->width <= most ||
+           link->caller->host->fail(
+               link->caller, BATCHRUN_FATAL, "give a `query` that selects fewer columns",
+               "%zu columns and their key are more than the %zu that SQLite can select at once",
+               count, most);
 }
 
 static bool fail_on_null_key(connection *link, const char *column)

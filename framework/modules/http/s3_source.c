@@ -17,15 +17,16 @@ typedef struct {
     error err;
 } call;
 
-static bool parse_object(arena *pool, const char *url, s3_name *name, error *err)
+static bool parse_object(arena *pool, const char *url, bool reading, s3_name *name, error *err)
 {
     if (!s3_parse(pool, url, name, err))
         return false;
     if (*name->key && url[strlen(url) - 1] != '/')
         return true;
     error_set(err, ERROR_FATAL, "it names no object");
-    return error_hint(err,
-                      "add a key's last part or, to read many objects, a pattern such as *.csv");
+    return error_hint(err, "add a key's last part%s",
+                      reading ? " or, to read many objects, a pattern such as *.csv"
+                              : ", such as report.csv");
 }
 
 static call call_on(batchrun_connection *connection)
@@ -75,7 +76,7 @@ static bool conclude(const call *self, bool ok)
 static bool address(arena *pool, const char *url, http_request *request, error *err)
 {
     s3_name name;
-    return parse_object(pool, url, &name, err) && s3_address(pool, name, "", request, err);
+    return parse_object(pool, url, true, &name, err) && s3_address(pool, name, "", request, err);
 }
 
 static const download_dialect dialect = {address, s3_fail_with};
@@ -173,7 +174,7 @@ static bool list_objects(batchrun_connection *connection, const char *pattern)
 
 static bool aim(call *self, const batchrun_upload *upload)
 {
-    return parse_object(self->pool, upload->url, &self->name, &self->err);
+    return parse_object(self->pool, upload->url, false, &self->name, &self->err);
 }
 
 static const char *upload_query(const call *self, const batchrun_upload *upload)
@@ -275,7 +276,7 @@ static bool find(batchrun_connection *connection, const batchrun_upload *upload,
 static bool remove_object(batchrun_connection *connection, const char *url)
 {
     call self = call_on(connection);
-    return conclude(&self, parse_object(self.pool, url, &self.name, &self.err) &&
+    return conclude(&self, parse_object(self.pool, url, false, &self.name, &self.err) &&
                                ask(&self, "DELETE", "", NULL, NULL));
 }
 

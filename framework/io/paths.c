@@ -99,7 +99,9 @@ static bool check_matched(const char *pattern, size_t added, bool *missing, erro
 /* Elsewhere it often means every level of folders, so taking it as one star would miss files. */
 static bool refuse_double_star(const char *pattern, error *err)
 {
-    if (!strstr(pattern, "/**"))
+    /* A URL's user and password are shown as stars. */
+    const size_t start = url_is(pattern) ? url_scheme_size(pattern) + strlen("://") : 0;
+    if (!strstr(pattern + start, "/**"))
         return true;
     error_set(err, ERROR_FATAL, "%s: a pattern cannot have **", pattern);
     return error_hint(err, "write a * for each level of folders, as in logs/*/*.gz; a reader takes "

@@ -1,6 +1,7 @@
 #include "base/backoff.h"
 
 #include "base/clock.h"
+#include "base/pause.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -25,7 +26,6 @@ const batchrun_option backoff_options[] = {
 const backoff backoff_for_networks = {
     .attempts = 6, .delay = 250 * MILLISECOND, .multiplier = 2, .jitter = 0.2};
 
-#define STOP_CHECK_INTERVAL (50 * MILLISECOND)
 #define HOUR 3600e9
 /* Well inside an int64_t of nanoseconds, even when added to the time. */
 #define CENTURY (HOUR * 24 * 36500)
@@ -55,18 +55,13 @@ bool backoff_again(const backoff *policy, batchrun_tries *count, int64_t least,
     if (err->class != ERROR_TRANSIENT)
         return false;
     backoff_count_failure(count);
-    const int64_t now = clock_steady();
-    const int64_t elapsed = now - count->first_failure;
+    const int64_t elapsed = clock_steady() - count->first_failure;
     const int64_t planned = backoff_delay(policy, count->failures, elapsed);
     if (planned < 0 || (policy->max_elapsed && least > policy->max_elapsed - elapsed))
         return count->failures > 1 &&
                error_wrap(err, "after %" PRId64 " attempts", count->failures);
-    const int64_t delay = planned > least ? planned : least;
-    for (int64_t left = delay; left > 0; left = now + delay - clock_steady()) {
-        if (stop && *stop)
-            return error_stopped(err);
-        clock_sleep(left < STOP_CHECK_INTERVAL ? left : STOP_CHECK_INTERVAL);
-    }
+    if (!pause_unless_set(planned > least ? planned : least, stop, err))
+        return false;
     err->message[0] = '\0';
     return true;
 }

@@ -97,6 +97,10 @@ static const char *misplaced_option(const command *chosen, const arguments *give
         return "--once is an option of schedule and worker";
     if ((given->jobs || given->from || given->to) && chosen != &schedule_command)
         return "--jobs, --from and --to are options of schedule";
+    if (given->step && chosen != &preview_command)
+        return "--step is an option of preview";
+    if (given->count && chosen != &preview_command && chosen != &next_command)
+        return "--count is an option of preview and next";
     if (given->after && chosen != &next_command)
         return "--after is an option of next";
     if ((given->listen || given->token_file || given->allow_host) && chosen != &serve_command)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/pause.h"
 #include "io/fingerprint.h"
 #include "io/paths.h"
 
@@ -13,7 +14,6 @@
 
 /* Longer waits would pile up the commands that cron starts. */
 #define LONGEST_WAIT (10 * SECOND)
-#define WAIT_INTERVAL (50 * MILLISECOND)
 
 /* As uploaders, browsers, editors and office programs name what is not a finished file. */
 static bool is_hidden_or_partial(const char *path)
@@ -127,11 +127,11 @@ bool dropped_file_content(arena *pool, const dropped_file *file, int64_t settle,
                           const atomic_int *stop, const char **content, error *err)
 {
     *content = NULL;
-    for (int64_t left; (left = settle - (clock_steady() - file->changed)) > 0;) {
-        if (*stop || left > LONGEST_WAIT)
-            return !*stop || error_stopped(err);
-        clock_sleep(left < WAIT_INTERVAL ? left : WAIT_INTERVAL);
-    }
+    const int64_t left = settle - (clock_steady() - file->changed);
+    if (left > LONGEST_WAIT)
+        return !*stop || error_stopped(err);
+    if (!pause_unless_set(left, stop, err))
+        return false;
     bool unchanged = false;
     if (!check_unchanged(file, &unchanged, err))
         return false;

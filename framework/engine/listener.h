@@ -34,7 +34,7 @@ typedef struct {
     /* About ten times a second while the step moves. */
     void (*step_moved)(void *context, const step_progress *progress);
     void (*step_ended)(void *context, const step_progress *progress);
-    /* The next bytes that a tasklet's program has printed. */
+    /* The next bytes that a tasklet's program has printed. It alone may overlap the others. */
     void (*program_printed)(void *context, batchrun_slice text);
     /* With the chunk's own counters. A checkpoint may not cover it, or its skips, yet. */
     void (*chunk_written)(void *context, const char *step, step_counters counters);

@@ -217,9 +217,9 @@ bool step_run(step *self, error *err)
     free(self->workers);
     input_close(&self->in);
     ledger_close_files(&self->files);
+    /* The next step's share of the memory counts on this one's being returned. */
     if (!step_is_tasklet(self) || self->shared_need)
-        malloc_trim(
-            0); /* The next step's share of the memory counts on this one's being returned. */
+        malloc_trim(0);
     progress_end(self);
     if (completed)
         mention_skips(self);

@@ -10,6 +10,7 @@
 #include "engine/partition.h"
 #include "engine/step_memory.h"
 #include "engine/step_staging.h"
+#include "engine/substitute.h"
 #include "engine/worker.h"
 #include <inttypes.h>
 
@@ -42,21 +43,16 @@ static void enlist_members(step *self)
         .token = run->held.token,
     };
     self->members = ARENA_NEW(&self->pool, member, count);
-    self->first_branch = count;
-    for (size_t i = 0, branch = 0; i < count; i++) {
-        if (self->plan.components[i].starts_branch) {
-            self->first_branch = size_min(self->first_branch, i);
-            self->branches++;
-            branch = i;
-        }
-        self->members[i] = (member){.run = common, .branch = branch};
+    for (size_t i = 0, branches = 0; i < count; i++) {
+        branches += self->plan.components[i].starts_branch;
+        self->members[i] = (member){.run = common};
         /* A writer keeps its id when processors come and go. */
         const bool writes = step_component(self, i)->kind == BATCHRUN_WRITER;
         self->members[i].run.id = arena_format(
             &self->pool, "%s_%016" PRIx64 "_%s%zu", run->held.id ? run->held.id : "check",
-            digest_text(0, self->plan.name), writes ? "w" : "", writes ? self->branches : i);
-        self->transactional |= step_component(self, i)->commit != NULL;
+            digest_text(0, self->plan.name), writes ? "w" : "", writes ? branches : i);
     }
+    substitute_find_branches(self);
 }
 
 static bool check_component(stage *at)

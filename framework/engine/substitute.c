@@ -3,7 +3,7 @@
 #include "engine/spool.h"
 #include "engine/worker.h"
 
-static void find_branches(step *self)
+void substitute_find_branches(step *self)
 {
     self->first_branch = self->plan.component_count;
     self->branches = 0;
@@ -31,7 +31,7 @@ void substitute_all(step *self, lineup with)
     self->plan.components = with.components;
     self->plan.component_count = with.count;
     self->members = with.members;
-    find_branches(self);
+    substitute_find_branches(self);
     self->provisional = with.provisional && self->transactional;
     worker_prepare(&self->lead, self, host, 0);
 }

@@ -11,6 +11,10 @@ typedef struct {
     bool provisional;
 } lineup;
 
+/* Works out from the step's components where its branches start, and whether it is transactional.
+ */
+void substitute_find_branches(step *self);
+
 lineup substitute_current(const step *self);
 void substitute_all(step *self, lineup with);
 

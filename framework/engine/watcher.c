@@ -1,6 +1,7 @@
 #include "engine/watcher.h"
 
 #include "base/clock.h"
+#include "base/pause.h"
 
 #include <time.h>
 
@@ -45,8 +46,7 @@ static void *keep_watch(void *argument)
             next_poll = clock_steady() + POLL_INTERVAL;
         }
         const int64_t until = pass_on_stops(self) ? clock_steady() + TIMED_INTERVAL : next_poll;
-        pthread_cond_timedwait(&self->changed, &self->lock,
-                               &(struct timespec){until / SECOND, until % SECOND});
+        pause_on(&self->changed, &self->lock, until);
     }
     pthread_mutex_unlock(&self->lock);
     return NULL;
@@ -56,11 +56,7 @@ bool watcher_start(watcher *self, repository *store, const claim *held, atomic_i
                    error *err)
 {
     *self = (watcher){store, held, stop, PTHREAD_MUTEX_INITIALIZER, .ending = false};
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&self->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    pause_condition_init(&self->changed);
     const int code = pthread_create(&self->thread, NULL, keep_watch, self);
     if (code)
         self->ending = true;

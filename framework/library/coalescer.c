@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/cpu.h"
+#include "base/pause.h"
 #include "base/resources.h"
 #include "library/boundary.h"
 #include "queue/intake.h"
@@ -71,8 +72,7 @@ static void leave(batchrun_coalescer *self)
 static void await(batchrun_coalescer *self, pthread_cond_t *condition, int64_t until)
 {
     queue_end(&self->items, true, &self->unused);
-    pthread_cond_timedwait(condition, &self->lock,
-                           &(struct timespec){until / SECOND, until % SECOND});
+    pause_on(condition, &self->lock, until);
     queue_begin(&self->items, &self->unused);
 }
 
@@ -257,12 +257,8 @@ batchrun_coalescer *batchrun_coalescer_open(const batchrun_handlers *handlers,
                                  .holder.owner = 1};
     self->items.clock = steady_clock;
     self->items.policy = (queue_policy){policy, .announces = true};
-    pthread_condattr_t steady;
-    pthread_condattr_init(&steady);
-    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&self->news, &steady);
-    pthread_cond_init(&self->quiet, &steady);
-    pthread_condattr_destroy(&steady);
+    pause_condition_init(&self->news);
+    pause_condition_init(&self->quiet);
     return self;
 }
 
@@ -320,7 +316,7 @@ void batchrun_coalescer_figures(batchrun_coalescer *self, batchrun_figures *figu
     const batchrun_figures whole = {
         .size = size_min(figures->size, sizeof whole),
         .waiting = (uint64_t)counts->waiting,
-        .running = (uint64_t)counts->running,
+        .running = (uint64_t)self->holder.held,
         .retrying = (uint64_t)counts->retrying,
         .succeeded = self->succeeded,
         .failed = self->failed,

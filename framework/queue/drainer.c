@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/pause.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -290,9 +291,7 @@ static void wake(const drainer *self)
 
 static void await_exchange(drainer *self)
 {
-    const int64_t until = clock_steady() + CHECK_INTERVAL;
-    pthread_cond_timedwait(&self->exchanged, &self->lock,
-                           &(struct timespec){until / SECOND, until % SECOND});
+    pause_on(&self->exchanged, &self->lock, clock_steady() + CHECK_INTERVAL);
 }
 
 /* False if there is no answer yet. */
@@ -427,11 +426,7 @@ drainer *drainer_open(const drainer_settings *settings, error *err)
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .news = 1,
     };
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&self->exchanged, &attributes);
-    pthread_condattr_destroy(&attributes);
+    pause_condition_init(&self->exchanged);
     self->alarm = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (start(self, err))
         return self;

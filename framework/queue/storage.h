@@ -1,5 +1,5 @@
 /* What a queue needs of the place where it is kept. A storage knows rows and their order, and none
- * of the rules, which are all in queue.c. One thread at a time may use it. */
+ * of the rules, which are in queue.c and leases.c. One thread at a time may use it. */
 #pragma once
 
 #include "base/arena.h"

@@ -205,9 +205,9 @@ static const char *component_fault(const batchrun_component *it)
 {
     unsigned allowed = BATCHRUN_THREAD_SAFE | BATCHRUN_CONTAINED;
     if (it->kind == BATCHRUN_PROCESSOR || it->kind == BATCHRUN_WRITER)
-        allowed |= BATCHRUN_TAKES_SPANS;
+        allowed |= BATCHRUN_TAKES_SPANS | BATCHRUN_TAKES_BYTES;
     if (it->kind == BATCHRUN_WRITER)
-        allowed |= BATCHRUN_UNORDERED;
+        allowed |= BATCHRUN_UNORDERED | BATCHRUN_IMMEDIATE;
     if (it->flags & ~allowed)
         return "has flags that are unknown or not for its kind";
     if (it->state_size > LARGEST_STATE || it->worker_size > LARGEST_STATE)

@@ -192,6 +192,23 @@ TEST(a_chunk_that_is_retried_changes_a_saved_state_once)
     assert_file_text("calls", "\n\n\n");
 }
 
+TEST(a_writer_may_be_immediate_and_take_bytes)
+{
+    plugin_write("p",
+                 "static bool process(batchrun_context *x, batchrun_batch *b) {\n"
+                 "  return !b->span.size || x->host->append(x, x->host->output(x, \"-\"),\n"
+                 "                                          b->span.data, b->span.size); }\n"
+                 "static const batchrun_component c = {sizeof c, BATCHRUN_WRITER, \"x\",\n"
+                 "  .flags = BATCHRUN_IMMEDIATE | BATCHRUN_TAKES_SPANS | BATCHRUN_TAKES_BYTES,\n"
+                 "  .process = process};\n"
+                 "BATCHRUN_COMPONENTS(&c)");
+    write_text("in", "a\xff\nb\n");
+    write_text("j.yaml",
+               "plugins: [p.so]\n"
+               "jobs: {j: {steps: [{name: s, reader: {type: bytes, path: in}, writer: x}]}}");
+    assert_string_equal(assert_exit(RUN("j.yaml", "j"), 0).out, "a\xff\nb\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -204,6 +221,7 @@ int main(void)
         SCRATCH_TEST(a_new_field_or_type_must_be_declared),
         SCRATCH_TEST(a_function_works_in_expressions_and_in_sql),
         SCRATCH_TEST(a_chunk_that_is_retried_changes_a_saved_state_once),
+        SCRATCH_TEST(a_writer_may_be_immediate_and_take_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -51,6 +51,8 @@ TEST(wrong_usage_is_refused)
     assert_exit_saying(RUN("preview", "jobs.yaml", "load", "--step", "inport"), 2, "inport");
     assert_exit_saying(RUN("preview", "jobs.yaml", "load", "--step", "prepare"), 2, "prepare");
     assert_exit_saying(RUN("preview", "jobs.yaml", "load", "--count", "0"), 2, "--count");
+    assert_exit_saying(RUN("jobs.yaml", "load", "--step", "copy"), 2, "an option of preview");
+    assert_exit_saying(RUN("jobs.yaml", "load", "--count", "1"), 2, "an option of preview");
 }
 
 TEST(it_fails_where_a_run_would_but_reads_no_further_than_it_shows)

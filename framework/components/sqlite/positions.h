@@ -2,6 +2,7 @@
  * which changes in the same transaction as its data. */
 #pragma once
 
+#include "components/database/staging.h"
 #include "components/sqlite/connection.h"
 
 /* The four functions of a component whose state starts with database_options. */
@@ -9,11 +10,6 @@ bool positions_prepare(batchrun_context *context, batchrun_slice position);
 bool positions_commit(batchrun_context *context);
 bool positions_recall(batchrun_context *context);
 bool positions_forget(batchrun_context *context);
-
-/* The name of a component's staging table is this, then its run's id. */
-#define STAGING_PREFIX "batchrun_staging_"
-
-typedef enum { STAGING_NOT_BEGUN, STAGING_BEGUN, STAGING_SWAPPED } staging_phase;
 
 /* Of the connection's caller, in an open transaction. */
 bool positions_get_phase(connection *link, staging_phase *phase);

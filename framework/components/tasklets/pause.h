@@ -2,19 +2,19 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/pause.h"
 #include "components/failure.h"
 
-#define TASKLET_STOP_CHECK (50 * MILLISECOND)
+static inline bool tasklet_is_stopping(void *argument)
+{
+    batchrun_context *const context = argument;
+    return context->host->stopping(context);
+}
 
 /* Sleeps, and fails if the run is asked to stop meanwhile. */
 static inline bool tasklet_pause(batchrun_context *context, int64_t duration)
 {
-    const int64_t start = clock_steady();
-    for (int64_t left = duration; left > 0; left = duration - (clock_steady() - start)) {
-        error err;
-        if (context->host->stopping(context) && !error_stopped(&err))
-            return component_fail(context, &err);
-        clock_sleep(left < TASKLET_STOP_CHECK ? left : TASKLET_STOP_CHECK);
-    }
-    return true;
+    error err;
+    return pause_unless(duration, tasklet_is_stopping, context, &err) ||
+           component_fail(context, &err);
 }

@@ -41,12 +41,12 @@
  */
 static const char *opening_script(const state_session *self, arena *pool)
 {
-    const char *const end_old = arena_format(
-        pool,
-        "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = "
-        "1"
-        " AND mode = 'ExclusiveLock' AND (classid::bigint << 32 | objid::bigint) = %" PRId64 ";",
-        self->id);
+    const char *const end_old =
+        arena_format(pool,
+                     "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory'"
+                     " AND objsubid = 1 AND mode = 'ExclusiveLock'"
+                     " AND (classid::bigint << 32 | objid::bigint) = %" PRId64 ";",
+                     self->id);
     return arena_format(pool,
                         "SET search_path = batchrun; SET bytea_output = hex; SET jit = off;"
                         "SET enable_seqscan = off; SET enable_bitmapscan = off;"

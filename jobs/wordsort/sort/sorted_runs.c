@@ -3,6 +3,7 @@
 #include "components/records/value.h"
 #include "wordsort/sort/sort_memory.h"
 #include "wordsort/sort/word_cache.h"
+#include "wordsort/text_field.h"
 #include "wordsort/wordsort.h"
 
 #define LEAST_SHARE (WORD_CACHE_LEAST + KEY_LOG_LEAST + 384 * KIB)
@@ -68,17 +69,6 @@ static bool start(batchrun_context *context)
     return true;
 }
 
-static const batchrun_field *find_field(batchrun_context *context, const batchrun_batch *batch)
-{
-    const char *const name = ((const sorter_config *)context->state)->field;
-    for (size_t i = 0; i < batch->field_count; i++)
-        if (name ? !strcmp(batch->fields[i].name, name) : !batch->fields[i].hidden)
-            return &batch->fields[i];
-    context->host->fail(context, BATCHRUN_FATAL, "set `field` to a field that the records have",
-                        "the records have no field \"%s\" to sort", name ?: "");
-    return NULL;
-}
-
 typedef uint32_t value_bits __attribute__((vector_size(sizeof(batchrun_value))));
 
 HOT_INLINE value_bits bits_apart_from_text(const batchrun_value *value)
@@ -132,7 +122,8 @@ static bool process(batchrun_context *context, batchrun_batch *batch)
 {
     if (!batch->count)
         return true;
-    const batchrun_field *const field = find_field(context, batch);
+    const sorter_config *const config = context->state;
+    const batchrun_field *const field = text_field_find(context, batch, config->field);
     if (!field)
         return false;
     word_cache *const cache = &sorter_of(context)->cache;

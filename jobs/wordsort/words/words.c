@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "components/records/value.h"
+#include "wordsort/text_field.h"
 #include "wordsort/words/cut.h"
 #include "wordsort/words/splitter.h"
 
@@ -84,31 +85,18 @@ static void words_stop(batchrun_context *context)
     region_unmap(worker->splitter, sizeof(word_splitter));
 }
 
-static const batchrun_field *find_field(const batchrun_batch *batch, const char *name)
-{
-    for (size_t i = 0; i < batch->field_count; i++)
-        if (name && *name ? !strcmp(batch->fields[i].name, name) : !batch->fields[i].hidden)
-            return &batch->fields[i];
-    return NULL;
-}
-
 static bool add_records(batchrun_context *context, word_splitter *splitter,
                         const batchrun_batch *batch)
 {
-    static const char hint[] = "set field to the name of a field that holds text";
     const words_state *const state = context->state;
-    const batchrun_field *const field = find_field(batch, state->field);
+    const batchrun_field *const field = text_field_find(context, batch, state->field);
     if (!field)
-        return context->host->fail(context, BATCHRUN_BAD_OPTION, hint,
-                                   "the records have no field \"%s\"", state->field ?: "");
+        return false;
     for (size_t i = 0; i < batch->count; i++) {
         const batchrun_value *const value = &field->values[i];
         value_spelling room;
-        if (value->kind == BATCHRUN_VALUE_NULL)
-            continue;
-        /* Words may point into `room`, so they are passed on before it is used again. */
-        if (!splitter_add(splitter, context, value_text(value, &room)) ||
-            (!value_has_text(value) && !splitter_flush(splitter, context)))
+        if (value->kind != BATCHRUN_VALUE_NULL &&
+            !splitter_add(splitter, context, value_text(value, &room)))
             return false;
     }
     return true;

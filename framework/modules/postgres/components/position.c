@@ -138,14 +138,17 @@ static bool claim(session *server, position *self, void *unused)
     return self->claimed || refuse_replaced(server);
 }
 
-bool position_claim(session *server, position *self)
+bool position_open(batchrun_context *context, const server_options *options, position *self)
 {
-    return transact_patiently(server, self, claim, NULL);
+    session_retain(options);
+    session *const server = session_enter(context, options);
+    return session_leave(server, transact_patiently(server, self, claim, NULL));
 }
 
 /* If this fails the row stays, and harms nothing. */
-void position_give_up(session *server, position *self)
+void position_close(batchrun_context *context, const server_options *options, position *self)
 {
+    session *const server = session_enter(context, options);
     error ignored;
     session_roll_back(server);
     if (self->claimed && !*self->committed)
@@ -153,6 +156,8 @@ void position_give_up(session *server, position *self)
                          "DELETE FROM " TABLE " WHERE id = $1 AND owner = $2 AND digest = ''",
                          POSTGRES_VALUES(own_id(server), own_token(server)), NULL, &ignored);
     self->claimed = false;
+    session_leave(server, true);
+    session_release(options);
 }
 
 /* A connection that was dropped between transactions has lost nothing, so it is made again. */
@@ -182,15 +187,18 @@ bool position_begin(session *server, position *self)
     return found || refuse_replaced(server);
 }
 
-bool position_prepare(session *server, position *self, batchrun_slice bytes)
+bool position_prepare(batchrun_context *context, const server_options *options, position *self,
+                      batchrun_slice bytes)
 {
+    session *const server = session_enter(context, options);
     const char *unused = NULL;
     note_digest(self->prepared, bytes);
-    return position_begin(server, self) &&
-           session_text(server, &unused,
-                        "UPDATE " TABLE " SET digest = $2, position = $3 WHERE id = $1",
-                        POSTGRES_VALUES(own_id(server), POSTGRES_TEXT(self->prepared),
-                                        POSTGRES_BYTES(bytes)));
+    const bool prepared =
+        position_begin(server, self) &&
+        session_text(
+            server, &unused, "UPDATE " TABLE " SET digest = $2, position = $3 WHERE id = $1",
+            POSTGRES_VALUES(own_id(server), POSTGRES_TEXT(self->prepared), POSTGRES_BYTES(bytes)));
+    return session_leave(server, prepared);
 }
 
 static bool require_prepared(session *server, position *self, void *unused)
@@ -215,12 +223,13 @@ static bool look_up_commit(session *server, position *self)
     return session_fail(server);
 }
 
-bool position_commit(session *server, position *self)
+bool position_commit(batchrun_context *context, const server_options *options, position *self)
 {
-    if (!session_commit(server) && !look_up_commit(server, self))
-        return false;
-    memcpy(self->committed, self->prepared, sizeof self->committed);
-    return true;
+    session *const server = session_enter(context, options);
+    const bool committed = session_commit(server) || look_up_commit(server, self);
+    if (committed)
+        memcpy(self->committed, self->prepared, sizeof self->committed);
+    return session_leave(server, committed);
 }
 
 static bool recall(session *server, position *self, void *result)
@@ -244,15 +253,16 @@ static bool recall(session *server, position *self, void *result)
     return rows != NULL;
 }
 
-bool position_recall(session *server, position *self)
+bool position_recall(batchrun_context *context, const server_options *options, position *self)
 {
+    session *const server = session_enter(context, options);
     batchrun_slice bytes = {0};
-    session_retain(server->options);
+    session_retain(options);
     const bool recalled = transact_patiently(server, self, recall, &bytes);
-    session_release(server->options);
+    session_release(options);
     if (recalled)
-        server->caller->host->save(server->caller, bytes.data, bytes.size);
-    return recalled;
+        context->host->save(context, bytes.data, bytes.size);
+    return session_leave(server, recalled);
 }
 
 static bool forget(session *server, position *self, void *staging)
@@ -266,13 +276,15 @@ static bool forget(session *server, position *self, void *staging)
                                     POSTGRES_VALUES(own_id(server))));
 }
 
-bool position_forget(session *server, position *self, const char *staging)
+bool position_forget(batchrun_context *context, const server_options *options, position *self,
+                     const char *staging)
 {
-    session_retain(server->options);
+    session *const server = session_enter(context, options);
+    session_retain(options);
     const bool forgotten = transact_patiently(server, self, forget,
                                               staging ? arena_text(&server->pool, staging) : NULL);
-    session_release(server->options);
-    return forgotten;
+    session_release(options);
+    return session_leave(server, forgotten);
 }
 
 bool position_get_phase(session *server, staging_phase *phase)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "components/database/staging.h"
 #include "modules/postgres/components/session.h"
 
 /* Start with zeros. */
@@ -13,20 +14,25 @@ typedef struct {
     uint64_t transaction; /* the last in which it took its lock */
 } position;
 
-/* For open: makes the row this execution's, if it is as recall left it. */
-bool position_claim(session *server, position *self);
-/* For close: undoes what is not committed, and removes a row that never got a position. */
-void position_give_up(session *server, position *self);
+/* These enter and leave the session themselves. */
+
+/* For open: retains the session, and makes the row this execution's if it is as recall left it. */
+bool position_open(batchrun_context *context, const server_options *options, position *self);
+/* For close: undoes what is not committed, removes a row that never got a position, and releases
+ * the session. */
+void position_close(batchrun_context *context, const server_options *options, position *self);
+/* As the component's functions of these names. `staging` is a table to drop too, or NULL. */
+bool position_prepare(batchrun_context *context, const server_options *options, position *self,
+                      batchrun_slice bytes);
+bool position_commit(batchrun_context *context, const server_options *options, position *self);
+bool position_recall(batchrun_context *context, const server_options *options, position *self);
+bool position_forget(batchrun_context *context, const server_options *options, position *self,
+                     const char *staging);
+
+/* The rest are for a session that has been entered. */
+
 /* Before any change: session_begin, and a check that the row is still this execution's. */
 bool position_begin(session *server, position *self);
-
-/* As the component's functions of these names. `staging` is a table to drop too, or NULL. */
-bool position_prepare(session *server, position *self, batchrun_slice bytes);
-bool position_commit(session *server, position *self);
-bool position_recall(session *server, position *self);
-bool position_forget(session *server, position *self, const char *staging);
-
-typedef enum { STAGING_NOT_BEGUN, STAGING_BEGUN, STAGING_SWAPPED } staging_phase;
 
 /* In an open transaction. */
 bool position_get_phase(session *server, staging_phase *phase);

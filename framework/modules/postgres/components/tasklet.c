@@ -19,7 +19,7 @@ typedef struct {
     sql_script script; /* first, for the SQLite functions */
     server_options server;
     position place;
-    const batchrun_component *engine;
+    bool on_server;
 } any_script;
 
 /* The database is no path option, since that could take no secret and no connection string. */
@@ -35,12 +35,6 @@ static const batchrun_option options[] = {
 
 /* ---- On PostgreSQL ---- */
 
-static session *enter(batchrun_context *context)
-{
-    const any_script *const self = context->state;
-    return session_enter(context, &self->server);
-}
-
 static bool check_on_server(batchrun_context *context)
 {
     any_script *const self = context->state;
@@ -54,10 +48,8 @@ static bool check_on_server(batchrun_context *context)
 static bool open_on_server(batchrun_context *context, batchrun_slice saved)
 {
     any_script *const self = context->state;
-    session_retain(&self->server);
     buffer_add(&self->script.outcome, saved.data, saved.size);
-    session *const server = enter(context);
-    return session_leave(server, position_claim(server, &self->place));
+    return position_open(context, &self->server, &self->place);
 }
 
 static void pack_row(const postgres_connection *link, const PGresult *rows, buffer *out)
@@ -121,7 +113,7 @@ static bool run_script(session *server, any_script *self)
 static bool call_on_server(batchrun_context *context, bool *finished)
 {
     any_script *const self = context->state;
-    session *const server = enter(context);
+    session *const server = session_enter(context, &self->server);
     *finished = self->script.outcome.size || run_script(server, self);
     if (*finished) {
         script_publish_results(context, buffer_slice(&self->script.outcome));
@@ -134,54 +126,12 @@ static bool call_on_server(batchrun_context *context, bool *finished)
     return session_leave(server, *finished);
 }
 
-static bool prepare_on_server(batchrun_context *context, batchrun_slice bytes)
-{
-    any_script *const self = context->state;
-    session *const server = enter(context);
-    return session_leave(server, position_prepare(server, &self->place, bytes));
-}
-
-static bool commit_on_server(batchrun_context *context)
-{
-    any_script *const self = context->state;
-    session *const server = enter(context);
-    return session_leave(server, position_commit(server, &self->place));
-}
-
-static bool recall_on_server(batchrun_context *context)
-{
-    any_script *const self = context->state;
-    session *const server = enter(context);
-    return session_leave(server, position_recall(server, &self->place));
-}
-
-static bool forget_on_server(batchrun_context *context)
-{
-    any_script *const self = context->state;
-    session *const server = enter(context);
-    return session_leave(server, position_forget(server, &self->place, NULL));
-}
-
 static void close_on_server(batchrun_context *context)
 {
     any_script *const self = context->state;
-    session *const server = enter(context);
-    position_give_up(server, &self->place);
-    session_leave(server, true);
-    session_release(&self->server);
+    position_close(context, &self->server, &self->place);
     buffer_free(&self->script.outcome);
 }
-
-static const batchrun_component postgres_script_engine = {
-    .check = check_on_server,
-    .open = open_on_server,
-    .close = close_on_server,
-    .prepare = prepare_on_server,
-    .commit = commit_on_server,
-    .recall = recall_on_server,
-    .forget = forget_on_server,
-    .call = call_on_server,
-};
 
 /* ---- On either ---- */
 
@@ -205,26 +155,21 @@ static bool check(batchrun_context *context)
     any_script *const self = context->state;
     const char *const address = self->server.address;
     context->host->declare_traits(context, BATCHRUN_TRAIT_ADDS);
-    self->engine = url_is_postgres(address) ? &postgres_script_engine : &sqlite_script;
-    if (self->engine == &sqlite_script) {
-        if (!*address || url_is(address))
-            return context->host->fail(context, BATCHRUN_BAD_OPTION, NULL,
-                                       "database must be a SQLite file or a postgresql:// URL");
-        self->script.database = (database_options){.path = file_named(context, address),
-                                                   .lock_timeout = self->server.lock_timeout};
-    }
-    return self->engine->check(context);
-}
-
-static const batchrun_component *engine_of(const batchrun_context *context)
-{
-    const any_script *const self = context->state;
-    return self->engine;
+    self->on_server = url_is_postgres(address);
+    if (self->on_server)
+        return check_on_server(context);
+    if (!*address || url_is(address))
+        return context->host->fail(context, BATCHRUN_BAD_OPTION, NULL,
+                                   "database must be a SQLite file or a postgresql:// URL");
+    self->script.database = (database_options){.path = file_named(context, address),
+                                               .lock_timeout = self->server.lock_timeout};
+    return sqlite_script.check(context);
 }
 
 static bool open_script(batchrun_context *context, batchrun_slice saved)
 {
-    return engine_of(context)->open(context, saved);
+    const any_script *const self = context->state;
+    return self->on_server ? open_on_server(context, saved) : sqlite_script.open(context, saved);
 }
 
 static bool save(batchrun_context *context)
@@ -236,32 +181,43 @@ static bool save(batchrun_context *context)
 
 static bool call(batchrun_context *context, bool *finished)
 {
-    return engine_of(context)->call(context, finished);
+    const any_script *const self = context->state;
+    return self->on_server ? call_on_server(context, finished)
+                           : sqlite_script.call(context, finished);
 }
 
 static bool prepare(batchrun_context *context, batchrun_slice bytes)
 {
-    return engine_of(context)->prepare(context, bytes);
+    any_script *const self = context->state;
+    return self->on_server ? position_prepare(context, &self->server, &self->place, bytes)
+                           : sqlite_script.prepare(context, bytes);
 }
 
 static bool commit(batchrun_context *context)
 {
-    return engine_of(context)->commit(context);
+    any_script *const self = context->state;
+    return self->on_server ? position_commit(context, &self->server, &self->place)
+                           : sqlite_script.commit(context);
 }
 
 static bool recall(batchrun_context *context)
 {
-    return engine_of(context)->recall(context);
+    any_script *const self = context->state;
+    return self->on_server ? position_recall(context, &self->server, &self->place)
+                           : sqlite_script.recall(context);
 }
 
 static bool forget(batchrun_context *context)
 {
-    return engine_of(context)->forget(context);
+    any_script *const self = context->state;
+    return self->on_server ? position_forget(context, &self->server, &self->place, NULL)
+                           : sqlite_script.forget(context);
 }
 
 static void close_script(batchrun_context *context)
 {
-    engine_of(context)->close(context);
+    const any_script *const self = context->state;
+    (self->on_server ? close_on_server : sqlite_script.close)(context);
 }
 
 const batchrun_component sql_tasklet = {

@@ -54,21 +54,19 @@ static const char *staging_of(const batchrun_context *context, arena *pool)
     const postgres_load *const self = context->state;
     if (self->load.mode != LOAD_REPLACE)
         return NULL;
-    return arena_format(pool, "%sbatchrun_staging_%s",
+    return arena_format(pool, "%s" STAGING_PREFIX "%s",
                         statement_table(pool, self->load.table).schema, tag_of(context, pool));
 }
 
 static bool open_load(batchrun_context *context, batchrun_slice saved)
 {
     postgres_load *const self = context->state;
-    session_retain(&self->server);
     self->tag = tag_of(context, &self->pool);
     self->staging = staging_of(context, &self->pool);
     if (self->load.table)
         self->table = statement_table(&self->pool, self->load.table);
     load_open(&self->load, saved);
-    session *const server = enter(context);
-    return session_leave(server, position_claim(server, &self->place));
+    return position_open(context, &self->server, &self->place);
 }
 
 static bool save(batchrun_context *context)
@@ -206,30 +204,29 @@ static bool finish(batchrun_context *context)
 static bool prepare(batchrun_context *context, batchrun_slice bytes)
 {
     postgres_load *const self = context->state;
-    session *const server = enter(context);
-    return session_leave(server, position_prepare(server, &self->place, bytes));
+    return position_prepare(context, &self->server, &self->place, bytes);
 }
 
 static bool commit(batchrun_context *context)
 {
     postgres_load *const self = context->state;
-    session *const server = enter(context);
-    return session_leave(server, position_commit(server, &self->place));
+    return position_commit(context, &self->server, &self->place);
 }
 
 static bool recall(batchrun_context *context)
 {
     postgres_load *const self = context->state;
-    session *const server = enter(context);
-    return session_leave(server, position_recall(server, &self->place));
+    return position_recall(context, &self->server, &self->place);
 }
 
 static bool forget(batchrun_context *context)
 {
     postgres_load *const self = context->state;
-    session *const server = enter(context);
-    return session_leave(server,
-                         position_forget(server, &self->place, staging_of(context, &server->pool)));
+    arena pool = {0};
+    const bool forgotten =
+        position_forget(context, &self->server, &self->place, staging_of(context, &pool));
+    arena_free(&pool);
+    return forgotten;
 }
 
 static void stop(batchrun_context *context)
@@ -242,10 +239,7 @@ static void stop(batchrun_context *context)
 static void close_load(batchrun_context *context)
 {
     postgres_load *const self = context->state;
-    session *const server = enter(context);
-    position_give_up(server, &self->place);
-    session_leave(server, true);
-    session_release(&self->server);
+    position_close(context, &self->server, &self->place);
     load_close(&self->load);
     arena_free(&self->pool);
 }

@@ -175,6 +175,12 @@ static void await_turn(batchrun_context *context)
     (void)context;
 }
 
+static bool may_hold(batchrun_context *context, size_t bytes)
+{
+    (void)context, (void)bytes;
+    return true;
+}
+
 static const batchrun_host host = {
     .size = sizeof host,
     .fail = report,
@@ -193,6 +199,7 @@ static const batchrun_host host = {
     .reject = reject,
     .await_turn = await_turn,
     .count_lines_by = count_lines_by,
+    .may_hold = may_hold,
 };
 
 /* ---- Calls to the components ---- */

@@ -6,7 +6,8 @@
  *
  * The kernel drops a killed process's locks only after it has freed its memory. A claim therefore
  * waits a moment for a lock that is held, outside any transaction so as to hold up no other job. If
- * the holder records its end meanwhile, it was alive, and the claim is refused all the same. */
+ * the holder records its end meanwhile, it was alive, and the claim is refused all the same. It
+ * waits longer once the run is known to be dead, and only its programs' supervisor is left. */
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -17,6 +18,7 @@
 #include <xxhash.h>
 
 #define TIME_TO_DIE (500 * MILLISECOND)
+#define TIME_TO_END_PROGRAMS (10 * SECOND)
 #define PROBE_INTERVAL (2 * MILLISECOND)
 #define LONGEST_IDENTITY KIB
 
@@ -331,16 +333,18 @@ static bool outlast_holder(claim_attempt *attempt, error *err)
     const bool same = !attempt->other.id || attempt->other.instance == attempt->found.instance;
     const char *const id = same ? attempt->found.id : attempt->other.id;
     attempt->rival = same && attempt->status == STATUS_STARTED ? attempt->found.token : 0;
-    const int64_t deadline = clock_steady() + TIME_TO_DIE;
-    for (bool alive = true; clock_steady() < deadline; clock_sleep(PROBE_INTERVAL)) {
-        backend *const db = attempt->store->db;
-        if (!backend_probe(db, id, LIVENESS_PROGRAMS, &alive, err) ||
-            (!alive && !backend_probe(db, id, LIVENESS_RUN, &alive, err)))
+    backend *const db = attempt->store->db;
+    for (const int64_t start = clock_steady();; clock_sleep(PROBE_INTERVAL)) {
+        const int64_t waited = clock_steady() - start;
+        bool run = false, programs = false;
+        if (!backend_probe(db, id, LIVENESS_RUN, &run, err) ||
+            (!run && !backend_probe(db, id, LIVENESS_PROGRAMS, &programs, err)))
             return false;
-        if (!alive)
+        if (!run && !programs)
             return true;
+        if (waited >= (run ? TIME_TO_DIE : TIME_TO_END_PROGRAMS))
+            return false;
     }
-    return false;
 }
 
 /* A run that may overlap has no rival: if the instance is still taken, it goes on to another. */

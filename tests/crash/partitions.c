@@ -89,18 +89,16 @@ TEST(a_run_that_dies_while_it_removes_its_work_files_gives_the_same_results)
     assert_results(expected);
 }
 
-TEST(workers_and_the_coordinator_may_die_or_pause_at_any_time)
+/* Returns how many blows fell before the job completed. */
+static unsigned run_under_blows(random_source *dice)
 {
-    const expected_results expected = write_input(300);
-    write_job("ranges", "none", 10);
-    random_source dice = {2};
     process *run = START("jobs.yaml", "j");
     process *workers[] = {START("worker", "jobs.yaml"), START("worker", "jobs.yaml")};
     unsigned blows = 0;
-    for (; blows < 60 && !process_ends_within(run, (int64_t)random_below(&dice, 80) * MILLISECOND);
+    for (; blows < 60 && !process_ends_within(run, (int64_t)random_below(dice, 80) * MILLISECOND);
          blows++) {
-        process **const victim = &workers[random_below(&dice, COUNT_OF(workers))];
-        const size_t blow = random_below(&dice, 5);
+        process **const victim = &workers[random_below(dice, COUNT_OF(workers))];
+        const size_t blow = random_below(dice, 5);
         if (blow == 0) {
             process_signal(*victim, SIGSTOP);
             clock_sleep(20 * MILLISECOND);
@@ -110,7 +108,7 @@ TEST(workers_and_the_coordinator_may_die_or_pause_at_any_time)
             *victim = START("worker", "jobs.yaml");
         } else {
             process_signal(run, SIGKILL);
-            process_ends_within(run, 60 * SECOND);
+            WAIT_UNTIL(process_ends_within(run, 0));
             const json_t *const last = report_status("jobs.yaml", "j");
             if (last && !strcmp(report_text(last, "status"), "COMPLETED"))
                 break;
@@ -118,9 +116,22 @@ TEST(workers_and_the_coordinator_may_die_or_pause_at_any_time)
         }
     }
     assert_null(strstr(process_wait(run).err, "changed"));
-    assert_true(blows > 3);
     assert_string_equal(report_text(report_status("jobs.yaml", "j"), "status"), "COMPLETED");
-    assert_results(expected);
+    for (size_t i = 0; i < COUNT_OF(workers); i++)
+        process_kill(workers[i], SIGKILL);
+    return blows;
+}
+
+TEST(workers_and_the_coordinator_may_die_or_pause_at_any_time)
+{
+    const expected_results expected = write_input(300);
+    random_source dice = {2};
+    for (unsigned blows = 0; blows <= 3;) {
+        remove_tree(".batchrun");
+        write_job("ranges", "none", 10);
+        blows += run_under_blows(&dice);
+        assert_results(expected);
+    }
 }
 
 int main(void)

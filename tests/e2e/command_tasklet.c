@@ -1,4 +1,5 @@
 /* The `command` tasklet, and what holds for every program that a job runs. */
+#include "base/clock.h"
 #include "support/support.h"
 
 #include <stdlib.h>
@@ -25,10 +26,13 @@ static const char *result(const char *key)
                        key);
 }
 
-/* A process that has ended may wait a long time to be reaped. */
+/* A process that has been sent SIGKILL may wait a long time for its turn, and to be reaped. */
 static bool is_running(const char *pid_file)
 {
-    return run_shell("grep -qs '^State:.[^ZX]' /proc/$(cat %s)/status", pid_file).exit_code == 0;
+    const char *const status = run_shell("cat /proc/$(cat %s)/status", pid_file).out;
+    const char *const pending = strstr(status, "ShdPnd:");
+    return pending && !strstr(status, "State:\tZ") && !strstr(status, "State:\tX") &&
+           !(strtoull(pending + strlen("ShdPnd:"), NULL, 16) & 1U << (SIGKILL - 1));
 }
 
 static void wait_for_pid(const char *pid_file)
@@ -156,8 +160,14 @@ TEST(a_program_can_ask_to_be_run_again)
 TEST(a_timeout_ends_the_program_and_its_descendants)
 {
     const char *const script = "(trap '' TERM; exec sleep 600) >/dev/null 2>&1 & echo $! >pid\n"
-                               "trap 'echo tidied; exit 0' TERM; sleep 600 & wait";
-    assert_exit_saying(run_script(script, "timeout: 500ms", ""), 1, "timeout of 0.5s", "tidied");
+                               "trap 'echo tidied; exit 0' TERM; sleep 600 & : >ready; wait";
+    outcome ended;
+    double seconds = 0.25;
+    do {
+        seconds *= 2;
+        ended = run_script(script, text_format("timeout: %.0fms", seconds * 1000), "");
+    } while (!file_exists("ready") && seconds < 30);
+    assert_exit_saying(ended, 1, text_format("timeout of %gs", seconds), "tidied");
     WAIT_UNTIL(!is_running("pid"));
 }
 
@@ -226,10 +236,11 @@ TEST(the_lock_lasts_until_the_supervisor_has_acted)
     WAIT_UNTIL(file_exists("held"));
     process_kill(running, SIGKILL);
     assert_string_equal(report_text(report_status("job.yaml", "j"), "status"), "FAILED");
-    assert_exit(RUN("job.yaml", "j"), 3);
+    process *const resumed = START("job.yaml", "j");
+    assert_false(process_ends_within(resumed, 800 * MILLISECOND));
     assert_true(is_running("pid"));
     process_wait(delay);
-    assert_exit(RUN("job.yaml", "j"), 0);
+    assert_exit(process_wait(resumed), 0);
     WAIT_UNTIL(!is_running("pid"));
 }
 

@@ -5,6 +5,7 @@
 #include "support/support.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -97,12 +98,17 @@ TEST(hidden_and_partial_files_and_folders_are_passed_over)
 TEST(a_file_that_is_still_changing_is_left_for_the_next_run)
 {
     write_job("path: inbox, settle: 1s", LOAD);
-    drop("still.csv", "1", 100);
-    drop("growing.csv", "2", 200);
-    process *const running = START(TAKE);
-    while (!process_ends_within(running, 10 * MILLISECOND))
-        append_text("inbox/growing.csv", "2\n");
-    assert_exit(process_wait(running), 0);
+    for (int64_t pause = SECOND; pause > 900 * MILLISECOND;) {
+        remove_tree(".batchrun");
+        remove_tree("d.db");
+        drop("still.csv", "1", 100);
+        const int64_t start = clock_steady();
+        drop("growing.csv", "2", 200);
+        process *const running = START(TAKE);
+        pause = clock_steady() - start;
+        pause += process_watch_file_grow(running, "inbox/growing.csv", 60 * SECOND);
+        assert_exit(process_wait(running), 0);
+    }
     assert_loaded("1");
     write_job("path: inbox, settle: 1h", LOAD);
     assert_exit(RUN(TAKE), 0);
@@ -217,7 +223,10 @@ TEST(stop_ends_a_command_that_has_many_short_files_to_go)
         drop(text_format("%d.csv", i), "1", i);
     process *const running = START(TAKE);
     WAIT_UNTIL(file_exists("done/2.csv"));
-    assert_exit(RUN("stop", TAKE), 0);
+    /* `stop` takes a command that is held up between two files for one that has ended. */
+    for (int tries = 0; tries < 5 && !process_ends_within(running, 0); tries++)
+        if (strstr(assert_exit(RUN("stop", TAKE), 0).err, "has stopped"))
+            break;
     assert_exit(process_wait(running), 4);
     assert_true(file_exists("inbox/500.csv"));
 }
@@ -260,14 +269,16 @@ TEST(kills_at_random_instants_change_nothing)
     start_over();
     const int64_t start = clock_steady();
     assert_exit(RUN(TAKE), 0);
-    const size_t duration = (size_t)(clock_steady() - start);
+    size_t duration = (size_t)(clock_steady() - start);
     random_source dice = {4};
     for (unsigned kills = 0; kills < (SANITIZED ? 8 : 40);) {
         start_over();
-        outcome ended;
+        outcome ended = {0};
         do {
+            const size_t instant = random_below(&dice, duration);
             process *const running = START(TAKE);
-            process_ends_within(running, (int64_t)random_below(&dice, duration));
+            if (process_ends_within(running, (int64_t)instant) && !ended.signal)
+                duration = instant + MILLISECOND; /* the first run was slower than this one */
             ended = kills < 60 ? process_kill(running, SIGKILL) : process_wait(running);
             kills += ended.signal == SIGKILL;
         } while (ended.signal == SIGKILL);

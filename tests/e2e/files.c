@@ -195,15 +195,18 @@ TEST(an_input_that_the_job_has_archived_does_not_hinder_its_resume)
 TEST(a_wait_ends_when_every_pattern_has_files_that_no_longer_grow)
 {
     write_job("wait: [in/*.csv, in/ready], quiet: 1s");
-    process *const waiting = START("job.yaml", "j");
-    write_text("in/ready", "");
-    assert_false(process_ends_within(waiting, 1300 * MILLISECOND));
-    write_text("in/a.csv", "");
-    for (int i = 0; i < 30; i++) {
-        append_text("in/a.csv", "more\n");
-        assert_false(process_ends_within(waiting, 50 * MILLISECOND));
+    for (bool steady = false; !steady;) {
+        remove_tree("in");
+        process *const waiting = START("job.yaml", "j");
+        write_text("in/ready", "");
+        assert_false(process_ends_within(waiting, 1300 * MILLISECOND));
+        /* The growing ends early if the run does. That is a fault unless the test was held up. */
+        const int64_t start = clock_steady(), growth = 1500 * MILLISECOND;
+        steady = process_watch_file_grow(waiting, "in/a.csv", growth) < 900 * MILLISECOND;
+        if (steady)
+            assert_true(clock_steady() - start > growth);
+        assert_exit(process_wait(waiting), 0);
     }
-    assert_exit(process_wait(waiting), 0);
 }
 
 TEST(a_wait_can_time_out_or_be_stopped)

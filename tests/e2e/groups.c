@@ -48,9 +48,15 @@ TEST(every_failed_member_is_told_of_once)
 
 TEST(a_timeout_on_a_group_ends_its_members)
 {
-    flow_job_write_steps("", "{" GROUP ", timeout: 100ms}");
     write_text("a.hold", "");
-    assert_exit_saying(RUN_J(), 1, "j/a: it timed out");
+    outcome ended;
+    int milliseconds = 50;
+    do {
+        remove_tree(".batchrun");
+        flow_job_write_steps("", text_format("{" GROUP ", timeout: %dms}", milliseconds *= 2));
+        ended = RUN_J();
+    } while (!file_exists("a.held") && milliseconds < 30000);
+    assert_exit_saying(ended, 1, "j/a: it timed out");
 }
 
 TEST(a_group_that_has_begun_goes_on_whatever_its_condition_says)

@@ -95,7 +95,7 @@ static bool await_company(web_request *request, void *argument)
 {
     site *const self = argument;
     self->at_work += request->first > 0;
-    for (int i = 0; request->first && self->at_work < 5 && i < 5000; i++)
+    for (int i = 0; request->first && self->at_work < 5 && i < 20000; i++)
         clock_sleep(MILLISECOND);
     return !request->first || self->at_work >= 5 ? behave(request, self)
                                                  : web_reply(request, 400, "", "");

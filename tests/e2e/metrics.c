@@ -63,7 +63,7 @@ TEST(a_job_counts_as_running_only_while_it_lives)
     assert_int_equal(sample(metrics_of("jobs.yaml"), "job_unfinished_instances{" JOB("nap") "}"),
                      0);
     process_kill(job, SIGKILL);
-    assert_int_equal(sample(metrics_of("jobs.yaml"), "job_running{" JOB("nap") "}"), 0);
+    WAIT_UNTIL(sample(metrics_of("jobs.yaml"), "job_running{" JOB("nap") "}") == 0);
     assert_int_equal(sample(metrics_of("jobs.yaml"), "job_unfinished_instances{" JOB("nap") "}"),
                      1);
 }

@@ -2,6 +2,8 @@
 #include "base/clock.h"
 #include "support/queue_jobs.h"
 
+#include <string.h>
+
 #define QUEUE "notifications"
 #define DRAIN "jobs.yaml", "coalesce", "input=/dev/null"
 #define ENQUEUE(...) assert_exit(RUN("enqueue", "jobs.yaml", QUEUE, __VA_ARGS__), 0)
@@ -124,8 +126,9 @@ TEST(exit_65_is_not_retried_and_a_timeout_is)
 {
     set_up();
     ENQUEUE("a", "exit 65");
+    assert_exit(RUN(DRAIN, "attempts=2", "delay=1ms", "handler=sh"), 1);
     ENQUEUE("b", "sleep 60");
-    assert_exit(RUN(DRAIN, "attempts=2", "delay=1ms", "timeout=300ms", "handler=sh"), 1);
+    assert_exit(RUN(DRAIN, "attempts=2", "delay=1ms", "timeout=100ms", "handler=sh"), 1);
     const char *const dead = RUN("queue", "jobs.yaml", QUEUE, "dead").out;
     assert_contains(dead, "a: after 1 attempt: the handler exited with code 65");
     assert_contains(dead, "b: after 2 attempts: the handler was still running after its timeout");
@@ -167,6 +170,14 @@ TEST(a_living_drainer_takes_over_from_a_killed_one_and_a_later_run_tidies_up)
     process_kill(follower, SIGTERM);
 }
 
+static bool writes_nothing_for_a_while(process *follower)
+{
+    const char *const writes = "grep syscw /proc/$(head -n 1 log)/io";
+    const char *const before = assert_exit(run_shell("%s", writes), 0).out;
+    assert_false(process_ends_within(follower, 300 * MILLISECOND));
+    return !strcmp(run_shell("%s", writes).out, before);
+}
+
 TEST(an_idle_follower_has_no_workers_and_leaves_the_queue_alone_until_an_add)
 {
     set_up();
@@ -175,10 +186,7 @@ TEST(an_idle_follower_has_no_workers_and_leaves_the_queue_alone_until_an_add)
     WAIT_UNTIL(lines_in("log") == 1 && !queue_figure(QUEUE, "running"));
     const char *const threads = "ls /proc/$(head -n 1 log)/task | wc -l | grep -x '[1-4]'";
     WAIT_UNTIL(run_shell("%s", threads).exit_code == 0);
-    const char *const writes = "grep syscw /proc/$(head -n 1 log)/io";
-    const char *const before = assert_exit(run_shell("%s", writes), 0).out;
-    assert_false(process_ends_within(follower, 300 * MILLISECOND));
-    assert_string_equal(run_shell("%s", writes).out, before);
+    WAIT_UNTIL(writes_nothing_for_a_while(follower));
     ENQUEUE("b");
     WAIT_UNTIL(lines_in("log") == 2);
     assert_exit(RUN("stop", "jobs.yaml", "coalesce"), 0);

@@ -19,7 +19,7 @@ typedef struct {
     char mark[256];
     atomic_bool published;
     atomic_int refused_part, stalled_part;
-    atomic_bool loses_reply, stalls_reply;
+    atomic_bool has_stalled, loses_reply, stalls_reply;
     const char *_Atomic late_fault; /* what the next completion says after its 200 */
 } store;
 
@@ -44,8 +44,10 @@ static bool take_part(store *self, web_request *request, int number)
 {
     if (number == self->refused_part)
         return web_reply(request, 403, "", "<Error><Code>AccessDenied</Code></Error>");
-    if (number == self->stalled_part)
+    if (number == self->stalled_part) {
+        self->has_stalled = true;
         return web_stall(request);
+    }
     self->parts[number - 1] = request->body;
     char tag[32];
     (void)snprintf(tag, sizeof tag, "ETag: \"part%d\"\r\n", number);
@@ -142,6 +144,7 @@ TEST(a_killed_or_stopped_upload_is_continued)
         store *const self = open_store();
         self->stalled_part = 2;
         process *const running = START("job.yaml", "step");
+        WAIT_UNTIL(self->has_stalled);
         WAIT_UNTIL(!run_shell("grep -aq part1 .batchrun/*/.upload-* && "
                               "grep -aq part3 .batchrun/*/.upload-*")
                         .exit_code);

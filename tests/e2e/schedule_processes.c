@@ -46,6 +46,7 @@ TEST(a_killed_backfill_resumes_at_the_same_fire_time)
     process *const first = start_backfill();
     WAIT_UNTIL(NOTED("01 02 "));
     process_kill(first, SIGKILL);
+    schedule_job_await_death();
     process *const second = start_backfill();
     WAIT_UNTIL(NOTED("01 02 02 "));
     remove_tree("hold-02");
@@ -115,13 +116,25 @@ TEST(a_fire_time_during_a_run_by_hand_is_caught_up_after_it)
     process_kill(daemon, SIGTERM);
 }
 
-TEST(with_catch_up_none_a_fire_time_during_a_run_is_dropped_even_if_seen_after_it)
+/* Starts it `lead` seconds before. Returns false if that was too short for it to begin in time. */
+static bool run_by_hand_over_midnight(int lead)
 {
+    remove_tree(".batchrun");
     write_daily("none", SCHEDULE_JOB_DATED);
-    process *const by_hand = start_held_by_hand("2027-01-01T23:59:59Z");
-    clock_sleep(SECOND);
+    const int64_t start = clock_steady();
+    process *const by_hand = start_held_by_hand(text_format("2027-01-01T23:59:%02dZ", 60 - lead));
+    const bool in_time = clock_steady() - start < lead * SECOND;
+    clock_sleep(lead * SECOND);
     remove_tree("hold-20");
     assert_exit(process_wait(by_hand), 0);
+    return in_time;
+}
+
+TEST(with_catch_up_none_a_fire_time_during_a_run_is_dropped_even_if_seen_after_it)
+{
+    int lead = 1;
+    while (!run_by_hand_over_midnight(lead))
+        lead *= 2;
     assert_exit(schedule_job_once("2027-01-02T00:00:10Z"), 0);
     assert_file_text("ran.txt", "20 ");
     assert_contains(RUN("status", "jobs.yaml", "job").out, "dropped 1 fire time,");
@@ -162,12 +175,15 @@ TEST(a_changed_file_is_reloaded_and_a_broken_one_leaves_the_old_in_force)
     schedule_job_write("{every: 1s}", "", "echo old >> ran.txt");
     WAIT_UNTIL(count_in("ran.txt", "old"));
 
+    /* It may have seen the file while that was empty. */
+    const size_t refusals = count_in("errors.txt", "stays in force");
+    const size_t mistakes = count_in("errors.txt", "jobs.yaml:");
     assert_exit(run_shell("sed s/old/new/ jobs.yaml > new.yaml"), 0);
     append_text("jobs.yaml", "  [broken\n");
-    WAIT_UNTIL(count_in("errors.txt", "stays in force"));
+    WAIT_UNTIL(count_in("errors.txt", "stays in force") > refusals);
     const size_t before = count_in("ran.txt", "old");
     WAIT_UNTIL(count_in("ran.txt", "old") > before + 1);
-    assert_int_equal(count_in("errors.txt", "jobs.yaml:"), 1);
+    assert_int_equal(count_in("errors.txt", "jobs.yaml:"), mistakes + 1);
 
     assert_exit(run_shell("mv new.yaml jobs.yaml"), 0);
     WAIT_UNTIL(count_in("ran.txt", "new"));
@@ -197,10 +213,14 @@ TEST(a_job_runs_and_resumes_silently_in_the_bare_environment_of_cron)
         process *const first = start_as_cron_does("2027-01-02T12:00", *line);
         WAIT_UNTIL(NOTED("02 "));
         process_kill(first, SIGKILL);
-        WAIT_UNTIL(!strcmp(report_text(report_status("jobs.yaml", "job"), "status"), "FAILED"));
+        schedule_job_await_death();
         remove_tree("hold-02");
-        const outcome ended =
-            assert_exit(process_wait(start_as_cron_does("2027-01-03T12:00", *line)), 0);
+        /* A scheduler does nothing while the killed run's programs are still there. */
+        outcome ended;
+        WAIT_UNTIL(
+            (ended = process_wait(start_as_cron_does("2027-01-03T12:00", *line))).exit_code ||
+            !NOTED("02 "));
+        assert_exit(ended, 0);
         assert_string_equal(ended.out, "");
         assert_string_equal(ended.err, "");
         assert_file_text("ran.txt", "02 02 03 ");

@@ -3,6 +3,7 @@
 #include "support/support.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define TRUSTING(variable) ((launch){.environment = LIST(variable "=certificate.pem")})
 
@@ -70,25 +71,40 @@ static uint64_t lines_committed(void)
     return copy ? (uint64_t)report_number(copy, "written") : 0;
 }
 
+/* nginx logs a request when it ends. It sees the end of one that was cut off before it has accepted
+ * and read a later one. */
+static void await_log(const char *url)
+{
+    assert_exit(
+        run_shell("exec 3<>/dev/tcp/127.0.0.1/%s; printf 'HEAD /a.txt HTTP/1.0\\r\\n\\r\\n' >&3;"
+                  " cat <&3",
+                  strrchr(url, ':') + 1),
+        0);
+}
+
+/* The second step keeps the job from ending before it is killed. */
 TEST(a_download_killed_at_four_fifths_fetches_only_the_rest)
 {
     const size_t lines = 6 * MIB / 16;
     write_text("www/a.txt", text_repeat("fifteen letters\n", lines));
+    const char *const url = service_nginx().http;
     write_text("job.yaml",
-               text_format("jobs: {get: {steps: [{name: copy, checkpoint: chunk,\n"
-                           "  reader: {type: lines, path: '%s/slow/a.txt', connections: 1},\n"
-                           "  writer: {type: lines, path: out.txt}}]}}\n",
-                           service_nginx().http));
+               text_format(
+                   "jobs: {get: {steps: [{name: copy, checkpoint: chunk,\n"
+                   "  reader: {type: lines, path: '%s/slow/a.txt', connections: 1},\n"
+                   "  writer: {type: lines, path: out.txt}},\n"
+                   "  {name: hold, tasklet: {type: command, shell: '[ -e go ] || sleep 600'}}]}}\n",
+                   url));
     process *const running = START("job.yaml", "get");
     WAIT_UNTIL(lines_committed() >= lines / 5 * 4);
     assert_int_equal(process_kill(running, SIGKILL).signal, SIGKILL);
     const uint64_t rest = (lines - lines_committed()) * 16;
-    /* nginx logs a request when it ends, so the one that was cut off may come late. */
-    WAIT_UNTIL(bytes_logged() >= lines * 16 - rest);
+    await_log(url);
+    write_text("go", "");
     const uint64_t before = bytes_logged();
     assert_exit(RUN("job.yaml", "get"), 0);
     assert_same_files("out.txt", "www/a.txt");
-    WAIT_UNTIL(bytes_logged() - before >= rest);
+    await_log(url);
     assert_in_range(bytes_logged() - before, rest, rest + 65 * KIB);
 }
 

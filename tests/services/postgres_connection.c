@@ -44,7 +44,7 @@ static bool always(void *unused)
 TEST(statements_take_values_and_end_on_a_stop_or_a_restart)
 {
     postgres_server *const server = postgres_server_start();
-    postgres_connection link = {.stopping = always};
+    postgres_connection link = {0};
     error err = {0};
     const batchrun_slice bytes = {"\0\xff'", 3};
     assert_true(postgres_connect(&link, postgres_server_url(server), &err));
@@ -58,8 +58,10 @@ TEST(statements_take_values_and_end_on_a_stop_or_a_restart)
 
     assert_false(postgres_script(&link, "SELECT 1; SELECT 1 / 0", &err));
     assert_string_equal(link.sqlstate, "22012");
+    link.stopping = always;
     assert_false(postgres_script(&link, "SELECT pg_sleep(600)", &err));
     assert_int_equal(err.class, ERROR_STOPPED);
+    link.stopping = NULL;
 
     assert_true(postgres_connect(&link, postgres_server_url(server), &err));
     postgres_server_restart(server);
@@ -80,7 +82,7 @@ TEST(a_host_that_has_vanished_gives_way_to_the_next)
                        ERROR_TRANSIENT, "no answer within 1 s");
     postgres_connection link = {0};
     error err = {0};
-    assert_true(postgres_connect(
+    WAIT_UNTIL(postgres_connect(
         &link,
         text_format("host=127.0.0.1,127.0.0.1 port=%u,%u connect_timeout=4 dbname=postgres "
                     "user=tester password=" POSTGRES_PASSWORD,

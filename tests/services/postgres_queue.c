@@ -94,6 +94,7 @@ TEST(a_drainer_that_outlives_its_lease_cannot_touch_a_newer_item)
                                     "workers=1", "handler=kill -STOP $PPID; exit 1");
     WAIT_UNTIL(process_is_paused(old));
     WAIT_UNTIL(queue_figure(QUEUE, "waiting") == 1);
+    WAIT_UNTIL(!strcmp(report_text(report_status("jobs.yaml", "coalesce"), "status"), "FAILED"));
     assert_exit(RUN(DRAIN, "handler=cat >>log"), 0);
     ENQUEUE("a", "2");
     process_signal(old, SIGCONT);
@@ -192,7 +193,7 @@ TEST(drainers_that_share_a_queue_claim_side_by_side_and_run_each_item_once)
         others[i] = START(DRAIN, "workers=1", "delay=1ms", handler);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         assert_exit(process_wait(others[i]), 0);
-    assert_exit(run_shell("cmp <(sort in) <(sort log)"), 0);
+    assert_exit(run_shell("diff <(sort in) <(sort log) >&2"), 0);
     assert_counts(QUEUE, "waiting 0, running 1, retrying 0, dead 0, coalesced 0");
     assert_postgres_rows(server, "SELECT count(*) > 50 FROM modes WHERE mode = 'ShareLock'", "t\n");
     remove_tree("hold");

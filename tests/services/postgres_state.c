@@ -1,5 +1,6 @@
 /* Jobs whose state is on PostgreSQL, through the real program. */
 #include "base/clock.h"
+#include "support/fault.h"
 #include "support/postgres_server.h"
 #include "support/sqlite_file.h"
 #include "support/support.h"
@@ -22,28 +23,42 @@ static int64_t records_read(const char *job)
     return first ? report_number(first, "read") : 0;
 }
 
+static const char *latest_status(const char *job)
+{
+    return report_text(report_status("test.yaml", job), "status");
+}
+
 static void assert_tidy(void)
 {
     assert_string_equal(run_shell("find . -path './.batchrun/*' -o -name '.batchrun-*'").out, "");
 }
 
-/* Each run is killed a little later than the last, at random, until one gets to the end. */
+/* A server notices a death a moment later, and may still be making the last commit. */
+static bool has_completed(const char *job)
+{
+    const char *status = "";
+    WAIT_UNTIL(strcmp(status = latest_status(job), "STARTED") != 0);
+    return !strcmp(status, "COMPLETED");
+}
+
+/* Two runs are killed midway for certain. Each of the rest is killed a little later than the last,
+ * at random, until one gets to the end. */
 static void kill_until_done(const char *job, const char *const *more)
 {
-    random_source dice = {9};
-    size_t resumed_midway = 0;
-    for (size_t kills = 0;; kills++) {
-        process *const running =
-            start_batchrun((launch){0}, list_join(LIST("test.yaml", job), more));
-        clock_sleep((int64_t)random_below(&dice, 30 + 6 * kills) * MILLISECOND);
-        const outcome ended = process_kill(running, SIGKILL);
-        assert_string_equal(ended.err, "");
-        const json_t *const report = report_status("test.yaml", job);
-        if (report && !strcmp(report_text(report, "status"), "COMPLETED"))
-            break;
-        resumed_midway += records_read(job) > 0;
+    const char *const *const arguments = list_join(LIST("test.yaml", job), more);
+    for (unsigned kills = 0; kills < 2; kills++) {
+        const int64_t before = records_read(job);
+        const fault midway = {FAULT_KILL, .at = 150 + kills, .call = "send"};
+        assert_int_equal(run_batchrun(fault_launch(midway), arguments).signal, SIGKILL);
+        assert_false(has_completed(job));
+        assert_true(records_read(job) > before);
     }
-    assert_true(resumed_midway >= 2);
+    random_source dice = {9};
+    for (size_t kills = 0; !has_completed(job); kills++) {
+        process *const running = start_batchrun((launch){0}, arguments);
+        clock_sleep((int64_t)random_below(&dice, 30 + 6 * kills) * MILLISECOND);
+        assert_string_equal(process_kill(running, SIGKILL).err, "");
+    }
     assert_tidy();
 }
 
@@ -84,10 +99,11 @@ TEST(a_csv_load_killed_at_random_has_each_row_once)
 static process *start_and_pause_copy(launch how)
 {
     assert_exit(run_shell("seq 20000 >in.txt"), 0);
+    const launch pausing = fault_launch((fault){FAULT_PAUSE, .at = 20, .call = "sync"});
+    how.environment = list_join(pausing.environment, how.environment);
     process *const running = START_WITH(how, "test.yaml", "copy", "chunk=10");
-    WAIT_UNTIL(records_read("copy"));
-    process_signal(running, SIGSTOP);
     WAIT_UNTIL(process_is_paused(running));
+    assert_true(records_read("copy") > 0);
     assert_false(file_exists("out.txt"));
     return running;
 }
@@ -97,10 +113,11 @@ TEST(a_run_outlasts_a_restart_of_the_server)
     jobs_copy_test_file();
     postgres_server *const server = keep_state_on_server("test.yaml");
     process *const running = start_and_pause_copy((launch){0});
-    process_signal(running, SIGCONT);
     postgres_server_halt(server);
+    process_signal(running, SIGCONT);
     assert_false(process_ends_within(running, 300 * MILLISECOND));
     process_signal(running, SIGSTOP);
+    WAIT_UNTIL(process_is_paused(running));
     postgres_server_restart(server);
     assert_exit_saying(RUN("test.yaml", "copy"), 3, "already running");
     process_signal(running, SIGCONT);
@@ -111,7 +128,7 @@ TEST(a_run_outlasts_a_restart_of_the_server)
 
 static void await_lease_end(void)
 {
-    WAIT_UNTIL(!strcmp(report_text(report_status("test.yaml", "copy"), "status"), "FAILED"));
+    WAIT_UNTIL(!strcmp(latest_status("copy"), "FAILED"));
 }
 
 TEST(a_run_that_is_continued_while_its_successor_works_spoils_nothing)
@@ -136,13 +153,14 @@ TEST(a_run_that_is_continued_after_its_successor_has_published_changes_nothing)
     write_text("test.yaml",
                "jobs: {copy: {steps: [{name: copy, chunk: 10, threads: 1, checkpoint: chunk,"
                " reader: {type: lines, path: in.txt}, writer: {type: lines, path: out.txt},"
-               " processors: [{type: command, shell: 'cat; if [ -e pause ]; then rm pause;"
+               " processors: [{type: command, shell: 'lines=$(cat); echo \"$lines\";"
+               " if [ $(echo $lines | cut -c 1-3) = 501 -a -e pause ]; then rm pause;"
                " kill -STOP $PPID; echo stale; fi'}]}]}}");
     assert_exit(run_shell("seq 1000 >in.txt"), 0);
     keep_state_on_server("test.yaml");
-    process *const old = START_WITH(short_lease, "test.yaml", "copy");
-    WAIT_UNTIL(records_read("copy"));
     write_text("pause", "");
+    process *const old = START_WITH(short_lease, "test.yaml", "copy");
+    WAIT_UNTIL(process_is_paused(old));
     await_lease_end();
     assert_string_equal(assert_exit(RUN("test.yaml", "copy"), 0).err, "");
     process_signal(old, SIGCONT);

@@ -36,10 +36,14 @@ TEST(a_silent_holder_loses_its_claim_and_can_no_longer_write)
     const claim stale = claim_day(old, "mon");
     error err;
     bool stop = false;
-    for (int i = 0; i < 3; i++) { /* each takes half a lease */
-        assert_busy(store);
-        OK(repository_stop_requested(old, &stale, &stop, &err) && !stop);
-    }
+    /* A claim takes half a second to be refused, which leaves too little of so short a lease. */
+    postgres_server_run(server, "UPDATE batchrun.sessions SET lease = '1 hour'");
+    assert_busy(store);
+    postgres_server_run(server, "UPDATE batchrun.sessions SET lease = '1 s'");
+    WAIT_UNTIL(strstr(DESCRIBE(store, 0), "killed"));
+    /* Until someone takes over, a word from the holder renews its lease. */
+    WAIT_UNTIL(repository_stop_requested(old, &stale, &stop, &err) && !stop &&
+               !strstr(DESCRIBE(store, 0), "killed"));
     WAIT_UNTIL(strstr(DESCRIBE(store, 0), "killed"));
     const claim held = claim_day(store, "mon");
     save(store, &held, "one", STATUS_STARTED, 1);
@@ -56,8 +60,12 @@ TEST(a_holder_that_is_paused_inside_a_transaction_blocks_nobody_for_ever)
     repository *const old = open_state(REPOSITORY_WRITE);
     const claim stale = claim_day(old, "mon");
     error err;
-    OK(backend_begin_write(old->db, &err) && store_check_token(old, &stale, &err) &&
-       backend_run(old->db, "UPDATE executions SET message = 'late'", SQL_NO_VALUES, &err));
+    /* The server also ends a transaction that is held up between these statements. */
+    WAIT_UNTIL(
+        backend_begin_write(old->db, &err) &&
+        ((store_check_token(old, &stale, &err) &&
+          backend_run(old->db, "UPDATE executions SET message = 'late'", SQL_NO_VALUES, &err)) ||
+         backend_end(old->db, false, &err)));
     assert_int_equal(claim_day(open_state(REPOSITORY_WRITE), "mon").killed, stale.token);
     assert_false(backend_end(old->db, true, &err));
     assert_int_equal(count_of(old, "SELECT count(message) FROM executions"), 0);
@@ -113,13 +121,16 @@ static void claim_and_lose_the_reply(repository *store, const char *expected)
     assert_string_equal(DESCRIBE(open_state(REPOSITORY_READ), 0), expected);
 }
 
-/* The first connection's commits are made, and then wait for a standby that never comes. */
+/* The first connection's commits are made, and then wait for a standby that never comes. The server
+ * is restarted, since its processes would each take up a reloaded setting in their own time. */
 TEST(a_commit_whose_reply_was_lost_is_found_and_not_repeated)
 {
+    postgres_server_run(server, "ALTER SYSTEM SET synchronous_commit = local;"
+                                "ALTER SYSTEM SET synchronous_standby_names = absent");
+    postgres_server_restart(server);
     repository *const store = open_state(REPOSITORY_WRITE);
-    postgres_server_run(server, "ALTER ROLE tester SET synchronous_commit = local");
-    postgres_server_run(server, "ALTER SYSTEM SET synchronous_standby_names = absent");
-    postgres_server_run(server, "SELECT pg_reload_conf(), pg_sleep(0.3)");
+    error err;
+    OK(backend_run(store->db, "SET synchronous_commit = on", SQL_NO_VALUES, &err));
     claim_and_lose_the_reply(store, "1/1 STARTED\n");
 }
 

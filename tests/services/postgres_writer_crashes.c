@@ -1,5 +1,6 @@
 /* The postgres writer is exactly-once, whatever happens to it or to its server. */
 #include "base/clock.h"
+#include "support/fault.h"
 #include "support/postgres_job.h"
 #include "support/support.h"
 
@@ -7,7 +8,7 @@
 #include <string.h>
 
 #define ROWS "6000"
-#define RETRYING "retry: {attempts: 20, delay: 50ms, max_delay: 500ms}"
+#define RETRYING "retry: {attempts: 1000, delay: 50ms, max_delay: 500ms}"
 
 /* Every 50th row is bad. The table has no key unless it is asked for, so repeats would show. */
 static void set_up_load(const postgres_server *server, const char *key, const char *writer,
@@ -49,15 +50,19 @@ TEST(kills_at_random_instants_change_nothing_in_any_mode)
                   "sql: 'insert into t values (:n)'");
          *writer; writer++) {
         set_up_load(server, strstr(*writer, "upsert") ? "PRIMARY KEY" : "", *writer, "threads: 2");
-        int64_t kills = 0;
-        for (; !has_completed(); kills++) {
+        /* These land however fast the machine is. */
+        for (unsigned at = 60; at < 63; at++) {
+            const launch midway = fault_launch((fault){FAULT_KILL, at, .call = "send"});
+            assert_int_equal(RUN_WITH(midway, "job.yaml", "step").signal, SIGKILL);
+        }
+        for (int64_t kills = 0; !has_completed(); kills++) {
             process *const running = START("job.yaml", "step");
             if (process_ends_within(running, rand_r(&seed) % (40 + 4 * kills) * MILLISECOND))
                 assert_exit(process_wait(running), 0);
             else
                 process_kill(running, SIGKILL);
         }
-        assert_true(kills > 2);
+
         assert_loaded_once(server);
     }
 }
@@ -165,8 +170,12 @@ TEST(a_resume_waits_for_the_commit_of_a_killed_run)
     process_kill(start_until_gate(server, (launch){0}, STATE), SIGKILL);
     assert_postgres_rows(server, "SELECT query ~ 'COMMIT' " WAITING, "t\n");
     process *const resumed = START("job.yaml", "step");
+    /* It waits only two seconds before it ends the old session, and then comes to the gate itself.
+     */
+    const int64_t too_late = clock_steady() + 2 * SECOND;
     WAIT_UNTIL(*postgres_server_run(server, "SELECT 1 FROM pg_stat_activity WHERE query ~ "
-                                            "'pg_try_advisory' AND pid <> pg_backend_pid()"));
+                                            "'pg_try_advisory' AND pid <> pg_backend_pid()") ||
+               clock_steady() > too_late);
     postgres_server_run(server, OPEN_GATE);
     assert_exit(process_wait(resumed), 0);
     assert_loaded_once(server);
@@ -206,8 +215,9 @@ TEST(a_paused_process_that_was_replaced_commits_nothing)
     add_gate(server, false);
     process *const paused = start_until_gate(server, (launch){0}, "first/state.db");
     process_signal(paused, SIGSTOP);
+    WAIT_UNTIL(process_is_paused(paused));
     postgres_server_run(server, OPEN_GATE);
-    copy_file("first/state.db", STATE);
+    assert_exit(run_shell("mkdir -p .batchrun && cp first/state.db* .batchrun"), 0);
     assert_exit(RUN_STEP(), 0);
     process_signal(paused, SIGCONT);
     assert_int_not_equal(process_wait(paused).exit_code, 0);

@@ -36,7 +36,7 @@ static void write_configuration(unsigned controller, unsigned node)
                            "ProctrackType=proctrack/linuxproc\nTaskPlugin=task/none\n"
                            "MpiDefault=none\nSelectType=select/cons_tres\n"
                            "SelectTypeParameters=CR_CPU\nSlurmdParameters=config_overrides\n"
-                           "SchedulerParameters=batch_sched_delay=0\n"
+                           "SchedulerParameters=batch_sched_delay=0\nMessageTimeout=60\n"
                            "NodeName=%s NodeAddr=127.0.0.1 CPUs=4\n"
                            "PartitionName=main Nodes=ALL Default=YES\n"
                            "AuthInfo=socket=%s/munge.sock\nStateSaveLocation=%s/slurm\n"
@@ -222,15 +222,15 @@ TEST(the_password_of_a_database_stays_off_the_command_line)
 /* A run whose two workers each wait at a gate, with checkpoints behind them. */
 typedef struct {
     postgres_server *server;
-    const char *job;
+    const char *job, *lease;
     process *run;
     pid_t workers[2];
 } scene;
 
 static void start_until_gates(scene *at)
 {
-    at->run = START_WITH((launch){.environment = LIST("BATCHRUN_LEASE=3s")}, "jobs.yaml", at->job,
-                         "launch=slurm");
+    at->run =
+        START_WITH((launch){.environment = LIST(at->lease)}, "jobs.yaml", at->job, "launch=slurm");
     at->workers[0] = gate_await(GATE_EARLY);
     at->workers[1] = gate_await(GATE_OTHER_PARTITION);
 }
@@ -285,6 +285,8 @@ TEST(a_partitioned_load_and_sort_give_the_results_of_one_process_whatever_befall
     gated_jobs_write(at.server);
     for (size_t i = 0; i < 2 * COUNT_OF(mishaps); i++) {
         at.job = i % 2 ? "sort" : "load";
+        at.lease = mishaps[i / 2].strike == pause_worker_past_its_lease ? "BATCHRUN_LEASE=5s"
+                                                                        : "BATCHRUN_LEASE=5m";
         print_message("%s with %s\n", at.job, mishaps[i / 2].name);
         gate_close(GATE_EARLY);
         gate_close(GATE_OTHER_PARTITION);

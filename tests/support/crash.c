@@ -19,8 +19,8 @@ typedef struct {
     crash_extras extras;
     snapshot before, after; /* all files at the start; the outputs of the undisturbed run */
     const char *counters;
-    const char *said; /* by the undisturbed run, as of its skips */
-    int64_t duration;
+    const char *said;  /* by the undisturbed run, as of its skips */
+    int64_t duration;  /* of a whole run; corrected as the machine's pace changes */
     const char *story; /* what has been done to the job in this round */
 } trial;
 
@@ -145,10 +145,13 @@ static void kill_until_done(trial *test, random_source *dice, unsigned kills, ki
     for (;;) {
         const int64_t instant = (int64_t)random_below(dice, (size_t)test->duration);
         process *const running = start_batchrun((launch){0}, test->job.arguments);
-        if (tally->kills < kills && !process_ends_within(running, instant))
+        const bool wanted = tally->kills < kills || !tally->after_a_checkpoint;
+        if (wanted && !process_ends_within(running, instant))
             process_signal(running, SIGKILL);
         const outcome ended = process_wait(running);
         if (ended.signal != SIGKILL) {
+            if (wanted && !*test->story)
+                test->duration = instant + MILLISECOND;
             /* A notice would mean that a sound checkpoint was thrown away. */
             if (*assert_exit(ended, 0).err)
                 assert_string_equal(ended.err, test->said);
@@ -157,6 +160,10 @@ static void kill_until_done(trial *test, random_source *dice, unsigned kills, ki
         test->story = text_format("%s a kill at %.1f ms;", test->story, (double)instant / 1e6);
         const json_t *const report = check_crashed(test);
         count_kill(tally, report);
+        if (!tally->after_a_checkpoint)
+            test->duration += test->duration / 8;
+        if (!tally->after_a_checkpoint && tally->kills > kills + 50)
+            FAIL("none of %u kills came after a checkpoint", tally->kills);
         if (has_status(report, "COMPLETED"))
             return;
     }
@@ -168,8 +175,7 @@ void crash_at_random(crash_job job, unsigned kills, uint64_t seed)
     random_source dice = {seed};
     kill_tally tally = {0};
     while (tally.kills < kills / SAMPLING || !tally.after_a_checkpoint) {
-        if (tally.kills >= kills)
-            FAIL("none of %u kills came after a checkpoint", kills);
+
         restore(test->before);
         test->story = "";
         kill_until_done(test, &dice, kills, &tally);

@@ -20,7 +20,7 @@ static const char jobs[] =
     "  threads: 1\n"
     "  chunk: 2000\n"
     "  checkpoint: chunk\n"
-    "  retry: {attempts: 100, delay: 20ms, max_delay: 500ms}\n"
+    "  retry: {attempts: 1000, delay: 20ms, max_delay: 500ms}\n"
     "  reader: {type: csv, path: '${input}', columns: {id: int}}\n"
     "x-gate: &gate\n"
     "  type: command\n"

@@ -56,6 +56,7 @@ static void create_cluster(const postgres_server *server)
     append_text(text_format("%s/data/postgresql.conf", server->folder),
                 text_format("listen_addresses = '127.0.0.1'\nport = %u\n"
                             "unix_socket_directories = ''\nshared_buffers = 32MB\nfsync = off\n"
+                            "autovacuum = off\n"
                             "logging_collector = on\nlog_directory = '..'\nlog_filename = 'log'\n",
                             server->port));
 }

@@ -190,18 +190,19 @@ static const power_state *first_state(const power_state *state)
 }
 
 /* A resume must sync what the killed run had left in the page cache. By the last sync the
- * run counts as completed, and would not be resumed. */
+ * run counts as completed, and would not be resumed. Only the chosen syncs are counted, since a
+ * slow run has more of the state file's. */
 static void check_after_kills(trial test, bool all)
 {
     const power_record *const undisturbed = test.record;
+    const char *const chosen = all ? "*" : SANITIZED ? "" : test.job.killed_at ?: "";
     size_t tried = 0;
-    for (size_t i = 0, kill_at = 0; i < undisturbed->moment_count; i++) {
+    for (size_t i = 0, syncs = 0, kill_at = 0; i < undisturbed->moment_count; i++) {
         const char *const path = undisturbed->moments[i]->synced_path;
-        if (!path || ++kill_at == undisturbed->sync_count ||
-            (!all && (SANITIZED || fnmatch(test.job.killed_at ?: "", path, 0))))
+        if (!path || ++syncs == undisturbed->sync_count || fnmatch(chosen, path, 0))
             continue;
         power_restore(test.record, first_state(test.states));
-        test.record = power_record_run(test.commands, test.command_count, kill_at);
+        test.record = power_record_run(test.commands, test.command_count, chosen, ++kill_at);
         test.states = power_states(test.record, NULL, NULL);
         for (const power_state *state = test.states; state->returned == test.command_count;
              state = state->earlier, tried++) {
@@ -223,7 +224,7 @@ void power_cut_everywhere(power_job job)
     for (size_t i = 0; i < COUNT_OF(job.before) && job.before[i]; i++)
         test.commands[test.command_count++] = job.before[i];
     test.commands[test.command_count++] = job.arguments;
-    test.record = power_record_run(test.commands, test.command_count, 0);
+    test.record = power_record_run(test.commands, test.command_count, "", 0);
     test.states = power_states(test.record, NULL, NULL);
     test.after = summarize_outputs(&job);
     const char *const counters = final_counters(&job);

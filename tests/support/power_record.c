@@ -5,6 +5,7 @@
 #include "support/support.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,9 +99,9 @@ static power_moment *add_moment(power_record *record, size_t returned, const cha
     return record->moments[record->moment_count++] = now;
 }
 
-/* Returns false if it killed the run. */
+/* Returns false if it killed the run. `*kill_in` counts down to that. */
 static bool follow(power_record *record, size_t returned, const char *const *arguments,
-                   size_t kill_at)
+                   const char *counted, size_t *kill_in)
 {
     const launch how = {
         .environment = LIST(text_format("LD_PRELOAD=%s", build_path("tests/crash/shim/power.so")),
@@ -111,7 +112,8 @@ static bool follow(power_record *record, size_t returned, const char *const *arg
         if (process_ends_within(running, 0))
             break;
         power_moment *const now = add_moment(record, returned, read_text(NOTE));
-        if (now->synced && ++record->sync_count == kill_at) {
+        record->sync_count += now->synced != 0;
+        if (now->synced && *kill_in && !fnmatch(counted, now->synced_path, 0) && !--*kill_in) {
             now->synced = 0;
             process_kill(running, SIGKILL);
             return false;
@@ -124,7 +126,7 @@ static bool follow(power_record *record, size_t returned, const char *const *arg
 }
 
 const power_record *power_record_run(const char *const *const *commands, size_t count,
-                                     size_t kill_at)
+                                     const char *counted, size_t kill_at)
 {
     power_record *const record = ARENA_NEW(test_pool(), power_record, 1);
     record->node_count = 1;
@@ -132,6 +134,6 @@ const power_record *power_record_run(const char *const *const *commands, size_t 
     write_text(NOTE, "");
     add_moment(record, 0, "0");
     for (size_t returned = 0; returned < count;)
-        returned += follow(record, returned, commands[returned], kill_at);
+        returned += follow(record, returned, commands[returned], counted, &kill_at);
     return record;
 }

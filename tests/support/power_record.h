@@ -47,6 +47,7 @@ typedef struct {
 } power_record;
 
 /* Runs batchrun with each list of arguments in turn. Each run must exit 0. Unless `kill_at` is 0,
- * the one that is about to make that sync, counting from 1, is killed and started again. */
+ * the one that is about to make that sync is killed and started again. The syncs of paths that
+ * match `counted` count, from 1. */
 const power_record *power_record_run(const char *const *const *commands, size_t count,
-                                     size_t kill_at);
+                                     const char *counted, size_t kill_at);

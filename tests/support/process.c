@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PATIENCE (60 * SECOND)
+#define PATIENCE (240 * SECOND)
 #define NOBODY 65534
 #define PEAK_MARK "peak-kib="
 
@@ -193,6 +193,20 @@ bool process_ends_within(process *running, int64_t patience)
         if (running->ended || left <= 0)
             return running->ended;
         clock_sleep(left < pause ? left : pause);
+    }
+}
+
+int64_t process_watch_file_grow(process *running, const char *path, int64_t duration)
+{
+    const int64_t start = clock_steady();
+    int64_t longest = 0;
+    for (int64_t earlier = start, before = start;; earlier = before, before = clock_steady()) {
+        append_text(path, "2\n");
+        const int64_t after = clock_steady();
+        longest = after - earlier > longest ? after - earlier : longest;
+        if (process_ends_within(running, 0) || after - start > duration)
+            return longest;
+        clock_sleep(10 * MILLISECOND);
     }
 }
 

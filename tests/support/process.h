@@ -44,6 +44,9 @@ void process_signal(process *running, int signal);
 bool process_is_paused(const process *running);
 /* Waits up to `patience` nanoseconds for the end, and says whether it came. */
 bool process_ends_within(process *running, int64_t patience);
+/* Keeps appending "2\n" to the file, until the process ends or `duration` has passed. Returns the
+ * longest time for which the file stood still, since the test itself may be held up. */
+int64_t process_watch_file_grow(process *running, const char *path, int64_t duration);
 /* Closes its input and waits for its end. */
 outcome process_wait(process *running);
 /* Sends the signal, unless the process has ended, and waits with its input still open. */
@@ -67,7 +70,7 @@ outcome run_shell(const char *format, ...) PRINTF_LIKE(1, 2);
 outcome assert_exit_at(const char *file, int line, outcome ended, int code,
                        const char *const *parts);
 
-/* Polls a condition, and fails if it has not come true after a minute. */
+/* Polls a condition, and fails if it has not come true after four minutes. */
 #define WAIT_UNTIL(condition)                                                                      \
     for (const int64_t deadline = wait_deadline(); !(condition);)                                  \
     wait_a_moment(__FILE__, __LINE__, deadline, #condition)

@@ -1,16 +1,19 @@
 #include "support/queue_crowd.h"
 
 #include "base/clock.h"
+#include "support/queue_jobs.h"
 #include "support/support.h"
 
 #include <stdlib.h>
 
 enum { PRODUCERS = 4, DRAINERS = 2, KEYS_EACH = 3, KEYS = PRODUCERS * KEYS_EACH };
 
-/* The lock is the kernel's, so it is held exactly while some run of the key is alive. */
+/* Each run signs in, and later looks whether another has since. A killed one no longer looks. */
 static const char handler[] =
-    "handler=exec 9>lock.$BATCHRUN_KEY; flock -n 9 || echo $BATCHRUN_KEY >>twice; read n;"
-    " sleep 0.01; [ $((n % 5)) != 0 -o $BATCHRUN_ATTEMPT != 1 ] && echo $n >>done.$BATCHRUN_KEY";
+    "handler=echo $$ >>runs.$BATCHRUN_KEY; read n;"
+    " sleep 0.01; while read run; do last=$run; done <runs.$BATCHRUN_KEY;"
+    " [ $last = $$ ] || echo $BATCHRUN_KEY >>twice;"
+    " [ $((n % 5)) != 0 -o $BATCHRUN_ATTEMPT != 1 ] && echo $n >>done.$BATCHRUN_KEY";
 
 typedef struct {
     random_source dice;
@@ -72,6 +75,7 @@ void queue_crowd_run(void)
         end_add(&all, i, false);
     for (size_t i = 0; i < DRAINERS; i++)
         process_kill(all.drainers[i], SIGKILL);
+    WAIT_UNTIL(!queue_figure("notifications", "running"));
     /* By ill luck, an innocent key may have been running alone at three of the kills. */
     assert_in_range(process_wait(start_drainer("follow=false")).exit_code, 0, 1);
     assert_exit(RUN("queue", "jobs.yaml", "notifications", "retry"), 0);

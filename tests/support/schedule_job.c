@@ -32,6 +32,22 @@ size_t schedule_job_completions(void)
     return count;
 }
 
+void schedule_job_await_death(void)
+{
+    WAIT_UNTIL(!strcmp(report_text(report_status("jobs.yaml", "job"), "status"), "FAILED"));
+}
+
+/* The database is locked, so that this kill is sure to come during a run. */
+static void kill_during_first_run(const char *now)
+{
+    sqlite3 *const holder = sqlite_file_hold("out.db", "BEGIN IMMEDIATE");
+    process *const daemon = START_WITH(schedule_job_at(now), "schedule", "jobs.yaml");
+    WAIT_UNTIL(report_status("jobs.yaml", "job"));
+    process_kill(daemon, SIGKILL);
+    schedule_job_await_death();
+    sqlite3_close(holder);
+}
+
 void schedule_job_race(const char *state)
 {
     enum { DAYS = 59 };
@@ -47,6 +63,7 @@ void schedule_job_race(const char *state)
     sqlite_file_run("out.db", "create table runs (line, day)");
     assert_exit(schedule_job_once("2027-01-01T12:00Z"), 0);
     const char *const now = "2027-03-01T12:00Z";
+    kill_during_first_run(now);
     random_source dice = {11};
     process *pair[2] = {START_WITH(schedule_job_at(now), "schedule", "jobs.yaml"),
                         START_WITH(schedule_job_at(now), "schedule", "jobs.yaml")};

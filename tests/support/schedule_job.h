@@ -21,5 +21,7 @@ launch schedule_job_at(const char *now);
 /* `batchrun schedule jobs.yaml --once` */
 outcome schedule_job_once(const char *now);
 size_t schedule_job_completions(void);
+/* A scheduler's run dies a moment after it does. */
+void schedule_job_await_death(void);
 /* Kills two schedulers that share this state at random. Each fire time must complete once. */
 void schedule_job_race(const char *state);

@@ -7,6 +7,7 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -22,7 +23,8 @@ struct web_server {
     int listener;
     unsigned port;
     pthread_t threads[THREADS];
-    atomic_uint busy;
+    pthread_mutex_t door; /* held by the thread that accepts next */
+    atomic_uint connections;
     pthread_mutex_t lock;
     arena pool;
     buffer requests; /* of pointers */
@@ -96,7 +98,6 @@ static web_request *enter(web_server *server, const web_request *read, const buf
     request->number = server->count++;
     request->arrived = clock_steady();
     buffer_add(&server->requests, (const void *)&request, sizeof(web_request *));
-    server->busy++;
     pthread_mutex_unlock(&server->lock);
     return request;
 }
@@ -110,17 +111,30 @@ static void serve_connection(web_server *server, int fd)
         if (!read_request(&read, &body))
             break;
         open = server->handler(enter(server, &read, &body), server->argument);
-        server->busy--;
     }
     buffer_free(&body);
     close(fd);
 }
 
+static bool has_caller(const web_server *server, int milliseconds)
+{
+    return poll(&(struct pollfd){.fd = server->listener, .events = POLLIN}, 1, milliseconds) > 0;
+}
+
+/* A connection is counted before it leaves the backlog, so that it is never out of sight. */
 static void *serve(void *argument)
 {
     web_server *const server = argument;
-    for (int fd = -1; (fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
-        serve_connection(server, fd);
+    for (int fd = 0; fd >= 0; server->connections--) {
+        pthread_mutex_lock(&server->door);
+        while (!has_caller(server, -1))
+            continue;
+        server->connections++;
+        fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
+        pthread_mutex_unlock(&server->door);
+        if (fd >= 0)
+            serve_connection(server, fd);
+    }
     return NULL;
 }
 
@@ -140,7 +154,8 @@ web_server *web_start(web_handler *handler, void *argument)
 {
     web_isolate();
     web_server *const server = ARENA_NEW(test_pool(), web_server, 1);
-    *server = (web_server){handler, argument, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *server = (web_server){handler, argument, .door = PTHREAD_MUTEX_INITIALIZER,
+                           .lock = PTHREAD_MUTEX_INITIALIZER};
     server->listener = web_bind(&server->port);
     MUST(listen(server->listener, 128) == 0);
     for (size_t i = 0; i < THREADS; i++)
@@ -156,7 +171,7 @@ const char *web_url(const web_server *server, const char *target)
 
 const web_request *const *web_take_requests(web_server *server)
 {
-    WAIT_UNTIL(!server->busy);
+    WAIT_UNTIL(!has_caller(server, 0) && !server->connections);
     pthread_mutex_lock(&server->lock);
     buffer_add(&server->requests, (const void *)&(web_request *){NULL}, sizeof(web_request *));
     const void *const list = arena_copy(test_pool(), server->requests.data, server->requests.size);

@@ -29,8 +29,8 @@ int web_bind(unsigned *port);
 web_server *web_start(web_handler *handler, void *argument);
 /* "http://127.0.0.1:PORT" and then `target`. */
 const char *web_url(const web_server *server, const char *target);
-/* Waits until no handler is at work, and returns the requests so far in order, then forgets them.
- * The list ends with NULL. */
+/* Waits until all connections have ended, and returns the requests so far in order, then forgets
+ * them. The list ends with NULL. */
 const web_request *const *web_take_requests(web_server *server);
 
 /* For handlers. `headers` are whole lines. Each is false if the client has gone. */

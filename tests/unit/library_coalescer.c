@@ -155,7 +155,7 @@ TEST(threads_run_side_by_side_and_are_gone_when_idle)
 {
     const size_t before = threads_of_process();
     fixture *const self = open_fixture(3, 1, 0);
-    assert_int_equal(threads_of_process(), before);
+    assert_true(threads_of_process() <= before); /* an earlier test's may be leaving */
     for (int round = 1; round <= 2; round++) {
         self->gate_open = false;
         self->at_gate = 0;
@@ -166,8 +166,7 @@ TEST(threads_run_side_by_side_and_are_gone_when_idle)
         assert_true(busy.threads == 3 && busy.running == 3 && busy.waiting == 1);
         assert_true(busy.cpu_time > 0 && busy.memory > 100 * KIB && busy.peak_memory > 100 * KIB);
         finish(self);
-        WAIT_UNTIL(threads_of_process() <= before);
-        assert_int_equal(figures_of(self->queue).threads, 0);
+        WAIT_UNTIL(threads_of_process() <= before && figures_of(self->queue).threads == 0);
     }
 }
 

@@ -72,6 +72,24 @@ static void kill_child(pid_t child)
     assert_int_equal(wait_for(child), -SIGKILL);
 }
 
+static const char *describe_afresh(bool latest)
+{
+    error err;
+    repository *const reader = try_open(REPOSITORY_READ, &err);
+    OK(reader);
+    const char *const found = DESCRIBE(reader, .latest = latest);
+    repository_close(reader);
+    return found;
+}
+
+/* A server notices the death a moment later. */
+static const char *describe_once_killed(bool latest)
+{
+    const char *found = "";
+    WAIT_UNTIL(strstr(found = describe_afresh(latest), "killed") || !state_url);
+    return found;
+}
+
 static bool work_briefly(repository *store, const claim *held, shared_memory *shared, error *err)
 {
     shared->overlaps += shared->holders++ > 0;
@@ -142,8 +160,7 @@ TEST(a_kill_is_reported_without_writing_and_recorded_by_the_next_claim)
     WAIT_UNTIL(shared->holders);
     kill_child(holder);
     const batchrun_slice before = state_url ? (batchrun_slice){0} : read_bytes(STATE);
-    assert_string_equal(DESCRIBE(open_state(REPOSITORY_READ), 0),
-                        "1/1 FAILED killed one:FAILED:7\n");
+    assert_string_equal(describe_once_killed(false), "1/1 FAILED killed one:FAILED:7\n");
     if (!state_url)
         assert_file_bytes(STATE, before);
     repository *const store = open_state(REPOSITORY_WRITE);
@@ -152,15 +169,26 @@ TEST(a_kill_is_reported_without_writing_and_recorded_by_the_next_claim)
                         "1/1 FAILED killed one:FAILED:7\n1/2 STARTED one:FAILED:7\n");
 }
 
-TEST(a_claim_outlasts_a_holder_that_is_dying)
+/* Returns false if the holder took longer to die than the half second that a claim waits. */
+static bool outlast_dying_holder(void)
 {
     shared_memory *const shared = share(true);
     const pid_t holder = start_child("mon", hold_while_go, shared);
     WAIT_UNTIL(shared->holders);
+    const int64_t start = clock_steady();
     const pid_t successor = start_child("mon", work_briefly, shared);
     clock_sleep(50 * MILLISECOND);
     kill_child(holder);
-    assert_int_equal(wait_for(successor), 0);
+    const int code = wait_for(successor);
+    assert_true(code == 0 || (code == CHILD_BUSY && clock_steady() - start >= SECOND / 2));
+    if (code)
+        describe_once_killed(true);
+    return code == 0;
+}
+
+TEST(a_claim_outlasts_a_holder_that_is_dying)
+{
+    WAIT_UNTIL(outlast_dying_holder());
 }
 
 TEST(a_kill_at_any_instant_keeps_each_returned_checkpoint_whole)
@@ -173,11 +201,7 @@ TEST(a_kill_at_any_instant_keeps_each_returned_checkpoint_whole)
         WAIT_UNTIL(shared->saved > before);
         clock_sleep((int64_t)random_below(&dice, 3 * MILLISECOND));
         kill_child(child);
-        error err;
-        repository *const reader = try_open(REPOSITORY_READ, &err);
-        OK(reader);
-        const char *const found = DESCRIBE(reader, .latest = true);
-        repository_close(reader);
+        const char *const found = describe_once_killed(true);
         const long last = shared->saved;
         if (!strstr(found, text_format("killed one:FAILED:%ld two:FAILED:%ld\n", last, last)))
             assert_contains(

@@ -64,6 +64,7 @@ struct drainer {
     int64_t last_exchange, next_look;
     int64_t held, deaths;
     bool stocked, drained, closing, failed;
+    bool ended; /* a worker has been told so; what is leased after that would never run */
     error failure;
 };
 
@@ -130,7 +131,7 @@ static bool lease_parcels(drainer *self, exchange *deal, error *err)
 
 static size_t idle_workers(const drainer *self)
 {
-    return self->most ? self->settings.workers - self->busy : 0;
+    return self->most && !self->ended ? self->settings.workers - self->busy : 0;
 }
 
 static size_t worth_leasing_ahead(const drainer *self)
@@ -301,6 +302,8 @@ static bool find_answer(const drainer *self, drainer_answer *answer)
     const bool starved = !self->ready.count && has_seen_all(self);
     if (self->settings.stopping(self->settings.argument))
         *answer = DRAINER_STOPPED;
+    else if (self->ended)
+        *answer = DRAINER_ENDED;
     else if (when == BATCHRUN_AT_CHECKPOINT && self->checkpoint_asked < self->last_taken &&
              (starved || self->unacknowledged >= QUEUE_BATCH_KEYS))
         *answer = DRAINER_CHECKPOINT;
@@ -344,6 +347,7 @@ bool drainer_take(drainer *self, size_t most, drainer_answer *answer, parcel **t
     while (!self->failed && !find_answer(self, answer))
         await_exchange(self);
     *taken = !self->failed && *answer == DRAINER_PARCEL ? hand_out(self) : NULL;
+    self->ended |= !self->failed && *answer == DRAINER_ENDED;
     if (!self->failed && *answer == DRAINER_CHECKPOINT) {
         self->checkpoint_asked = self->last_taken;
         self->unacknowledged = 0;

@@ -197,6 +197,15 @@ static void mention_skips(const step *self)
                         rejects ? "see " : "set skip.rejects to keep them", rejects ?: "");
 }
 
+/* The next step's share of the memory counts on this one's being returned. Under a sanitizer
+ * glibc's allocator has not been set up, and two steps that end at once would race to do that. */
+static void give_back_memory(void)
+{
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    malloc_trim(0);
+#endif
+}
+
 bool step_run(step *self, error *err)
 {
     self->status = STATUS_STARTED;
@@ -219,7 +228,7 @@ bool step_run(step *self, error *err)
     ledger_close_files(&self->files);
     /* The next step's share of the memory counts on this one's being returned. */
     if (!step_is_tasklet(self) || self->shared_need)
-        malloc_trim(0);
+        give_back_memory();
     progress_end(self);
     if (completed)
         mention_skips(self);

@@ -102,7 +102,7 @@ static batchrun_slice some_text(unsigned *seed, size_t size, int sparseness)
 {
     char *const text = arena_bytes(test_pool(), size);
     for (size_t i = 0; i < size; i++)
-        text[i] = rand_r(seed) % sparseness ? (char)('a' + rand_r(seed) % 26) : "\n|"[i / 3 % 2];
+        text[i] = (char)(rand_r(seed) % sparseness ? 'a' + rand_r(seed) % 26 : "\n|"[i / 3 % 2]);
     return (batchrun_slice){text, size};
 }
 

@@ -232,7 +232,8 @@ typedef enum batchrun_error_class {
     BATCHRUN_FATAL,      /* fails the step */
     BATCHRUN_TRANSIENT,  /* may pass if tried again */
     BATCHRUN_BAD_OPTION, /* the job file or a parameter is at fault */
-    BATCHRUN_STOPPED     /* it gave up because the run was asked to stop */
+    BATCHRUN_STOPPED,    /* it gave up because the run was asked to stop */
+    BATCHRUN_UNDONE      /* its open transaction is lost; a retry starts at the last checkpoint */
 } batchrun_error_class;
 
 /* A file that the host keeps in step with the checkpoints. It only grows. The host syncs it before
@@ -266,10 +267,14 @@ typedef struct batchrun_run {
     const char *id;
     const char *status; /* for a hook, the execution as `status --json` shows it; otherwise NULL */
     const struct batchrun_function *const *functions; /* of plugins; ends with NULL, or is NULL */
-    const char *state; /* the state file's absolute path; may be NULL in check */
+    const char *state; /* the state's absolute path, or its secret URL; may be NULL in check */
     batchrun_acknowledgement acknowledgement; /* from open on */
     /* From open on, inside a partition: its number from 0, and how many there are. Otherwise 0. */
     size_t partition, partitions;
+    const void *state_server; /* the host's own */
+    bool forced;              /* the execution was started with --fresh --force */
+    /* Greater in each process that takes this `id` over, so a store can refuse an earlier one. */
+    int64_t token;
 } batchrun_run;
 
 /* The first argument of every call, in both directions. Each worker has its own. */
@@ -458,6 +463,15 @@ struct batchrun_host {
     batchrun_batch *(*edit)(batchrun_context *, const batchrun_batch *);
     /* The text must have padding. */
     bool (*is_utf8)(batchrun_context *, batchrun_slice text);
+    /* In check: as need_memory, for a library that this component loads. That stays resident, so
+     * the steps that come later get less. */
+    void (*need_library)(batchrun_context *, size_t size);
+    /* From parse to process: fails unless this worker may go on with its chunk while it holds so
+     * many bytes besides its scratch. For a component that can make much of a small record. */
+    bool (*may_hold)(batchrun_context *, size_t size);
+    /* From open until close, on any thread: tells the user of something, on standard error and in
+     * the log. */
+    void (*notice)(batchrun_context *, const char *text);
 };
 
 /* ---- Components ---- */
@@ -490,10 +504,12 @@ enum {
     BATCHRUN_TRAIT_ADDS = 1U << 0,
     /* A reader that can tell only in finish whether its input was whole. */
     BATCHRUN_TRAIT_CHECKS_AT_END = 1U << 1,
-    /* A reader that gives only what is new since the last instance. */
+    /* A reader that gives only what is new since the last instance. Its `carried_result` fails
+     * while another unfinished instance has asked for the same one, and no output replaces
+     * another's. */
     BATCHRUN_TRAIT_INCREMENTAL = 1U << 2,
-    /* A writer that replaces what was there. After an incremental reader, the host refuses it
-     * unless its options differ from one instance to the next. */
+    /* A writer that replaces what was there, not before its finish. After an incremental reader,
+     * the host refuses it unless its options differ from one instance to the next. */
     BATCHRUN_TRAIT_REPLACES = 1U << 3,
     /* A reader with `acknowledge` whose input never ends. */
     BATCHRUN_TRAIT_ENDLESS = 1U << 4,
@@ -664,6 +680,8 @@ typedef struct batchrun_source {
     bool (*abort)(batchrun_connection *, const batchrun_upload *);
     /* Says whether the object is the result of a completed upload with this mark. */
     bool (*find)(batchrun_connection *, const batchrun_upload *, bool *found);
+    /* With this, `list` and those five, a job's `workdir` can be one of its URLs. */
+    bool (*remove)(batchrun_connection *, const char *url);
 } batchrun_source;
 
 /* ---- SQL functions ---- */

@@ -7,6 +7,11 @@
 
 #define HUGE_PAGE (2 * MIB)
 
+void *memory_allocate(size_t size)
+{
+    return memory_required(malloc(size_max(size, 1)));
+}
+
 void *memory_zeroed(size_t count, size_t size)
 {
     return memory_required(calloc(size_max(count, 1), size_max(size, 1)));

@@ -22,7 +22,8 @@ static inline size_t size_max(size_t a, size_t b)
 /* The result of an allocation, which ends the process if it is NULL. */
 #define memory_required(allocated) ((allocated) ?: (abort(), NULL))
 
-/* calloc and realloc that never return NULL. Release with free. */
+/* malloc, calloc and realloc that never return NULL. Release with free. */
+void *memory_allocate(size_t size) __attribute__((malloc, returns_nonnull));
 void *memory_zeroed(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 

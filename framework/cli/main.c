@@ -119,19 +119,14 @@ static exit_code dispatch(invocation *call, int count, char **values)
     return chosen == &run_command ? perform_with_log(chosen, call) : chosen->perform(call);
 }
 
-/* Otherwise jansson would leave a member out of a report, and go on. */
-static void *allocate_or_end(size_t size)
-{
-    return memory_resize(NULL, size, 1);
-}
-
 int main(int count, char **values)
 {
     signals_ignore_write_faults();
     crash_report_begin();
     /* Otherwise every allocation in SQLite takes one lock that all workers share. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-    json_set_alloc_funcs(allocate_or_end, free);
+    /* Otherwise jansson would leave a member out of a report, and go on. */
+    json_set_alloc_funcs(memory_allocate, free);
     invocation call = {
         .found.pool = &call.pool, .commands = commands, .command_count = COUNT_OF(commands)};
     exit_code code = dispatch(&call, count, values);

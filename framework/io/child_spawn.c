@@ -92,16 +92,15 @@ static bool explain(const batchrun_program *program, const char *path, int code,
     return false;
 }
 
-static void plan_files(posix_spawn_file_actions_t *actions, const int streams[3],
-                       const char *folder)
+/* Returns an errno value. With an action missing, the program would run on the wrong input. */
+static int plan_files(posix_spawn_file_actions_t *actions, const int streams[3], const char *folder)
 {
-    posix_spawn_file_actions_init(actions);
-    for (int i = 0; i < 3; i++)
-        if (streams[i] >= 0)
-            posix_spawn_file_actions_adddup2(actions, streams[i], i);
-        else
-            posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addchdir_np(actions, folder);
+    int code = posix_spawn_file_actions_init(actions);
+    for (int i = 0; i < 3 && !code; i++)
+        code = streams[i] >= 0
+                   ? posix_spawn_file_actions_adddup2(actions, streams[i], i)
+                   : posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDONLY, 0);
+    return code ?: posix_spawn_file_actions_addchdir_np(actions, folder);
 }
 
 /* An ignored signal stays ignored across exec, and a pipeline needs SIGPIPE to end. */
@@ -124,13 +123,13 @@ bool child_spawn(const batchrun_program *program, const int streams[3], const su
     arena pool = {0};
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
-    plan_files(&actions, streams, program->folder);
+    int code = plan_files(&actions, streams, program->folder);
     plan_signals(&attributes, lent->group);
     const char *const path = find_program(&pool, program, err);
-    const int code = path ? posix_spawn(process, path, &actions, &attributes,
-                                        make_arguments(&pool, program->arguments),
-                                        make_environment(&pool, program->environment, lent->mark))
-                          : 0;
+    if (path && !code)
+        code = posix_spawn(process, path, &actions, &attributes,
+                           make_arguments(&pool, program->arguments),
+                           make_environment(&pool, program->environment, lent->mark));
     const bool started = path && (!code || explain(program, path, code, err));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);

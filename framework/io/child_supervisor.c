@@ -25,22 +25,30 @@
 
 #define LOCK_DESCRIPTOR 3
 
+/* Returns an errno value. */
+static int plan_files(posix_spawn_file_actions_t *actions, int input, int lock)
+{
+    int code = posix_spawn_file_actions_init(actions);
+    if (!code && input >= 0)
+        code = posix_spawn_file_actions_adddup2(actions, input, STDIN_FILENO);
+    if (!code && lock >= 0)
+        code = posix_spawn_file_actions_adddup2(actions, lock, LOCK_DESCRIPTOR);
+    if (!code)
+        code = posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    return code ?: posix_spawn_file_actions_adddup2(actions, STDOUT_FILENO, STDERR_FILENO);
+}
+
 static bool start_shell(char *script, int input, int lock, pid_t *process, error *err)
 {
     posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (input >= 0)
-        posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    if (lock >= 0)
-        posix_spawn_file_actions_adddup2(&actions, lock, LOCK_DESCRIPTOR);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    int code = plan_files(&actions, input, lock);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     char *const arguments[] = {(char[]){"sh"}, (char[]){"-c"}, script, NULL};
-    const int code =
-        posix_spawn(process, "/bin/sh", &actions, &attributes, arguments, (char *const[]){NULL});
+    if (!code)
+        code = posix_spawn(process, "/bin/sh", &actions, &attributes, arguments,
+                           (char *const[]){NULL});
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return !code || error_system(err, code, "cannot start /bin/sh to supervise the job's programs");

@@ -9,7 +9,7 @@
 
 /* clang-format off */
 #define CURL_FUNCTIONS(X)                                                                          \
-    X(curl_global_init) X(curl_version_info) X(curl_free) X(curl_getdate)                          \
+    X(curl_global_init_mem) X(curl_version_info) X(curl_free) X(curl_getdate)                      \
     X(curl_easy_init) X(curl_easy_reset) X(curl_easy_setopt) X(curl_easy_getinfo)                  \
     X(curl_easy_strerror) X(curl_easy_cleanup)                                                     \
     X(curl_multi_init) X(curl_multi_add_handle) X(curl_multi_perform) X(curl_multi_poll)           \

@@ -1,6 +1,8 @@
 /* Preloaded into batchrun beside faults.c, fails its Nth allocation. It takes FAULT_AT and
- * FAULT_MARK as that does. Only one in `SQLITE_STRIDE` of SQLite's own is counted, since they far
- * outnumber the rest. It cannot be used with a sanitizer, which has an allocator of its own. */
+ * FAULT_MARK as that does. It cannot be used with a sanitizer, which has an allocator of its own.
+ *
+ * One in SQLITE_STRIDE of SQLite's allocations is counted, since they far outnumber the rest. Those
+ * of the loader and of the TLS libraries are not, since these do not all survive a failure. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
@@ -26,16 +28,22 @@ __attribute__((constructor)) static void arm(void)
         left = strtol(getenv("FAULT_AT") ?: "0", NULL, 10);
 }
 
-static bool is_in_sqlite(void *caller)
+static bool counts(void *caller)
 {
+    static const char *const spared[] = {"ld-linux", "gnutls",    "tasn1",
+                                         "p11-kit",  "libcrypto", "libssl"};
     struct dl_find_object found;
-    return _dl_find_object(caller, &found) == 0 &&
-           strstr(found.dlfo_link_map->l_name, "libsqlite3");
+    const char *const name =
+        _dl_find_object(caller, &found) == 0 ? found.dlfo_link_map->l_name : "";
+    for (size_t i = 0; i < sizeof spared / sizeof *spared; i++)
+        if (strstr(name, spared[i]))
+            return false;
+    return !strstr(name, "libsqlite3") || ++by_sqlite % SQLITE_STRIDE == 0;
 }
 
 static bool fails(void *caller)
 {
-    if (left <= 0 || (is_in_sqlite(caller) && ++by_sqlite % SQLITE_STRIDE) || --left != 0)
+    if (left <= 0 || !counts(caller) || --left != 0)
         return false;
     mkdir(getenv("FAULT_MARK") ?: "", 0777);
     errno = ENOMEM;

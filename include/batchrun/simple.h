@@ -114,7 +114,8 @@ BATCHRUN_COLD_ batchrun_place_ *batchrun_search_(batchrun_record *record, const 
 /* A literal is known by its address. Any other name may have been overwritten since. */
 BATCHRUN_HOT_ batchrun_place_ *batchrun_find_(batchrun_record *record, const char *name)
 {
-    for (size_t i = 0; i < record->place_count_; i++)
+#pragma GCC unroll 16
+    for (size_t i = 0; i < BATCHRUN_PLACES_; i++)
         if (record->places_[i].asked == name && (__builtin_constant_p(strlen(name)) ||
                                                  strcmp(record->places_[i].field->name, name) == 0))
             return &record->places_[i];
@@ -194,20 +195,34 @@ BATCHRUN_COLD_ int batchrun_is_not_(batchrun_record *record, const char *name, c
     return 0;
 }
 
+/* Whether a number's text fits a word, which `batchrun_word_` then gives with its last byte
+ * highest. So there is no branch on its length. Padding allows the load. */
+BATCHRUN_HOT_ bool batchrun_fits_word_(const batchrun_value *value)
+{
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && value->size <= 8 && value->text[0] != '-';
+}
+
+BATCHRUN_HOT_ uint64_t batchrun_word_(const batchrun_value *value)
+{
+    uint64_t word = 0;
+    memcpy(&word, value->text, sizeof word);
+    return word << 8 * (8 - value->size);
+}
+
+BATCHRUN_HOT_ int64_t batchrun_word_digits_(uint64_t word)
+{
+    word &= UINT64_C(0x0F0F0F0F0F0F0F0F);
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
+    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
+    return (int64_t)((word * 10000 + (word >> 32)) & UINT32_MAX);
+}
+
 /* Null is 0. So is anything but an integer or its digits, which also rejects the record. */
 BATCHRUN_HOT_ int64_t batchrun_get_integer(batchrun_record *record, const char *name)
 {
     const batchrun_value *const value = batchrun_get(record, name);
-    /* Up to eight digits at once, with no branch on their number. Padding allows the load. */
-    if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && value->kind == BATCHRUN_VALUE_DIGITS &&
-        value->size <= 8 && value->text[0] != '-') {
-        uint64_t digits = 0;
-        memcpy(&digits, value->text, sizeof digits);
-        digits = (digits & UINT64_C(0x0F0F0F0F0F0F0F0F)) << 8 * (8 - value->size);
-        digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
-        digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
-        return (int64_t)((digits * 10000 + (digits >> 32)) & UINT32_MAX);
-    }
+    if (value->kind == BATCHRUN_VALUE_DIGITS && batchrun_fits_word_(value))
+        return batchrun_word_digits_(batchrun_word_(value));
     if (value->kind < BATCHRUN_VALUE_TEXT && value->kind != BATCHRUN_VALUE_REAL)
         return value->kind == BATCHRUN_VALUE_NULL ? 0 : value->integer;
     bool sound = value->kind != BATCHRUN_VALUE_REAL && value->size;
@@ -221,10 +236,26 @@ BATCHRUN_HOT_ int64_t batchrun_get_integer(batchrun_record *record, const char *
     return sound ? number : batchrun_is_not_(record, name, "an integer");
 }
 
+/* Of digits with perhaps a point, which is the only such byte that has bit 5 but not bit 4. */
+BATCHRUN_HOT_ double batchrun_word_number_(uint64_t word)
+{
+    static const double scales[] = {1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1};
+    const uint64_t point = (word >> 5) & ~(word >> 4) & UINT64_C(0x0101010101010101);
+    if (!point)
+        return (double)batchrun_word_digits_(word);
+    const uint64_t closed = (word & (point - 1)) << 8 | (word & ~((point << 8) - 1));
+    return (double)batchrun_word_digits_(closed) / scales[__builtin_ctzll(point) / 8];
+}
+
 /* For a number in JSON's syntax. Up to 15 digits and their power of ten are exact as doubles, so
  * one division gives the nearest. False if it is longer or has an exponent. */
 BATCHRUN_HOT_ bool batchrun_short_number_(const batchrun_value *value, double *number)
 {
+    const uint64_t letters = UINT64_C(0x4040404040404040);
+    if (batchrun_fits_word_(value) && !(batchrun_word_(value) & letters)) {
+        *number = batchrun_word_number_(batchrun_word_(value));
+        return true;
+    }
     const bool negative = value->text[0] == '-';
     int64_t digits = 0, scale = 0;
     if (value->size > 15)

@@ -13,13 +13,13 @@
 
 #define USUAL_PATH "/usr/local/bin:/usr/bin:/bin"
 
-/* The last value that `added` gives to the name, or NULL. */
-static const char *const *find_variable(batchrun_pairs added, const char *name, size_t size)
+/* Where `added` last gives a value to the name, or its count if it does not. */
+static size_t find_variable(batchrun_pairs added, const char *name, size_t size)
 {
     for (size_t i = added.count; i-- > 0;)
         if (!strncmp(added.names[i], name, size) && !added.names[i][size])
-            return &added.values[i];
-    return NULL;
+            return i;
+    return added.count;
 }
 
 static char **make_environment(arena *pool, batchrun_pairs added, const char *mark)
@@ -32,12 +32,11 @@ static char **make_environment(arena *pool, batchrun_pairs added, const char *ma
 
     entries[count++] = arena_format(pool, SUPERVISOR_VARIABLE "=%s", mark);
     for (size_t i = 0; i < inherited; i++)
-        if (!find_variable(added, environ[i], strcspn(environ[i], "=")) &&
+        if (find_variable(added, environ[i], strcspn(environ[i], "=")) == added.count &&
             strncmp(environ[i], SUPERVISOR_VARIABLE "=", sizeof SUPERVISOR_VARIABLE) != 0)
             entries[count++] = environ[i];
     for (size_t i = 0; i < added.count; i++)
-        if (added.values[i] &&
-            find_variable(added, added.names[i], strlen(added.names[i])) == &added.values[i])
+        if (added.values[i] && find_variable(added, added.names[i], strlen(added.names[i])) == i)
             entries[count++] = arena_format(pool, "%s=%s", added.names[i], added.values[i]);
     return entries;
 }
@@ -56,8 +55,9 @@ static const char *find_program(arena *pool, const batchrun_program *program, er
     const char *const name = program->arguments.items[0];
     if (strchr(name, '/'))
         return path_absolute(pool, program->folder, name);
-    const char *const *const given = find_variable(program->environment, "PATH", strlen("PATH"));
-    const char *search = given ? *given : getenv("PATH");
+    const batchrun_pairs added = program->environment;
+    const size_t given = find_variable(added, "PATH", strlen("PATH"));
+    const char *search = given < added.count ? added.values[given] : getenv("PATH");
     search = search ?: USUAL_PATH;
     for (const char *at = search; *at; at += *at == ':') {
         const size_t size = strcspn(at, ":");

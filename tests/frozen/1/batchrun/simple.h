@@ -112,7 +112,8 @@ BATCHRUN_COLD_ batchrun_place_ *batchrun_search_(batchrun_record *record, const 
 }
 
 /* A literal is known by its address. Any other name may have been overwritten since. */
-BATCHRUN_HOT_ batchrun_place_ *batchrun_find_(batchrun_record *record, const char *name)
+__attribute__((nonnull)) BATCHRUN_HOT_ batchrun_place_ *batchrun_find_(batchrun_record *record,
+                                                                       const char *name)
 {
 #pragma GCC unroll 16
     for (size_t i = 0; i < BATCHRUN_PLACES_; i++)

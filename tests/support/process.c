@@ -58,47 +58,71 @@ static bool set_limit(int resource, uint64_t limit)
     return !limit || setrlimit((unsigned)resource, &(struct rlimit){limit, limit}) == 0;
 }
 
-static bool set_environment(const char *const *entries)
+/* All that the child needs. It is made before the fork, since another thread, such as one of the
+ * test's web server, may hold a lock of a sanitizer's allocator, which the child would never get.
+ */
+typedef struct {
+    char **arguments, **environment;
+    const char *built; /* the program's path in the build folder */
+} image;
+
+static char **writable(const char *const *list)
 {
-    for (; *entries; entries++)
-        if (putenv(arena_text(test_pool(), *entries)))
-            return false;
-    return true;
+    size_t count = 0;
+    while (list[count])
+        count++;
+    return memcpy(ARENA_NEW(test_pool(), char *, count + 1), list, count * sizeof *list);
+}
+
+static bool is_set_again(char *const *entry)
+{
+    const size_t name = strcspn(*entry, "=") + 1;
+    for (char *const *later = entry + 1; *later; later++)
+        if (!strncmp(*entry, *later, name))
+            return true;
+    return false;
+}
+
+static image prepare_image(launch how, const char *const *command)
+{
+    const char *const path = text_format("PATH=%s:%s", build_path("."), getenv("PATH"));
+    char **const environment = writable(list_join(
+        list_join((const char *const *)environ, LIST(path, "TERM=xterm")), how.environment));
+    char **kept = environment;
+    for (char **entry = environment; *entry; entry++)
+        if (!is_set_again(entry))
+            *kept++ = *entry;
+    *kept = NULL;
+    return (image){writable(command), environment, build_path(command[0])};
 }
 
 /* The build folder may be out of nobody's reach, so the program is opened first. */
-static void exec_as_nobody(char **arguments)
+static void exec_as_nobody(image next)
 {
-    const int program = open(build_path(arguments[0]), O_RDONLY | O_CLOEXEC);
+    const int program = open(next.built, O_RDONLY | O_CLOEXEC);
     if (program >= 0 && setgroups(0, NULL) == 0 && setgid(NOBODY) == 0 && setuid(NOBODY) == 0)
-        fexecve(program, arguments, environ);
+        fexecve(program, next.arguments, environ);
 }
 
-static _Noreturn void become(launch how, const char *const *command, const int streams[3])
+/* Makes system calls only. */
+static _Noreturn void become(launch how, image next, const int streams[3])
 {
-    size_t count = 0;
-    while (command[count])
-        count++;
-    char **const arguments = ARENA_NEW(test_pool(), char *, count + 1);
-    memcpy(arguments, command, count * sizeof *command);
-
     /* A test that runs in the background inherits ignored signals; a user's shell has none. */
     for (int number = 1; number < SIGSYS; number++)
         signal(number, number == SIGXFSZ && how.max_file_size ? SIG_IGN : SIG_DFL);
-    const char *const path = text_format("PATH=%s:%s", build_path("."), getenv("PATH"));
+    environ = next.environment;
     if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && dup2(streams[0], 0) == 0 &&
         dup2(streams[1], 1) == 1 && dup2(streams[2], 2) == 2 && chdir(how.folder ?: ".") == 0 &&
-        set_environment(list_join(LIST(path, "TERM=xterm"), how.environment)) &&
         set_limit(RLIMIT_FSIZE, how.max_file_size) && set_limit(RLIMIT_DATA, how.max_data_size) &&
         set_limit(RLIMIT_CPU, how.max_cpu_seconds) &&
         set_limit(RLIMIT_NOFILE, how.max_descriptors)) {
         if (how.unprivileged && geteuid() == 0)
-            exec_as_nobody(arguments);
+            exec_as_nobody(next);
         else
-            execvp(arguments[0], arguments);
+            execvp(next.arguments[0], next.arguments);
     }
-    perror(arguments[0]);
-    _exit(127);
+    const char *const reason = strerrordesc_np(errno);
+    _exit(write(STDERR_FILENO, reason, strlen(reason)) < 0 ? 126 : 127);
 }
 
 static int open_terminal(process *running)
@@ -138,10 +162,10 @@ process *process_start(launch how, const char *const *command)
         command = list_join(LIST("time", "-q", "-f", text_format("%s%%M", PEAK_MARK)), command);
     const int err = how.terminal ? open_terminal(running) : running->err;
 
-    fflush(NULL);
+    const image next = prepare_image(how, command);
     running->pid = fork();
     if (running->pid == 0)
-        become(how, command, (int[]){ends[0], running->out, err});
+        become(how, next, (int[]){ends[0], running->out, err});
     close(ends[0]);
     if (how.terminal)
         close(err);

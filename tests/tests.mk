@@ -46,8 +46,8 @@ test: $(TESTS)
 	@tests/run $(TESTS)
 
 .PHONY: test-portable
-test-portable: $(TESTS)
-	@BATCHRUN_KERNEL=portable tests/run $(TESTS)
+test-portable: export BATCHRUN_KERNEL := portable
+test-portable: test
 
 include tests/arm/arm.mk
 

@@ -70,6 +70,25 @@ TEST(statements_take_values_and_end_on_a_stop_or_a_restart)
     assert_null(link.handle);
 }
 
+static int (*real_flush)(PGconn *);
+static unsigned flushes;
+
+static int flush_only_once(PGconn *handle)
+{
+    return flushes++ ? -1 : real_flush(handle);
+}
+
+TEST(a_failure_of_libpq_between_two_results_is_no_success)
+{
+    postgres_connection link = {0};
+    error err = {0};
+    assert_true(postgres_connect(&link, postgres_server_url(postgres_server_start()), &err));
+    real_flush = link.pq.PQflush;
+    link.pq.PQflush = flush_only_once;
+    assert_false(postgres_script(&link, "SELECT 1; SELECT 1 / 0", &err));
+    assert_null(link.handle);
+}
+
 TEST(a_host_that_has_vanished_gives_way_to_the_next)
 {
     const postgres_server *const server = postgres_server_start();
@@ -117,6 +136,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_failure_to_connect_names_its_cause_and_never_the_password),
         SCRATCH_TEST(statements_take_values_and_end_on_a_stop_or_a_restart),
+        SCRATCH_TEST(a_failure_of_libpq_between_two_results_is_no_success),
         SCRATCH_TEST(a_host_that_has_vanished_gives_way_to_the_next),
         SCRATCH_TEST(a_server_that_is_too_old_is_refused),
     };

@@ -169,16 +169,21 @@ bool postgres_flush(postgres_connection *link, error *err)
     return pending == 0 || postgres_fail(link, NULL, err);
 }
 
-bool postgres_receive(postgres_connection *link, PGresult **result, error *err)
+static bool await_result(postgres_connection *link, error *err)
 {
-    *result = NULL;
-    if (!postgres_flush(link, err))
-        return false;
     while (link->pq.PQisBusy(link->handle))
         if (!await_socket(link, POLLIN, NEVER, err) || !take_input(link, err))
             return false;
-    *result = link->pq.PQgetResult(link->handle);
     return true;
+}
+
+bool postgres_receive(postgres_connection *link, PGresult **result, error *err)
+{
+    const bool ready = postgres_flush(link, err) && await_result(link, err);
+    *result = ready ? link->pq.PQgetResult(link->handle) : NULL;
+    if (!ready)
+        postgres_close(link);
+    return ready;
 }
 
 PGresult *postgres_collect(postgres_connection *link, error *err)

@@ -92,7 +92,8 @@ bool postgres_send(postgres_connection *link, const char *sql, const char *prepa
                    postgres_values values, error *err);
 /* Sends all that is queued. */
 bool postgres_flush(postgres_connection *link, error *err);
-/* Waits for what PQgetResult gives next, which may be NULL or a failed result. */
+/* Waits for what PQgetResult gives next, which may be NULL or a failed result. A failure closes
+ * the connection, since replies are still to come on it. */
 bool postgres_receive(postgres_connection *link, PGresult **result, error *err);
 /* Takes all results of what was sent. Gives the last, or the start of a COPY, or NULL on failure.
  */

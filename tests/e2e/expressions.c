@@ -220,6 +220,13 @@ TEST(a_lookup_need_not_exist_until_the_step_runs)
     assert_string_equal(output_of(processors), "id,who\n1,\n2,two\n3,\n");
 }
 
+TEST(a_lookups_view_with_text_in_double_quotes_is_named)
+{
+    make_database("shop.db", "create view customers as select 1 as id, \"one\" as name");
+    write_orders_job(lookup_map);
+    assert_exit_saying(RUN("jobs.yaml", "j"), 2, "the view customers has \"one\"");
+}
+
 TEST(a_lookup_into_the_database_being_written_is_refused)
 {
     write_text("in.csv", orders);
@@ -278,6 +285,7 @@ int main(void)
         SCRATCH_TEST(nested_fields_are_named_by_path),
         SCRATCH_TEST(a_file_name_that_is_not_utf8_gives_valid_text),
         SCRATCH_TEST(a_lookup_need_not_exist_until_the_step_runs),
+        SCRATCH_TEST(a_lookups_view_with_text_in_double_quotes_is_named),
         SCRATCH_TEST(a_lookup_into_the_database_being_written_is_refused),
         SCRATCH_TEST(the_fields_of_a_query_are_found_at_the_first_batch),
         SCRATCH_TEST(outputs_and_rejects_do_not_depend_on_chunks_or_threads),

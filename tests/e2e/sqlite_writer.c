@@ -302,6 +302,14 @@ TEST(a_replacement_keeps_checks_that_use_our_functions_or_double_quotes)
     assert_rows(DB, "SELECT * FROM t", "1|ab\n");
 }
 
+TEST(a_trigger_with_text_in_double_quotes_is_named)
+{
+    sqlite_file_run(DB, "CREATE TABLE t (id); CREATE TABLE log (m); CREATE TRIGGER note AFTER "
+                        "INSERT ON t BEGIN INSERT INTO log VALUES (\"it's new\"); END");
+    write_job("table: t", "");
+    assert_exit_saying(load("id\n1\n"), 1, "the trigger note has \"it's new\"", "single quotes");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -326,6 +334,7 @@ int main(void)
         SCRATCH_TEST(the_state_file_and_other_files_are_refused),
         SCRATCH_TEST(wrong_options_are_refused_before_anything_runs),
         SCRATCH_TEST(a_replacement_keeps_checks_that_use_our_functions_or_double_quotes),
+        SCRATCH_TEST(a_trigger_with_text_in_double_quotes_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

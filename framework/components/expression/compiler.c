@@ -12,6 +12,7 @@
 #include "components/expression/parser.h"
 #include "components/expression/record_table.h"
 #include "components/expression/source_fields.h"
+#include "components/expression/sql_connection.h"
 #include "components/expression/sql_parameters.h"
 #include "components/records/fields.h"
 #include "spec/nearest.h"
@@ -229,7 +230,8 @@ static const char *hint_for(compiler *work, const char *message)
             sqlite3_keyword_check(item->text, (int)strlen(item->text)))
             return arena_format(&work->pool, "%s is a keyword of SQL; write the field as \"%s\"",
                                 item->text, item->text);
-    return "expressions are SQLite's, with text in single quotes";
+    return sql_connection_blame_schema(&work->pool, work->task.db->handle, message)
+               ?: "expressions are SQLite's, with text in single quotes";
 }
 
 static bool refuse_as_sqlite(compiler *work, const char *message)

@@ -97,10 +97,14 @@ static bool fail_with(connection *link, int code, const char *hint)
     const int last_errno = errno;
     error err = {0};
     database_fail(&link->db, code == SQLITE_INTERRUPT ? SQLITE_BUSY : code, last_errno, &err);
+    arena pool = {0};
+    if (code == SQLITE_ERROR)
+        hint = sql_connection_blame_schema(&pool, link->db.handle, err.message) ?: hint;
     if (err.class == ERROR_TRANSIENT && is_stopping(link))
         error_stopped(&err);
     else if (hint && !*err.hint)
         error_hint(&err, "%s", hint);
+    arena_free(&pool);
     link->lost = link->lost || (link->writing && sqlite3_get_autocommit(link->db.handle));
     return component_fail(link->caller, &err);
 }

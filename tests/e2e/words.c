@@ -1,4 +1,5 @@
 /* The word rule and wordsort's parameters, through the real program. */
+#include "support/one_step.h"
 #include "support/support.h"
 #include "support/word_oracle.h"
 
@@ -162,6 +163,22 @@ TEST(a_character_cut_short_by_the_end_is_refused)
     assert_exit_saying(RUN(WORDSORT), 1, "byte 8", "encoding");
 }
 
+static outcome split_field(const char *reader, const char *field)
+{
+    return one_step_run(text_format("type: %s, path: in.txt", reader), "type: lines, path: out.txt",
+                        text_format("processors: [{type: words, field: %s}]", field), 0);
+}
+
+TEST(the_field_to_split_must_be_one_that_the_records_have)
+{
+    write_text("in.txt", "{\"title\": \"One\", \"body\": \"Two three\"}\n");
+    assert_exit(split_field("jsonl", "body"), 0);
+    assert_file_text("out.txt", "two\nthree\n");
+    assert_exit(split_field("lines", "line"), 0);
+    assert_file_text("out.txt", "title\none\nbody\ntwo\nthree\n");
+    assert_exit_saying(split_field("lines", "body"), 2, "no field \"body\"");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +199,7 @@ int main(void)
         SCRATCH_TEST(utf16_is_refused_until_it_is_named),
         SCRATCH_TEST(utf16_without_a_mark_is_not_taken_for_single_letters),
         SCRATCH_TEST(a_character_cut_short_by_the_end_is_refused),
+        SCRATCH_TEST(the_field_to_split_must_be_one_that_the_records_have),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -66,11 +66,19 @@ static void host_declare_schema(batchrun_context *context, const batchrun_schema
     (void)schema;
 }
 
+static void host_want_field(batchrun_context *context, const char *name)
+{
+    (void)context;
+    (void)name;
+}
+
+static const batchrun_schema any_fields = {.others = BATCHRUN_OTHERS_UNDECLARED};
 static const batchrun_host host = {.size = sizeof host,
                                    .fail = host_fail,
                                    .fail_at = host_fail_at,
                                    .need_memory = host_need_memory,
                                    .declare_schema = host_declare_schema,
+                                   .want_field = host_want_field,
                                    .emit = host_emit};
 
 static void set_option(words_run *run, const char *name, const void *value, size_t size)
@@ -86,6 +94,7 @@ static bool begin(words_run *run, words_setup setup)
     batchrun_context *const context = &run->context;
     *run = (words_run){.result.error = ""};
     context->host = &host;
+    context->schema = &any_fields;
     context->state = arena_array(test_pool(), 1, words_processor.state_size);
     context->worker = arena_array(test_pool(), 1, words_processor.worker_size);
     set_option(run, "separators", (const void *)&setup.separators, sizeof setup.separators);

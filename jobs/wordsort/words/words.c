@@ -3,6 +3,7 @@
 #include "wordsort/wordsort.h"
 
 #include "base/memory.h"
+#include "components/records/fields.h"
 #include "components/records/value.h"
 #include "wordsort/text_field.h"
 #include "wordsort/words/cut.h"
@@ -51,12 +52,13 @@ static bool make_rule(batchrun_context *context, word_rule *rule)
 
 static bool words_check(batchrun_context *context)
 {
+    const char *const field = ((const words_state *)context->state)->field;
     word_rule rule;
     static const batchrun_column word = {.name = "word", .type = BATCHRUN_COLUMN_TEXT};
     context->host->declare_schema(context,
                                   &(batchrun_schema){&word, 1, .others = BATCHRUN_OTHERS_NONE});
     context->host->need_memory(context, sizeof(words_state), sizeof(word_splitter));
-    return make_rule(context, &rule);
+    return (!field || !*field || fields_check_name(context, field)) && make_rule(context, &rule);
 }
 
 static bool words_open(batchrun_context *context, batchrun_slice saved)

@@ -6,6 +6,7 @@
 #include "spec/nearest.h"
 #include "spec/node.h"
 #include "spec/params.h"
+#include "spec/schedule.h"
 #include "spec/secret_file.h"
 #include "spec/secrets.h"
 #include "spec/value.h"
@@ -207,7 +208,7 @@ bool spec_params_for_file(arena *pool, const job_spec *job, const char *path, in
                           const char **values, diagnostics *found)
 {
     const size_t mistakes = found->count;
-    const param_origin origin = {.here = job->file->folder, .now = now};
+    const param_origin origin = {job->file->folder, now, spec_timezone(job)};
     binder bind = binder_for_job(pool, job, &(bind_scope){.params = values}, found);
     values[job->each - job->params] = path;
     for (size_t i = 0; i < job->param_count; i++)

@@ -79,6 +79,19 @@ TEST(relative_dates_come_from_the_fire_time_in_its_zone_in_nested_jobs_too)
     assert_file_text("ran.txt", "2027-01-01 UTC\n2027-01-02\n");
 }
 
+TEST(a_date_that_is_made_from_a_dropped_file_is_in_the_schedules_zone)
+{
+    write_text("jobs.yaml",
+               "jobs:\n  job:\n    schedule: {cron: '@daily', timezone: Pacific/Auckland}\n"
+               "    params:\n      file: {type: path}\n"
+               "      day: {type: date, default: '${file:stem}', identifying: false}\n"
+               "    each: {param: file, path: inbox/*, settle: 0}\n"
+               "    steps: [{name: a, tasklet: {type: command, shell: echo $day > ran.txt}}]\n");
+    write_text("inbox/today.csv", "");
+    assert_exit(RUN_WITH(schedule_job_at("2027-01-01T20:00Z"), "jobs.yaml", "job"), 0);
+    assert_file_text("ran.txt", "2027-01-02\n");
+}
+
 TEST(a_failed_day_holds_up_later_ones_and_is_tried_once_for_each_fire_time)
 {
     write_daily("", SCHEDULE_JOB_DATED);
@@ -222,6 +235,7 @@ int main(void)
         SCRATCH_TEST(a_minutely_schedule_carries_on_after_a_week_and_keeps_one_row),
         SCRATCH_TEST(a_clock_set_back_and_a_purge_repeat_nothing),
         SCRATCH_TEST(relative_dates_come_from_the_fire_time_in_its_zone_in_nested_jobs_too),
+        SCRATCH_TEST(a_date_that_is_made_from_a_dropped_file_is_in_the_schedules_zone),
         SCRATCH_TEST(a_failed_day_holds_up_later_ones_and_is_tried_once_for_each_fire_time),
         SCRATCH_TEST(an_abandoned_day_lets_the_later_ones_run),
         SCRATCH_TEST(days_run_by_hand_are_resumed_first_or_passed_over),

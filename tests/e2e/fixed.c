@@ -78,6 +78,17 @@ TEST(a_line_that_does_not_fit_is_one_bad_record)
         LIST("is cut short"));
 }
 
+TEST(a_carriage_return_alone_never_hides_a_record)
+{
+    write_text("in.txt", "a     1\rb\n#\rc     3\nd     4\r\n");
+    assert_rejects(
+        one_step_expect(FROM ITEMS ", comment: '#'", "{'code':'d','count':4,'note':''}\n"),
+        LIST("carriage return", "carriage return"));
+    write_text("in.txt", "Title\ra     1\rb     2\r");
+    assert_exit_saying(one_step_run(FROM ITEMS ", skip_lines: 1", JSON_OUT, "", 0), 1,
+                       "carriage return");
+}
+
 TEST(the_longest_prefix_chooses_the_layout)
 {
     write_text("in.txt", "A12\nAB34x\nQ\nZ anything\n");
@@ -216,6 +227,7 @@ int main(void)
         SCRATCH_TEST(what_is_no_record_is_passed_over),
         SCRATCH_TEST(spelling_options_and_encoding_apply),
         SCRATCH_TEST(a_line_that_does_not_fit_is_one_bad_record),
+        SCRATCH_TEST(a_carriage_return_alone_never_hides_a_record),
         SCRATCH_TEST(the_longest_prefix_chooses_the_layout),
         SCRATCH_TEST(delimited_lines_between_markers_make_one_record),
         SCRATCH_TEST(lines_that_repeat_make_an_array),

@@ -156,6 +156,18 @@ TEST(utf16_without_a_mark_is_not_taken_for_single_letters)
     assert_file_text("out.txt", "here\nplain\nwords\n");
 }
 
+TEST(the_verdict_on_nul_bytes_is_the_same_for_any_chunks)
+{
+    const char *const from = "type: lines, path: in.txt", *const to = "type: lines, path: out.txt";
+    for (const char *const *chunks = LIST("", "chunk: 1"); *chunks; chunks++) {
+        write_bytes("in.txt", (batchrun_slice){"\n\0a\0b\0\n\0", 8});
+        assert_exit_saying(one_step_run(from, to, *chunks, 0), 1, "byte 1", "UTF-16LE");
+        write_bytes("in.txt", (batchrun_slice){"text\0\0\nand a good deal more\n", 28});
+        assert_exit(one_step_run(from, to, *chunks, 0), 0);
+        assert_same_files("out.txt", "in.txt");
+    }
+}
+
 TEST(a_character_cut_short_by_the_end_is_refused)
 {
     jobs_copy_built_in();
@@ -198,6 +210,7 @@ int main(void)
         SCRATCH_TEST(latin1_is_refused_at_its_byte_until_it_is_named),
         SCRATCH_TEST(utf16_is_refused_until_it_is_named),
         SCRATCH_TEST(utf16_without_a_mark_is_not_taken_for_single_letters),
+        SCRATCH_TEST(the_verdict_on_nul_bytes_is_the_same_for_any_chunks),
         SCRATCH_TEST(a_character_cut_short_by_the_end_is_refused),
         SCRATCH_TEST(the_field_to_split_must_be_one_that_the_records_have),
     };

@@ -9,6 +9,7 @@
 
 #define MOST_CONNECTIONS 256
 #define MOST_RECORD_BYTES (1024 * MIB)
+#define TELLING_BYTES 4 /* two characters of UTF-16, or one of UTF-32 */
 
 bool text_input_check(batchrun_context *context)
 {
@@ -26,14 +27,13 @@ bool text_input_check(batchrun_context *context)
                           .connections = (unsigned)self->connections, .timeout = self->timeout});
 }
 
-/* Latin text in UTF-16 with no byte order mark is valid UTF-8, but every other byte is a NUL. */
-static const char *first_of_many_nuls(batchrun_slice text)
+/* Latin text in UTF-16 with no byte order mark is valid UTF-8, but every other byte is a NUL. A
+ * single one decides, since a count would depend on where the chunk ends. */
+static const char *leading_nul(const batchrun_chunk *chunk, size_t valid)
 {
-    const size_t size = size_min(text.size, 512);
-    size_t count = 0;
-    for (size_t i = 0; i < size; i++)
-        count += !text.data[i];
-    return count >= 2 && count >= size / 8 ? memchr(text.data, 0, size) : NULL;
+    return chunk->offset < TELLING_BYTES && valid
+               ? memchr(chunk->text.data, 0, size_min(valid, TELLING_BYTES - chunk->offset))
+               : NULL;
 }
 
 static const char *encoding_hint(const batchrun_chunk *chunk)
@@ -49,11 +49,11 @@ bool text_input_validate(batchrun_context *context, const batchrun_chunk *chunk,
 {
     const text_input *const self = context->state;
     const size_t valid = text_valid_utf8(self->level, chunk->text);
-    const char *const nul = chunk->offset == 0 && valid ? first_of_many_nuls(chunk->text) : NULL;
+    const char *const nul = leading_nul(chunk, valid);
     if (nul)
         return context->host->fail_at(
             context, nul, "if it is text, set `encoding` to UTF-16LE or UTF-16BE",
-            "the file starts with many NUL bytes, so it is not UTF-8 text");
+            "the file has a NUL in its first bytes, so it is not UTF-8 text");
     if (valid < chunk->text.size)
         return context->host->fail_at(context, chunk->text.data + valid, encoding_hint(chunk),
                                       "0x%02X is not valid UTF-8 here",

@@ -110,9 +110,6 @@ static bool check_long_line(const fixed_cutter *cutter, const fixed_layout *layo
                             const ruler *marks)
 {
     const batchrun_slice rest = text_in(marks, (position_range){layout->width, POSITION_OPEN});
-    if (memchr(marks->line.data, '\r', marks->line.size))
-        return FIXED_REJECT(cutter, "save the file with LF or CRLF line ends",
-                            "the line has a carriage return inside it");
     if (layout->open || !layout->spellings.count || fixed_is_blank(rest))
         return true;
     return FIXED_REJECT(cutter, "if it belongs there, widen the last column or add one",
@@ -123,6 +120,8 @@ static bool check_long_line(const fixed_cutter *cutter, const fixed_layout *layo
 bool fixed_cut(const fixed_cutter *cutter, const fixed_layout *layout, batchrun_slice line,
                batchrun_value *row, size_t stride)
 {
+    if (!cutter->no_returns && fixed_has_return(line))
+        return FIXED_REJECT(cutter, FIXED_RETURN_HINT, FIXED_RETURN_REASON);
     const ruler marks = measure(cutter, layout, line);
     if ((marks.count < layout->width && !check_short_line(cutter, layout, &marks)) ||
         (marks.count > layout->width && !check_long_line(cutter, layout, &marks)))

@@ -7,7 +7,7 @@ typedef struct {
     batchrun_context *context;
     const fixed_plan *plan;
     const batchrun_origin *origin; /* of the record that the line is in */
-    bool ascii;                    /* known of the whole chunk */
+    bool ascii, no_returns;        /* known of the whole chunk */
     uint32_t *starts;              /* room for the plan's width and one more */
 } fixed_cutter;
 

@@ -70,7 +70,10 @@ static bool begin(batchrun_context *context, const batchrun_chunk *start, size_t
         *size = 3;
     batchrun_chunk head = *start;
     head.text.size = *size;
-    return text_input_validate(context, &head, &head.text);
+    return text_input_validate(context, &head, &head.text) &&
+           (!left || head.line_feeds || !fixed_has_return(head.text) ||
+            context->host->fail_at(context, head.text.data, FIXED_RETURN_HINT,
+                                   FIXED_RETURN_REASON));
 }
 
 static size_t frame(batchrun_context *context, batchrun_slice text, size_t *limit)
@@ -125,7 +128,7 @@ static bool parse(batchrun_context *context, const batchrun_chunk *chunk)
     for (size_t i = 0; i < batch->field_count; i++)
         batch->fields[i].name = plan->schema.columns[i].name;
     fixed_cutter cutter = {
-        context, plan, .ascii = characters_are_ascii(text),
+        context, plan, .ascii = characters_are_ascii(text), .no_returns = !fixed_has_return(text),
         .starts = (void *)buffer_reserve(&self->starts, (plan->width + 1) * sizeof(uint32_t))};
     fixed_cursor lines = {text.data, text.data + text.size, true};
     for (fixed_record record; fixed_next_record(plan, &lines, &record);) {

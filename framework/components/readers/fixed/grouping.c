@@ -13,7 +13,7 @@ bool fixed_is_blank(batchrun_slice text)
 static bool is_passed_over(const fixed_plan *plan, batchrun_slice line)
 {
     return fixed_is_blank(line) || (line.size == 1 && *line.data == CONTROL_Z) ||
-           fixed_starts_with(line, plan->comment);
+           (fixed_starts_with(line, plan->comment) && !fixed_has_return(line));
 }
 
 bool fixed_next_line(const fixed_plan *plan, fixed_cursor *lines, batchrun_slice *line)

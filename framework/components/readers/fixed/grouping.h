@@ -28,3 +28,12 @@ bool fixed_is_blank(batchrun_slice text);
 bool fixed_next_line(const fixed_plan *plan, fixed_cursor *lines, batchrun_slice *line);
 /* If there is none, the cursor stays before the lines that may yet become one. */
 bool fixed_next_record(const fixed_plan *plan, fixed_cursor *lines, fixed_record *record);
+
+#define FIXED_RETURN_REASON "the line has a carriage return inside it"
+#define FIXED_RETURN_HINT "save the file with LF or CRLF line ends"
+
+/* In a line without its end, one may hide any number of records. */
+static inline bool fixed_has_return(batchrun_slice text)
+{
+    return text.size && memchr(text.data, '\r', text.size);
+}

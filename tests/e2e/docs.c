@@ -47,7 +47,7 @@ static bool matches(const char *pattern, const char *text, bool line_start)
  * before its output, which makes the block itself the expected text. A command that fails without a
  * word is reported, unless the next one looks at its exit code. */
 static const char console_script[] =
-    "exec 2>&1; status=0; unset MAKEFLAGS MAKELEVEL CFLAGS\n"
+    "exec 2>&1; status=0\n"
     "commands=(\"$@\"); set --; said=$(mktemp -p \"$PWD\" .said-XXXXXX)\n"
     "for n in \"${!commands[@]}\"; do\n"
     "    printf '$ %s\\n' \"${commands[n]}\"\n"
@@ -124,7 +124,7 @@ static void prepare_project(void)
 static void check_page(void **state)
 {
     prepare_project();
-    MUST(setenv("LDFLAGS", strcmp(*state, "docs/library.md") ? "" : BUILD_FLAGS, true) == 0);
+    test_setenv("LDFLAGS", strcmp(*state, "docs/library.md") ? "" : BUILD_FLAGS);
     block example = {.page = *state};
     char *rest = arena_text(test_pool(), read_text(project_path(example.page)));
     size_t number = 1, indent = 0;

@@ -85,8 +85,8 @@ TEST(a_day_that_was_left_is_fetched_with_todays_credentials)
                            "  steps: [{name: s, reader: {type: lines, path: '${input}'},\n"
                            "           writer: {type: lines, path: 'out-${day}'}}]}}\n",
                            with_user(web_start(open_later, &open), "/${day}?token=hunter3")));
-    const launch monday = {.environment = LIST("BATCHRUN_NOW=2027-01-04T12:00:00Z", "TZ=UTC")};
-    const launch tuesday = {.environment = LIST("BATCHRUN_NOW=2027-01-05T12:00:00Z", "TZ=UTC")};
+    const launch monday = {.environment = LIST("BATCHRUN_NOW=2027-01-04T12:00:00Z")};
+    const launch tuesday = {.environment = LIST("BATCHRUN_NOW=2027-01-05T12:00:00Z")};
     expect_kept_secret(assert_exit_saying(RUN_WITH(monday, "job.yaml", "load"), 1, "403"));
     expect_kept_secret(RUN("list", "job.yaml"));
     open = true;
@@ -126,7 +126,6 @@ TEST(credentials_and_headers_do_not_follow_a_redirect_to_another_host)
 
 static outcome read_url(const char *url)
 {
-    web_isolate();
     one_step_write(text_format("type: lines, path: \"%s\"", url), "type: discard", "");
     return RUN("job.yaml", "step");
 }

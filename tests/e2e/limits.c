@@ -206,7 +206,6 @@ int main(int argc, char **argv)
         tests[1 + i] = (struct CMUnitTest){
             trials[i].name, i < COUNT_OF(limits) ? limit_holds_from_both_sides : bomb_is_harmless,
             scratch_enter, scratch_leave, &trials[i]};
-    web_isolate();
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);

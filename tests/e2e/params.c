@@ -99,7 +99,7 @@ TEST(today_is_the_local_day_even_around_a_clock_change)
 TEST(a_named_zone_leaves_the_local_one_alone)
 {
     const int64_t noon_of_the_first_day = 12 * 3600 * SECOND;
-    MUST(setenv("TZ", "UTC0", true) == 0);
+    test_setenv("TZ", "UTC0");
     assert_int_equal(calendar_day_at(noon_of_the_first_day, KIRITIMATI).day, 2);
     assert_int_equal(calendar_day_at(noon_of_the_first_day, NULL).day, 1);
     assert_string_equal(getenv("TZ"), "UTC0");

@@ -66,7 +66,7 @@ TEST(the_starter_passes_its_own_test_and_is_never_overwritten)
 {
     assert_exit(RUN("init", "--plugin", "my-mask"), 0);
     assert_same_files("my-mask/batchrun/plugin.h", project_path("include/batchrun/plugin.h"));
-    assert_exit(run_shell("PATH=/usr/bin:/bin MAKEFLAGS= CFLAGS='-Wall -Wextra -Werror' "
+    assert_exit(run_shell("PATH=/usr/bin:/bin CFLAGS='-Wall -Wextra -Werror' "
                           "make -C my-mask test"),
                 0);
     assert_contains(read_text("my-mask/out/masked.csv"), "2,****4444\n");

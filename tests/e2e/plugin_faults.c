@@ -2,8 +2,6 @@
 #include "support/plugin.h"
 #include "support/support.h"
 
-#include <sys/resource.h>
-
 #define TASKLET_JOB "plugins: [p.so]\njobs: {j: {steps: [{name: s, tasklet: {type: t}}]}}\n"
 
 TEST(a_file_that_is_no_plugin_is_refused_with_the_cause)
@@ -181,7 +179,6 @@ TEST(a_plugin_that_crashes_is_named_and_the_job_resumes)
     };
     if (SANITIZED)
         test_skip("a sanitizer takes part in the handling of crashes");
-    MUST(setrlimit(RLIMIT_CORE, &(struct rlimit){0}) == 0);
     plugin_write("bad", crashing_processor);
     copy_file(project_path("examples/plugins/gcd.c"), "good.c");
     plugin_build("good");

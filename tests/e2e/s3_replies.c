@@ -16,7 +16,7 @@ static bool serve_own_path(web_request *request, void *unused)
 static web_server *start_store(web_handler *handler, void *argument)
 {
     web_server *const server = web_start(handler, argument);
-    MUST(setenv("AWS_ENDPOINT_URL", web_url(server, ""), 1) == 0);
+    test_setenv("AWS_ENDPOINT_URL", web_url(server, ""));
     return server;
 }
 
@@ -31,8 +31,8 @@ static outcome download(const char *url)
 TEST(dots_in_a_key_are_sent_as_they_are)
 {
     start_store(serve_own_path, NULL);
-    MUST(setenv("AWS_ACCESS_KEY_ID", "key", 1) == 0 &&
-         setenv("AWS_SECRET_ACCESS_KEY", "s", 1) == 0);
+    test_setenv("AWS_ACCESS_KEY_ID", "key");
+    test_setenv("AWS_SECRET_ACCESS_KEY", "s");
     for (const char *const *key = LIST("./a", "a/../b", "../other/a", "a//b"); *key; key++) {
         assert_exit(download(text_format("s3://bucket/%s", *key)), 0);
         assert_file_text("out.txt", text_format("/bucket/%s\n", *key));

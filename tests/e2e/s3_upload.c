@@ -92,7 +92,7 @@ static store *open_store(void)
     self->text = text_slice(text_repeat(text_format("%s\n", text_repeat("0123456789", 99)), 18000));
     write_bytes("in.txt", self->text);
     self->server = web_start(handle, self);
-    MUST(setenv("AWS_ENDPOINT_URL", web_url(self->server, ""), 1) == 0);
+    test_setenv("AWS_ENDPOINT_URL", web_url(self->server, ""));
     one_step_write("type: lines, path: in.txt", "type: lines, path: s3://bucket/out.txt",
                    "retry: {delay: 1ms}");
     return self;
@@ -233,8 +233,8 @@ TEST(a_step_that_fails_sends_nothing)
 TEST(an_output_that_names_no_object_is_told_to_add_a_name)
 {
     write_text("in.txt", "one\n");
-    MUST(setenv("AWS_ENDPOINT_URL",
-                web_url(web_start(handle, ARENA_NEW(test_pool(), store, 1)), ""), 1) == 0);
+    test_setenv("AWS_ENDPOINT_URL",
+                web_url(web_start(handle, ARENA_NEW(test_pool(), store, 1)), ""));
     for (const char *const *url = LIST("s3://bucket/reports/", "s3://bucket"); *url; url++) {
         one_step_write("type: lines, path: in.txt", text_format("type: lines, path: %s", *url), "");
         assert_exit_saying(RUN("job.yaml", "step"), 1, "names no object", "such as report.csv");

@@ -12,7 +12,7 @@
 static const char *page_at(const char *url)
 {
     const outcome shown = assert_exit(
-        run_shell("HOME=$PWD %s --headless --no-sandbox --disable-gpu --disable-dev-shm-usage "
+        run_shell("%s --headless --no-sandbox --disable-gpu --disable-dev-shm-usage "
                   "--user-data-dir=profile --no-proxy-server --disable-background-networking "
                   "--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' "
                   "--enable-logging=stderr --virtual-time-budget=3000 --dump-dom '%s'",

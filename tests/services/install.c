@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* The code is the subject of other tests, so it is compiled in the quickest way. */
-#define MAKE "env -u MAKEFLAGS -u MAKELEVEL -u BUILD make CFLAGS=-O0 "
+#define MAKE "make CFLAGS=-O0 "
 
 static void build(const char *line)
 {
@@ -132,6 +132,8 @@ TEST(a_clone_works_without_the_source)
     service_program("git");
     if (!file_exists(project_path(".git")))
         test_skip("this is not a git checkout");
+    /* The checkout may belong to another user. */
+    write_text(".gitconfig", "[safe]\ndirectory = *\n");
     build(text_format("git clone --quiet --depth=1 'file://%s' clone; " MAKE
                       "-C clone install PREFIX=\"$PWD/prefix\"; rm -rf clone",
                       project_path(".")));

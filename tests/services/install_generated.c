@@ -103,8 +103,7 @@ TEST(zsh_completes_commands_and_options)
                            "zpty -r shell seen '*READY*'\n"
                            "zpty -w shell $'batchrun compon\\tcs\\t--mark\\t; echo FINI\"\"SHED'\n"
                            "zpty -r shell seen '*FINISHED*'\n");
-    run_shell("batchrun completion zsh >_batchrun && TERM=xterm '%s' -f type.zsh",
-              service_program("zsh"));
+    run_shell("batchrun completion zsh >_batchrun && '%s' -f type.zsh", service_program("zsh"));
     assert_file_text("typed", "components csv --markdown\n");
 }
 

@@ -10,7 +10,7 @@ TEST(a_failed_run_and_a_queue_are_resumed_from_a_dump)
     frozen_unpack("postgres");
     const postgres_server *const server = postgres_server_start();
     postgres_server_run(server, read_text("state.sql"));
-    setenv("STATE", postgres_server_url(server), true);
+    test_setenv("STATE", postgres_server_url(server));
     frozen_assert_resumes();
     assert_exit(RUN("job.yaml", "drain"), 0);
     assert_contains(read_text("handled"), "{\"key\":\"waiting\"}");

@@ -14,7 +14,6 @@ static int start_server(void **state)
     const int result = scratch_enter(state);
     server = postgres_server_start();
     state_url = postgres_server_url(server);
-    unsetenv(POSTGRES_LEASE_VARIABLE);
     return result;
 }
 
@@ -30,7 +29,7 @@ static void assert_busy(repository *store)
 
 TEST(a_silent_holder_loses_its_claim_and_can_no_longer_write)
 {
-    setenv(POSTGRES_LEASE_VARIABLE, "1s", true);
+    test_setenv(POSTGRES_LEASE_VARIABLE, "1s");
     repository *const old = open_state(REPOSITORY_WRITE), *const store =
                                                               open_state(REPOSITORY_WRITE);
     const claim stale = claim_day(old, "mon");
@@ -56,7 +55,7 @@ TEST(a_silent_holder_loses_its_claim_and_can_no_longer_write)
 
 TEST(a_holder_that_is_paused_inside_a_transaction_blocks_nobody_for_ever)
 {
-    setenv(POSTGRES_LEASE_VARIABLE, "1s", true);
+    test_setenv(POSTGRES_LEASE_VARIABLE, "1s");
     repository *const old = open_state(REPOSITORY_WRITE);
     const claim stale = claim_day(old, "mon");
     error err;

@@ -88,7 +88,7 @@ TEST(a_large_output_goes_up_in_parts_and_comes_back_over_tls)
     service_s3(true);
     assert_exit_saying(copy("in.txt", "s3://bucket/dt=1/big file"), 1, "certificate");
     assert_false(file_exists("store/bucket/dt=1/big file"));
-    MUST(setenv("AWS_CA_BUNDLE", "certificate.pem", 1) == 0);
+    test_setenv("AWS_CA_BUNDLE", "certificate.pem");
     assert_exit(RUN("job.yaml", "step"), 0);
     assert_same_files("store/bucket/dt=1/big file", "in.txt");
     assert_exit(copy("s3://bucket/dt=1/big file", "out.txt"), 0);
@@ -112,7 +112,7 @@ TEST(a_refusal_names_its_cause_and_no_credential)
     service_s3(false);
     assert_exit_saying(copy("s3://bucket/b.txt", "out.txt"), 1, "s3://bucket/b.txt", "404",
                        "NoSuchKey");
-    MUST(setenv("AWS_SECRET_ACCESS_KEY", "mistyped-secret", 1) == 0);
+    test_setenv("AWS_SECRET_ACCESS_KEY", "mistyped-secret");
     const outcome ended = assert_exit_saying(copy("s3://bucket/a.txt", "out.txt"), 1, "403",
                                              "SignatureDoesNotMatch", "AWS_SECRET_ACCESS_KEY");
     assert_int_equal(text_count(ended.err, "mistyped"), 0);

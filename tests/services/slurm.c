@@ -44,7 +44,7 @@ static void write_configuration(unsigned controller, unsigned node)
                            "SlurmdPidFile=%s/slurmd.pid\n",
                            host, controller, node, host, here, here, here, here, here));
     MUST(mkdir("slurm", 0700) == 0 && mkdir("spool", 0755) == 0);
-    MUST(setenv("SLURM_CONF", scratch_path("slurm.conf"), true) == 0);
+    test_setenv("SLURM_CONF", scratch_path("slurm.conf"));
 }
 
 static void start_slurm(void)

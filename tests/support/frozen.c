@@ -9,7 +9,7 @@ enum { FIRST_ID = 101, RECORDS = 40 };
 
 void frozen_unpack(const char *name)
 {
-    setenv("STAMP", "new-run", true);
+    test_setenv("STAMP", "new-run");
     assert_exit(run_shell("tar -xmf '%s' --zstd --no-same-owner --strip-components=1 %s",
                           project_path("tests/frozen/1/stored.tar.zst"), name),
                 0);

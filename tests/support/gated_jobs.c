@@ -59,7 +59,8 @@ void gated_jobs_write(const postgres_server *server)
 {
     const char *const url = postgres_server_url(server);
     write_text("jobs.yaml", text_format("%sstate: %s\n", jobs, url));
-    MUST(!setenv("TEST_DATABASE", url, true) && !setenv("TEST_GATES", scratch_path("gates"), true));
+    test_setenv("TEST_DATABASE", url);
+    test_setenv("TEST_GATES", scratch_path("gates"));
     assert_exit(run_shell("seq 20000 | sed 's/.*/&,\"item &, boxed\"/' |"
                           " split -l 10000 --filter='{ echo id,item; cat; } >$FILE.csv' - in-"),
                 0);

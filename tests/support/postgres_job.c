@@ -13,7 +13,7 @@ postgres_server *postgres_job_begin(void)
 
 void postgres_job_connect_as(const char *address)
 {
-    MUST(setenv("TEST_DATABASE", address, true) == 0);
+    test_setenv("TEST_DATABASE", address);
 }
 
 void postgres_job_write(const char *params, const char *keys, ...)

@@ -91,22 +91,11 @@ void postgres_server_restart(postgres_server *server)
     WAIT_UNTIL(is_ready(server));
 }
 
-/* Keeps the processes that the test starts from the user's own servers and passwords. */
-static void isolate(void)
-{
-    static const char *const names[] = {"PGHOST",     "PGHOSTADDR", "PGPORT",
-                                        "PGSERVICE",  "PGPASSWORD", "PGOPTIONS",
-                                        "PGDATABASE", "PGSSLMODE",  "PGTZ"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        unsetenv(names[i]);
-    setenv("PGPASSFILE", scratch_path(".pgpass"), true);
-}
-
 postgres_server *postgres_server_start(void)
 {
     postgres_server *const server = ARENA_NEW(test_pool(), postgres_server, 1);
     *server = (postgres_server){.programs = find_programs(), .folder = scratch_path("postgres")};
-    isolate();
+    test_setenv("PGPASSFILE", scratch_path(".pgpass"));
     server->port = service_free_port();
     create_cluster(server);
     postgres_server_restart(server);

@@ -86,8 +86,8 @@ static bool is_set_again(char *const *entry)
 static image prepare_image(launch how, const char *const *command)
 {
     const char *const path = text_format("PATH=%s:%s", build_path("."), getenv("PATH"));
-    char **const environment = writable(list_join(
-        list_join((const char *const *)environ, LIST(path, "TERM=xterm")), how.environment));
+    char **const environment =
+        writable(list_join(list_join((const char *const *)environ, LIST(path)), how.environment));
     char **kept = environment;
     for (char **entry = environment; *entry; entry++)
         if (!is_set_again(entry))
@@ -107,9 +107,10 @@ static void exec_as_nobody(image next)
 /* Makes system calls only. */
 static _Noreturn void become(launch how, image next, const int streams[3])
 {
-    /* A test that runs in the background inherits ignored signals; a user's shell has none. */
-    for (int number = 1; number < SIGSYS; number++)
-        signal(number, number == SIGXFSZ && how.max_file_size ? SIG_IGN : SIG_DFL);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, how.max_file_size ? SIG_IGN : SIG_DFL);
+    /* Descriptors that the test has inherited would count against a limit. */
+    close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     environ = next.environment;
     if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && dup2(streams[0], 0) == 0 &&
         dup2(streams[1], 1) == 1 && dup2(streams[2], 2) == 2 && chdir(how.folder ?: ".") == 0 &&
@@ -136,16 +137,24 @@ static int open_terminal(process *running)
     return slave;
 }
 
+/* Threads or processes that write to such a file at once overwrite each other, unless they append.
+ */
+static int open_capture(void)
+{
+    const int fd = memfd_create("capture", MFD_CLOEXEC);
+    MUST(fd >= 0 && fcntl(fd, F_SETFL, O_APPEND) == 0);
+    return fd;
+}
+
 static process *new_process(const char *const *command, int input)
 {
     process *const running = ARENA_NEW(test_pool(), process, 1);
     *running = (process){.command = command[0], .input = input, .terminal = -1};
     for (const char *const *word = command + 1; *word; word++)
         running->command = text_format("%s %s", running->command, *word);
-    running->out = memfd_create("out", MFD_CLOEXEC);
-    running->err = memfd_create("err", MFD_CLOEXEC);
+    running->out = open_capture();
+    running->err = open_capture();
     test_defer(release, running);
-    MUST(running->out >= 0 && running->err >= 0);
     return running;
 }
 

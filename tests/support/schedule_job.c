@@ -14,8 +14,7 @@ void schedule_job_write(const char *schedule, const char *params, const char *sh
 
 launch schedule_job_at(const char *now)
 {
-    return (launch){.environment =
-                        list_join(LIST(text_format("BATCHRUN_NOW=%s", now)), LIST("TZ=UTC"))};
+    return (launch){.environment = list_join(LIST(text_format("BATCHRUN_NOW=%s", now)), NULL)};
 }
 
 outcome schedule_job_once(const char *now)

@@ -16,7 +16,6 @@
 
 /* Its one step is a line of shell. The schedule is on the file's third line. Empties ran.txt. */
 void schedule_job_write(const char *schedule, const char *params, const char *shell);
-/* The local zone is UTC. */
 launch schedule_job_at(const char *now);
 /* `batchrun schedule jobs.yaml --once` */
 outcome schedule_job_once(const char *now);

@@ -67,7 +67,6 @@ static void make_certificate(void)
 
 nginx_urls service_nginx(void)
 {
-    web_isolate();
     make_certificate();
     const unsigned plain = service_free_port(), secure = service_free_port();
     write_text("nginx.conf",
@@ -92,7 +91,6 @@ nginx_urls service_nginx(void)
 
 void service_s3(bool secure)
 {
-    web_isolate();
     make_certificate();
     assert_exit(run_shell("mkdir -p store/bucket"), 0);
     const unsigned port = service_free_port();
@@ -102,7 +100,7 @@ void service_s3(bool secure)
                                  "--cache-dir", scratch_path("cache")),
                             secure ? LIST("--cert", "certificate.pem", "--key", "key.pem") : NULL),
                   port);
-    MUST(!setenv("AWS_ENDPOINT_URL", text_format("http%s://%s", secure ? "s" : "", address), 1) &&
-         !setenv("AWS_ACCESS_KEY_ID", "test-key", 1) &&
-         !setenv("AWS_SECRET_ACCESS_KEY", "test-secret", 1));
+    test_setenv("AWS_ENDPOINT_URL", text_format("http%s://%s", secure ? "s" : "", address));
+    test_setenv("AWS_ACCESS_KEY_ID", "test-key");
+    test_setenv("AWS_SECRET_ACCESS_KEY", "test-secret");
 }

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "support/files.h"
+#include "support/surroundings.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -43,6 +44,7 @@ int scratch_enter(void **state)
     char resolved[PATH_MAX];
     MUST(mkdtemp(folder) && realpath(folder, resolved) && chdir(resolved) == 0);
     current.folder = arena_text(&current.pool, resolved);
+    surroundings_reset(current.folder);
     return 0;
 }
 
@@ -88,6 +90,11 @@ void test_skip(const char *reason)
 {
     print_message("skipped: %s\n", reason);
     skip();
+}
+
+void test_setenv(const char *name, const char *value)
+{
+    MUST(setenv(name, value, true) == 0);
 }
 
 const char *text_format(const char *format, ...)

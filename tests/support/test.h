@@ -16,7 +16,8 @@
 
 #include <cmocka.h>
 
-/* The test runs with a new, empty folder under TMPDIR as its current folder. */
+/* The test runs with a new, empty folder under TMPDIR as its current folder and its HOME. It
+ * has a fixed environment with the zone UTC, and the usual umask, signals and limits. */
 #define SCRATCH_TEST(test) cmocka_unit_test_setup_teardown(test, scratch_enter, scratch_leave)
 int scratch_enter(void **state);
 int scratch_leave(void **state);
@@ -45,6 +46,8 @@ _Noreturn void test_fail_at(const char *file, int line, const char *format, ...)
 void test_must_at(const char *file, int line, bool succeeded, const char *call);
 /* Says why the test cannot run, and counts it as skipped. */
 void test_skip(const char *reason);
+/* For the test and the processes that it starts, until the next scratch test begins. */
+void test_setenv(const char *name, const char *value);
 
 const char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *text_repeat(const char *text, size_t times);

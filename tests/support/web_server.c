@@ -31,19 +31,6 @@ struct web_server {
     unsigned count;
 };
 
-void web_isolate(void)
-{
-    for (const char *const *name =
-             LIST("http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY",
-                  "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION",
-                  "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL_S3", "AWS_CA_BUNDLE", "CURL_CA_BUNDLE",
-                  "SSL_CERT_FILE");
-         *name; name++)
-        MUST(unsetenv(*name) == 0);
-    /* Nothing can listen on port 0. */
-    MUST(setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:0", 1) == 0);
-}
-
 int web_bind(unsigned *port)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -152,7 +139,6 @@ static void stop(void *argument)
 
 web_server *web_start(web_handler *handler, void *argument)
 {
-    web_isolate();
     web_server *const server = ARENA_NEW(test_pool(), web_server, 1);
     *server = (web_server){handler, argument, .door = PTHREAD_MUTEX_INITIALIZER,
                            .lock = PTHREAD_MUTEX_INITIALIZER};

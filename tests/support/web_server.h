@@ -21,8 +21,6 @@ typedef struct web_server web_server;
 /* Is called for several requests at once. Returns whether the connection stays open. */
 typedef bool web_handler(web_request *request, void *argument);
 
-/* Keeps the processes that the test starts from any proxy and from the user's AWS_* variables. */
-void web_isolate(void);
 /* A socket that is bound to a free port of 127.0.0.1. */
 int web_bind(unsigned *port);
 

@@ -101,11 +101,11 @@ static bool begin(words_run *run, words_setup setup)
     set_option(run, "field", (const void *)&setup.field, sizeof setup.field);
     set_option(run, "case", &(int){setup.keep_case}, sizeof(int));
     const char *const usual = text_format("%s", getenv("BATCHRUN_KERNEL") ?: "");
-    MUST(setenv("BATCHRUN_KERNEL", setup.kernel ?: usual, 1) == 0);
+    test_setenv("BATCHRUN_KERNEL", setup.kernel ?: usual);
     const bool ok = words_processor.check(context) &&
                     words_processor.open(context, (batchrun_slice){0}) &&
                     words_processor.start(context);
-    MUST(setenv("BATCHRUN_KERNEL", usual, 1) == 0);
+    test_setenv("BATCHRUN_KERNEL", usual);
     return ok;
 }
 

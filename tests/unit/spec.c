@@ -268,7 +268,8 @@ TEST(an_empty_value_is_unset_unless_it_is_text)
 
 TEST(a_replaced_value_stays_text)
 {
-    MUST(setenv("SPEC_TEST", "x", 1) == 0 && setenv("HOME", "/home/u", 1) == 0);
+    test_setenv("SPEC_TEST", "x");
+    test_setenv("HOME", "/home/u");
     const everything *given = options_of("text: ${p}|${env.SPEC_TEST}|$${p}|$$ $p\npath: ~/f",
                                          LIST("p=${instance}: [a,\n=\""));
     assert_string_equal(given->text, "${instance}: [a,\n=\"|x|${p}|$$ $p");

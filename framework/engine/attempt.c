@@ -15,6 +15,9 @@
 #include "engine/transactions.h"
 #include "spec/schedule.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
 typedef struct {
     const job_request *request;
     arena pool;
@@ -56,7 +59,8 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .folder = work_folder_at(&self->pool, held->workdir, request->store->folder, held->id,
                                  held->token),
     };
-    commit_fence(&self->run);
+    if (held->token)
+        commit_fence(&self->run);
     if (!watcher_start(&self->watching, request->store, &self->run.held, request->stop, err) ||
         (held->resumed && !saved_steps_load(&self->saved, request->store, held, &self->pool, err)))
         return false;
@@ -219,6 +223,30 @@ bool attempt_run(const job_request *request, const claim *held, param_values par
         record_interruption(&self, err);
     end(&self);
     return completed;
+}
+
+/* Nothing is recorded, and the hooks' work files have an id of their own, since no lock is held. */
+void attempt_announce_refusal(const job_request *request, const claim_request *wanted,
+                              const error *cause)
+{
+    attempt self = {.request = request, .listening = PTHREAD_MUTEX_INITIALIZER};
+    uint64_t bits[2];
+    arc4random_buf(bits, sizeof bits);
+    const claim none = {.instance = -1, /* 0 would leave ${instance} unknown */
+                        .id =
+                            arena_format(&self.pool, "%016" PRIx64 "%016" PRIx64, bits[0], bits[1]),
+                        .workdir = wanted->workdir,
+                        .created = wanted->created,
+                        .params = wanted->params,
+                        .param_count = wanted->param_count,
+                        .lock = -1};
+    error err;
+    const bool begun = begin(&self, &none, request->params, &err);
+    if (begun)
+        hooks_run_at_end(self.steps, cause);
+    if (!begun || !sweep_work(&self.run, (batchrun_list){0}, &err))
+        progress_notice(&self.run, NULL, "%s", err.message);
+    end(&self);
 }
 
 /* Whatever has become of the job file or its databases, the instance can be given up. */

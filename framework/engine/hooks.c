@@ -59,7 +59,13 @@ static void run_kind(flow *self, hook_kind kind, int64_t number, const error *ca
     status_wanted status = {.cause = cause ? &err : NULL, .text = "{}\n"};
     const execution_filter filter = {
         .file = job->file->name, .job = self->run.outermost->name, .execution = number};
-    if (!repository_executions(self->run.store, &filter, describe, &status, &err))
+    if (!number)
+        describe(&status, &(execution_report){.job = job->name,
+                                              .instance = self->run.held.instance,
+                                              .status = STATUS_STARTED,
+                                              .params = self->run.held.params,
+                                              .param_count = self->run.held.param_count});
+    else if (!repository_executions(self->run.store, &filter, describe, &status, &err))
         progress_notice(&self->run, NULL, "%s", err.message);
     self->run.status_json = status.text;
     for (size_t i = job->hooks[kind]; i < job->hooks[kind + 1]; i++) {

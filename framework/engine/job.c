@@ -95,10 +95,12 @@ static bool pass_over_finished(const job_request *request, const claim_request *
     if (changed) {
         error_set(err, ERROR_USAGE, "%s has already completed, but %s has changed since", name,
                   changed);
-        return error_hint(
-            err, memo_rows_added(found->memo)
-                     ? "remove the rows that it added, and add --fresh --force to run it again"
-                     : "add --fresh to run it again");
+        error_hint(err,
+                   memo_rows_added(found->memo)
+                       ? "remove the rows that it added, and add --fresh --force to run it again"
+                       : "add --fresh to run it again");
+        attempt_announce_refusal(request, wanted, err);
+        return false;
     }
     notify(request, pool, NULL, "%s has already completed; --fresh runs it again", name);
     return true;

@@ -63,6 +63,31 @@ TEST(on_failure_tells_of_a_refused_resume)
     assert_contains(report_text(given_to("on_failure"), "message"), "cannot resume");
 }
 
+TEST(on_failure_tells_of_a_completed_day_whose_input_has_changed)
+{
+    flow_job_write_steps(
+        "params: {day: {type: date, default: 2027-01-02}}, on_failure: [" HOOK ","
+        " {type: files, copy: in.txt, to: 'late${instance}.txt'},"
+        " {type: sql, database: d.db, sql: 'create table t as select :day'}], finally: " HOOK ",",
+        "{name: a, reader: {type: lines, path: in.txt}, writer: {type: lines, path: out.txt}}");
+    write_text("in.txt", "old\n");
+    assert_exit(RUN_J(), 0);
+    assert_exit(RUN_J(), 0);
+    assert_ran("finally ");
+    const size_t files = list_length(list_files(".batchrun"));
+    write_text("in.txt", "corrected\n");
+    assert_exit_saying(RUN_J(), 2, "has changed");
+    const json_t *const told = given_to("finally");
+    assert_string_equal(report_text(told, "status"), "FAILED");
+    assert_string_equal(report_text(json_object_get(told, "params"), "day"), "2027-01-02");
+    assert_contains(report_text(told, "message"), "has changed");
+    assert_file_text("late-1.txt", "corrected\n");
+    assert_rows("d.db", "select * from t", "2027-01-02\n");
+    assert_file_text("out.txt", "old\n");
+    assert_int_equal(json_array_size(report_history("jobs.yaml", "j")), 1);
+    assert_int_equal(list_length(list_files(".batchrun")), files);
+}
+
 TEST(a_stopped_run_has_only_finally)
 {
     flow_job_write_steps(HOOKS, "{name: a, DO}");
@@ -116,6 +141,7 @@ int main(void)
         SCRATCH_TEST(a_failing_hook_is_reported_and_hides_no_result),
         SCRATCH_TEST(on_failure_tells_of_a_killed_run_when_it_is_found),
         SCRATCH_TEST(on_failure_tells_of_a_refused_resume),
+        SCRATCH_TEST(on_failure_tells_of_a_completed_day_whose_input_has_changed),
         SCRATCH_TEST(a_stopped_run_has_only_finally),
         SCRATCH_TEST(a_run_that_is_killed_in_a_hook_repeats_the_hooks_and_no_step),
         SCRATCH_TEST(hooks_may_be_any_tasklets_with_conditions_results_and_timeouts),

@@ -227,5 +227,6 @@ const command enqueue_command = {
     .operands = "FILE QUEUE {KEY [PAYLOAD] | - [FIELD]}",
     .help = "Add an item to a queue; with -, one for each JSON line of standard input",
     .takes_settings = true,
+    .prints_json = true,
     .perform = perform,
 };

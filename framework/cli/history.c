@@ -38,5 +38,6 @@ const command history_command = {
     .help = "Show every execution, oldest first",
     .job = JOB_OPTIONAL,
     .takes_settings = true,
+    .prints_json = true,
     .perform = perform,
 };

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #define COPY_SIZE (256 * KIB)
+#define LINES_AT_ONCE 4096
 
 static bad_record *records_of(const worker *self, size_t *count)
 {
@@ -18,22 +19,34 @@ static bad_record *records_of(const worker *self, size_t *count)
     return (bad_record *)self->bad_records.data;
 }
 
+/* A chunk may hold a million bad records, and neighbours are often bad in the same way. */
+static const char *keep_text(worker *self, const char *text, const char *previous)
+{
+    return previous && !strcmp(previous, text) ? previous : arena_text(&self->scratch, text);
+}
+
 void rejects_report(batchrun_context *context, const batchrun_origin *origin, const char *hint,
                     const char *format, ...)
 {
     worker *const self = worker_of(context);
+    size_t count = 0;
+    const bad_record *const records = records_of(self, &count);
+    const bad_record *const last = count ? &records[count - 1] : &(bad_record){0};
+    arena pool = {0};
     va_list arguments;
     va_start(arguments, format);
+    const char *const reason =
+        progress_hidden(self->step->run, &pool, arena_format_list(&pool, format, arguments));
+    va_end(arguments);
     const bad_record record = {
         .origin = origin ? *origin : (batchrun_origin){0},
-        .stage = (size_t)((stage *)context - self->stages),
-        .arrival = self->bad_records.size,
+        .stage = (uint16_t)((stage *)context - self->stages),
+        .arrival = (uint32_t)count,
         .line = origin ? worker_line(self, origin->text) : 0,
-        .reason = progress_hidden(self->step->run, &self->scratch,
-                                  arena_format_list(&self->scratch, format, arguments)),
-        .hint = hint && *hint ? arena_text(&self->scratch, hint) : NULL,
+        .reason = keep_text(self, reason, last->reason),
+        .hint = hint && *hint ? keep_text(self, hint, last->hint) : NULL,
     };
-    va_end(arguments);
+    arena_free(&pool);
     buffer_add(&self->bad_records, &record, sizeof record);
 }
 
@@ -72,6 +85,15 @@ static int in_source_order(const void *left, const void *right)
     return (a->arrival > b->arrival) - (a->arrival < b->arrival);
 }
 
+/* Sorting takes memory, and a chunk is put in order again after each writer. */
+static bool is_in_order(const bad_record *records, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (in_source_order(&records[i - 1], &records[i]) > 0)
+            return false;
+    return true;
+}
+
 /* A record that several writers refuse is one bad record. */
 static void put_in_order(worker *self)
 {
@@ -79,7 +101,8 @@ static void put_in_order(worker *self)
     bad_record *const records = records_of(self, &count);
     if (count < 2)
         return;
-    qsort(records, count, sizeof *records, in_source_order);
+    if (!is_in_order(records, count))
+        qsort(records, count, sizeof *records, in_source_order);
     size_t kept = 1;
     for (size_t i = 1; i < count; i++) {
         const bad_record *const last = &records[kept - 1];
@@ -99,9 +122,8 @@ static void add_member(buffer *out, const char *start, const char *text, size_t 
 }
 
 /* Objects are not built, because this runs in turn and a feed may have millions of bad records. */
-static void encode(const worker *self, size_t count, buffer *out)
+static void encode(const worker *self, const bad_record *records, size_t count, buffer *out)
 {
-    const bad_record *const records = (const bad_record *)self->bad_records.data;
     const char *const file = self->chunk ? self->chunk->file : NULL;
     for (const bad_record *record = records; record < records + count; record++) {
         char line[48] = ",\"line\":null,\"reason\":";
@@ -161,7 +183,7 @@ bool rejects_within_limit(worker *self)
     if (count <= room || owner->acknowledgement || owner->catching_up)
         return true;
     owner->last_rejects.size = 0;
-    encode(self, room + 1, &owner->last_rejects);
+    encode(self, records, room + 1, &owner->last_rejects);
     return fail_on(self, &records[room]);
 }
 
@@ -183,8 +205,12 @@ bool rejects_write(worker *self)
     if (!count || !owner->rejects || owner->catching_up)
         return true;
     buffer lines = {0};
-    encode(self, count, &lines);
-    const bool ok = compressor_append(owner->rejects, lines.data, lines.size, &self->err);
+    bool ok = true;
+    for (size_t done = 0; ok && done < count; done += LINES_AT_ONCE) {
+        lines.size = 0;
+        encode(self, records + done, size_min(LINES_AT_ONCE, count - done), &lines);
+        ok = compressor_append(owner->rejects, lines.data, lines.size, &self->err);
+    }
     buffer_free(&lines);
     return ok;
 }

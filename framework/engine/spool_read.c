@@ -169,7 +169,7 @@ static void report_bad_records(frame *self, worker *carrier)
         spool_bad_record stored;
         take(self, &stored, sizeof stored);
         const bad_record record = {.origin = decode_origin(self, stored.origin),
-                                   .arrival = carrier->bad_records.size,
+                                   .arrival = (uint32_t)i,
                                    .line = stored.line,
                                    .reason = text_at(self, stored.reason),
                                    .hint = text_at(self, stored.hint)};

@@ -68,10 +68,10 @@ typedef struct {
 
 typedef struct {
     batchrun_origin origin; /* its text is NULL if it is not known */
-    size_t stage;
-    size_t arrival;
-    uint64_t line; /* or 0 */
+    uint64_t line;          /* or 0 */
     const char *reason, *hint;
+    uint32_t arrival; /* how many the chunk had before it */
+    uint16_t stage;
     bool for_good;
 } bad_record;
 

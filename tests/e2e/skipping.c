@@ -159,6 +159,17 @@ TEST(a_lookup_may_be_a_full_text_table)
     assert_file_text("out.txt", "b\n");
 }
 
+TEST(a_chunk_full_of_rejects_takes_little_memory)
+{
+    if (SANITIZED)
+        test_skip("a sanitizer's own memory hides the program's");
+    write_text("in.csv", text_format("n\n%s", text_repeat("x\n", 200000)));
+    one_step_write(NUMBERS, TO_CSV, "threads: 1, chunk: 200000, " SKIP(200000));
+    const outcome ended = RUN_WITH((launch){.measure_memory = true}, "job.yaml", "step");
+    assert_in_range(assert_exit(ended, 0).peak_memory, MIB, 28 * MIB);
+    assert_string_equal(run_shell("cut -d, -f2 rejects.jsonl | uniq | wc -l").out, "200000\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -172,6 +183,7 @@ int main(void)
         SCRATCH_TEST(each_file_of_a_pattern_has_its_own_line_end),
         SCRATCH_TEST(an_unmet_expectation_publishes_nothing_until_the_input_is_corrected),
         SCRATCH_TEST(a_lookup_may_be_a_full_text_table),
+        SCRATCH_TEST(a_chunk_full_of_rejects_takes_little_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,10 +5,12 @@
  * Instances whose file has left the folder go first, since a new file may already have its name.
  *
  * To spare reading a folder full of finished files, a note lists a mark for each: a hash of its
- * instance's values and of what `stat` says. It is written anew from what each command finds. */
+ * instance's values and of what `stat` says. It is written anew from what each command finds, so
+ * one of another version is just passed over. */
 #include "engine/drop_folder.h"
 
 #include "base/digest.h"
+#include "base/pack.h"
 #include "base/slice.h"
 #include "engine/drop_folder_files.h"
 #include "engine/flow.h"
@@ -20,6 +22,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#define NOTE_VERSION 1
 
 typedef struct {
     const char *path;
@@ -216,15 +220,31 @@ static bool finish_archived(folder_run *self, error *err)
     return true;
 }
 
+static bool load_note(folder_run *self, note_key key, error *err)
+{
+    unpacker in = {0};
+    if (!repository_load_note(self->request->store, key, &self->pool, &in.rest, err))
+        return false;
+    if (unpack_number(&in) == NOTE_VERSION)
+        self->known = in.rest;
+    return true;
+}
+
 /* The note only saves time, so the command does not fail for it. */
 static void update_note(folder_run *self, note_key key)
 {
     const batchrun_slice marks = buffer_slice(&self->done);
-    error unsaved;
     if (marks.size)
         qsort(self->done.data, marks.size / sizeof(uint64_t), sizeof(uint64_t), compare_marks);
-    if (!slice_equal(marks, self->known))
-        repository_save_note(self->request->store, key, marks, &unsaved);
+    if (slice_equal(marks, self->known))
+        return;
+    buffer note = {0};
+    error unsaved;
+    if (marks.size) /* an empty note is removed */
+ pack_number(&note, NOTE_VERSION);
+    buffer_add(&note, marks.data, marks.size);
+    repository_save_note(self->request->store, key, buffer_slice(&note), &unsaved);
+    buffer_free(&note);
 }
 
 static bool take_folder(folder_run *self, error *err)
@@ -237,7 +257,7 @@ static bool take_folder(folder_run *self, error *err)
     dropped_file *files = NULL;
     size_t count = 0;
     if (!dropped_files_list(&self->pool, pattern, request->store->own_files, &files, &count, err) ||
-        !repository_load_note(request->store, key, &self->pool, &self->known, err))
+        !load_note(self, key, err))
         return false;
     for (size_t i = 0; i < count; i++) {
         if (*request->stop)

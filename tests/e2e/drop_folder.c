@@ -71,12 +71,29 @@ TEST(a_corrected_file_is_new_and_a_resent_one_is_not_even_after_a_purge)
     assert_loaded("1,2,3,4,5,4,6");
 }
 
-TEST(a_change_that_keeps_size_and_time_is_seen_though_the_file_was_noted_as_done)
+static void take_until_noted(void)
 {
     write_usual_job(LOAD);
     drop("a.csv", "1", 100);
     WAIT_UNTIL((clock_sleep(300 * MILLISECOND), assert_exit(RUN(TAKE), 0),
                 *sqlite_file_run(".batchrun/state.db", "select 1 from notes")));
+}
+
+TEST(a_note_of_another_version_is_not_trusted)
+{
+    take_until_noted();
+    sqlite_file_run(".batchrun/state.db", "delete from finished");
+    assert_exit(RUN(TAKE), 0);
+    assert_loaded("1");
+    sqlite_file_run(".batchrun/state.db",
+                    "update notes set note = cast(x'02' || substr(note, 2) as blob)");
+    assert_exit(RUN(TAKE), 0);
+    assert_loaded("1,1");
+}
+
+TEST(a_change_that_keeps_size_and_time_is_seen_though_the_file_was_noted_as_done)
+{
+    take_until_noted();
     drop("a.csv", "2", 100);
     assert_exit(RUN(TAKE), 0);
     assert_loaded("1,2");
@@ -339,7 +356,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(files_are_taken_once_and_oldest_first),
         SCRATCH_TEST(a_corrected_file_is_new_and_a_resent_one_is_not_even_after_a_purge),
-        SCRATCH_TEST(a_change_that_keeps_size_and_time_is_seen_though_the_file_was_noted_as_done),
+        SCRATCH_TEST(a_note_of_another_version_is_not_trusted),
+SCRATCH_TEST(a_change_that_keeps_size_and_time_is_seen_though_the_file_was_noted_as_done),
         SCRATCH_TEST(hidden_and_partial_files_and_folders_are_passed_over),
         SCRATCH_TEST(a_file_that_is_still_changing_is_left_for_the_next_run),
         SCRATCH_TEST(a_bad_file_fails_on_its_own_and_its_repair_resumes),

@@ -79,13 +79,6 @@ static flow_step *find_chunk_step(flow *self, const char *name, error *err)
     return NULL;
 }
 
-static bool ready_with_groups(flow_step *self, error *err)
-{
-    return (self->spec->parent < 0 ||
-            ready_with_groups(&self->owner->steps[self->spec->parent], err)) &&
-           flow_step_ready(self, err);
-}
-
 bool job_preview(const job_request *request, const char *step_name, const component_plan *writer,
                  size_t chunk, error *err)
 {
@@ -104,7 +97,8 @@ bool job_preview(const job_request *request, const char *step_name, const compon
                            .stand_in = writer};
     flow *const shown = flow_new(&run, NULL, NULL, &found);
     flow_step *const chosen = find_chunk_step(shown, step_name, err);
-    bool ok = chosen && ready_with_groups(chosen, err);
+    bool ok =
+        chosen && (flow_step_prepare_with_groups(chosen, &found) || flow_fail_with(&found, err));
     if (ok) {
         chosen->body->plan.chunk = (int64_t)chunk;
         chosen->body->plan.expect = (expectation){-1, -1, -1, -1};

@@ -181,7 +181,8 @@ static bool await_background(committer *commits, error *err)
     return !commits->broken;
 }
 
-bool commit_now(step *self, error *err)
+/* Once the commit under way has ended, makes the latest snapshot the one to commit. */
+static bool send_latest(step *self, error *err)
 {
     committer *const commits = &self->commits;
     if (commits->overtaken)
@@ -190,6 +191,12 @@ bool commit_now(step *self, error *err)
     if (sound)
         copy_snapshot(&commits->sent, &commits->latest);
     update_record(self, &commits->sent);
+    return sound;
+}
+
+bool commit_now(step *self, error *err)
+{
+    send_latest(self, err); /* a failure stays, and is told below */
     secure_data(self);
     store_record(self);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
@@ -202,13 +209,9 @@ bool commit_soon(step *self, error *err)
     if (!self->plan.checkpoint_interval || !self->run->store ||
         self->acknowledgement == BATCHRUN_AT_CHECKPOINT)
         return commit_now(self, err);
-    if (commits->overtaken)
-        commit_fall_back(self);
-    if (!await_background(commits, err))
+    if (!send_latest(self, err))
         return false;
-    copy_snapshot(&commits->sent, &commits->latest);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
-    update_record(self, &commits->sent);
     if (self->transactional)
         secure_data(self);
     if (!await_background(commits, err))

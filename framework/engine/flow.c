@@ -160,6 +160,13 @@ bool flow_step_prepare(flow_step *self, diagnostics *found)
     return false;
 }
 
+bool flow_step_prepare_with_groups(flow_step *self, diagnostics *found)
+{
+    const ptrdiff_t parent = self->spec->parent;
+    return (parent < 0 || flow_step_prepare_with_groups(&self->owner->steps[parent], found)) &&
+           flow_step_prepare(self, found);
+}
+
 bool flow_fail_with(const diagnostics *found, error *err)
 {
     error_set(err, ERROR_USAGE, "%s", diagnostic_text(found->pool, found->first));

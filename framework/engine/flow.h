@@ -53,7 +53,9 @@ void flow_free(flow *self);
 bool flow_step_prepare(flow_step *self, diagnostics *found);
 /* The same, for a running job. */
 bool flow_step_ready(flow_step *self, error *err);
-/* Undoes both. */
+/* Prepares the groups around it too, for a step that is run without its flow. */
+bool flow_step_prepare_with_groups(flow_step *self, diagnostics *found);
+/* Undoes the preparing of this step. */
 void flow_step_unprepare(flow_step *self);
 /* Where the flow goes from the step; NULL if it is still to be run. */
 const char *flow_step_route(const flow_step *self);

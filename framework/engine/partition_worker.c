@@ -103,13 +103,6 @@ static bool open_flow(errand *self, diagnostics *found)
     return !found->count;
 }
 
-static bool prepare_with_groups(flow_step *self, diagnostics *found)
-{
-    const ptrdiff_t parent = self->spec->parent;
-    return (parent < 0 || prepare_with_groups(&self->owner->steps[parent], found)) &&
-           flow_step_prepare(self, found);
-}
-
 static const flow_step *find_step(flow *within, const char *name, diagnostics *found)
 {
     for (size_t i = 0; i < within->run.job->step_count; i++) {
@@ -118,7 +111,8 @@ static const flow_step *find_step(flow *within, const char *name, diagnostics *f
         if (!strcmp(each->name, name))
             return each;
         if (each->spec->nested && !strncmp(each->name, name, size) && name[size] == '/')
-            return prepare_with_groups(each, found) ? find_step(each->nested, name, found) : NULL;
+            return flow_step_prepare_with_groups(each, found) ? find_step(each->nested, name, found)
+                                                              : NULL;
     }
     diagnostics_add(found, (source_place){0}, "give the worker the same job file as the run",
                     "the job has no such step here");

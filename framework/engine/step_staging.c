@@ -5,7 +5,8 @@
 /* A writer that replaces a table stages its rows by itself. */
 bool step_staging_is_needed(const step *self)
 {
-    if (!self->plan.expects && !step_has_trait(self, BATCHRUN_TRAIT_CHECKS_AT_END))
+    if (step_is_tasklet(self) ||
+        (!self->plan.expects && !step_has_trait(self, BATCHRUN_TRAIT_CHECKS_AT_END)))
         return false;
     for (size_t i = 0; i < self->plan.component_count; i++)
         if (step_component(self, i)->commit && !(self->members[i].traits & BATCHRUN_TRAIT_REPLACES))
@@ -19,8 +20,7 @@ bool step_staging_applies(const step *self)
 {
     if (self->resumed.sequence)
         return self->resumed.staged;
-    return self->provisional && self->role == ROLE_WHOLE && !self->acknowledgement &&
-           self->run->store && !self->run->transient;
+    return self->provisional && self->role == ROLE_WHOLE && !self->acknowledgement;
 }
 
 bool step_staging_begin(step *self, error *err)

@@ -1,5 +1,6 @@
 /* Finds where a value ends without validating it. */
 #include "components/json/token.h"
+#include "components/parity.h"
 
 #define BLOCK_SIZE 64
 
@@ -38,15 +39,6 @@ static inline uint64_t escaped_bytes(uint64_t backslashes, uint64_t *carry)
     uint64_t after_odd = 0;
     *carry = __builtin_add_overflow(backslashes, starts & ~even, &after_odd);
     return (((after_even & ~even) | (after_odd & even)) & ~backslashes) | first;
-}
-
-/* Bit N is set if an odd number of the bits up to N are. */
-static inline uint64_t running_parity(uint64_t bits)
-{
-#pragma GCC unroll 6
-    for (unsigned shift = 1; shift < BLOCK_SIZE; shift *= 2)
-        bits ^= bits << shift;
-    return bits;
 }
 
 const char *json_skip_nested(const char *at, const char *end)

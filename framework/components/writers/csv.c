@@ -17,11 +17,6 @@ typedef struct {
     csv_encoder *encode;
 } csv_output;
 
-typedef struct {
-    file_worker file;
-    field_picker picker;
-} csv_output_worker;
-
 static const char *const line_ends[] = {"lf", "crlf", NULL};
 
 static const batchrun_option options[] = {
@@ -107,16 +102,16 @@ static bool save(batchrun_context *context)
 static bool process(batchrun_context *context, batchrun_batch *batch)
 {
     csv_output *const self = context->state;
-    csv_output_worker *const worker = context->worker;
+    file_worker *const worker = context->worker;
     batchrun_value *const *const columns =
         layout_pick(context, &self->table, &worker->picker, batch);
     if (!columns)
         return true;
-    if (!component_may_add(context, &worker->file.text))
+    if (!component_may_add(context, &worker->text))
         return false;
     const csv_table table = {columns, self->table.names.count, batch->count};
     if (table.width)
-        self->encode(&self->style, table, &worker->file);
+        self->encode(&self->style, table, worker);
     for (size_t i = 0; !table.width && i < batch->count; i++)
         fields_reject(context, batch, i, "name the columns in `fields`",
                       "the record has no fields to write");
@@ -128,13 +123,6 @@ static bool finish(batchrun_context *context)
     csv_output *const self = context->state;
     layout_finish(context, &self->table);
     return file_writer_finish(context);
-}
-
-static void stop(batchrun_context *context)
-{
-    csv_output_worker *const worker = context->worker;
-    fields_free_picker(&worker->picker);
-    file_writer_stop(context);
 }
 
 static void close_writer(batchrun_context *context)
@@ -153,12 +141,12 @@ const batchrun_component csv_writer = {
     .flags = BATCHRUN_THREAD_SAFE,
     .options = options,
     .state_size = sizeof(csv_output),
-    .worker_size = sizeof(csv_output_worker),
+    .worker_size = sizeof(file_worker),
     .check = check,
     .open = open_writer,
     .save = save,
     .finish = finish,
-    .stop = stop,
+    .stop = file_writer_stop,
     .close = close_writer,
     .process = process,
     .write = file_writer_write,

@@ -223,6 +223,7 @@ void file_writer_stop(batchrun_context *context)
     file_worker *const out = context->worker;
     buffer_free(&out->text);
     buffer_free(&out->ends);
+    fields_free_picker(&out->picker);
 }
 
 void file_writer_close(batchrun_context *context)

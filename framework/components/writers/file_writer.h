@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/pack.h"
+#include "components/records/fields.h"
 
 typedef struct {
     /* Add what starts or ends each file. Either may be NULL. The head is asked for just before the
@@ -31,6 +32,7 @@ typedef struct {
     buffer ends;      /* where each ends, if the writer rolls over */
     /* If not empty, stands for `text`: bytes that last until the chunk is settled. */
     batchrun_slice borrowed;
+    field_picker picker; /* for a format that takes fields by name */
 } file_worker;
 
 /* clang-format off */

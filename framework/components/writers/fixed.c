@@ -27,11 +27,6 @@ typedef struct {
     size_t width;    /* without an open column */
 } fixed_state;
 
-typedef struct {
-    file_worker file;
-    field_picker picker;
-} fixed_worker;
-
 static const batchrun_option options[] = {
     FILE_WRITER_OPTIONS,
     {"columns", BATCHRUN_PAIRS, offsetof(fixed_state, spellings), .required = true,
@@ -157,26 +152,20 @@ static bool encode_record(batchrun_context *context, batchrun_batch *batch,
 static bool encode(batchrun_context *context, batchrun_batch *batch)
 {
     const fixed_state *const self = context->state;
-    fixed_worker *const worker = context->worker;
+    file_worker *const worker = context->worker;
     const batchrun_list names = {self->spellings.names, self->spellings.count};
     batchrun_value *const *const values =
         fields_pick(context, &worker->picker, batch, names, false);
     for (size_t i = 0; values && i < batch->count; i++) {
-        if (!component_may_add(context, &worker->file.text))
+        if (!component_may_add(context, &worker->text))
             return false;
-        const size_t start = worker->file.text.size;
-        if (encode_record(context, batch, values, i, &worker->file.text))
-            file_worker_end_record(&self->file, &worker->file);
+        const size_t start = worker->text.size;
+        if (encode_record(context, batch, values, i, &worker->text))
+            file_worker_end_record(&self->file, worker);
         else
-            worker->file.text.size = start;
+            worker->text.size = start;
     }
     return true;
-}
-
-static void stop(batchrun_context *context)
-{
-    fields_free_picker(&((fixed_worker *)context->worker)->picker);
-    file_writer_stop(context);
 }
 
 const batchrun_component fixed_writer = {
@@ -188,12 +177,12 @@ const batchrun_component fixed_writer = {
     .flags = BATCHRUN_THREAD_SAFE,
     .options = options,
     .state_size = sizeof(fixed_state),
-    .worker_size = sizeof(fixed_worker),
+    .worker_size = sizeof(file_worker),
     .check = check,
     .open = file_writer_open,
     .save = file_writer_save,
     .finish = file_writer_finish,
-    .stop = stop,
+    .stop = file_writer_stop,
     .close = file_writer_close,
     .process = encode,
     .write = file_writer_write,

@@ -13,11 +13,6 @@ typedef struct {
     span_format format;
 } lines_state;
 
-typedef struct {
-    file_worker out;
-    field_picker picker;
-} lines_worker;
-
 static const batchrun_option options[] = {
     FILE_WRITER_OPTIONS,
     {"field", BATCHRUN_TEXT, offsetof(lines_state, field),
@@ -51,8 +46,8 @@ static void encode(const lines_state *self, file_worker *out, const batchrun_val
 
 static bool encode_sole_field(batchrun_context *context, batchrun_batch *batch)
 {
-    lines_worker *const worker = context->worker;
-    encode(context->state, &worker->out, batch->fields[0].values, batch->count);
+    file_worker *const worker = context->worker;
+    encode(context->state, worker, batch->fields[0].values, batch->count);
     return true;
 }
 
@@ -74,24 +69,17 @@ static bool add_span(batchrun_context *context, const batchrun_batch *batch)
 static bool process(batchrun_context *context, batchrun_batch *batch)
 {
     const lines_state *const self = context->state;
-    lines_worker *const worker = context->worker;
-    buffer_add(&worker->out.text, worker->out.borrowed.data, worker->out.borrowed.size);
-    worker->out.borrowed.size = 0;
+    file_worker *const worker = context->worker;
+    buffer_add(&worker->text, worker->borrowed.data, worker->borrowed.size);
+    worker->borrowed.size = 0;
     if (batch->span.size)
         return add_span(context, batch);
     const batchrun_value *values = NULL;
     if (!sole_field_pick(context, &worker->picker, batch, &self->field, FIELD_HINT, &values))
         return false;
     if (values)
-        encode(self, &worker->out, values, batch->count);
+        encode(self, worker, values, batch->count);
     return true;
-}
-
-static void stop(batchrun_context *context)
-{
-    lines_worker *const worker = context->worker;
-    fields_free_picker(&worker->picker);
-    file_writer_stop(context);
 }
 
 const batchrun_component lines_writer = {
@@ -103,12 +91,12 @@ const batchrun_component lines_writer = {
     .flags = BATCHRUN_THREAD_SAFE | BATCHRUN_TAKES_SPANS | BATCHRUN_TAKES_BYTES,
     .options = options,
     .state_size = sizeof(lines_state),
-    .worker_size = sizeof(lines_worker),
+    .worker_size = sizeof(file_worker),
     .check = check,
     .open = file_writer_open,
     .save = file_writer_save,
     .finish = file_writer_finish,
-    .stop = stop,
+    .stop = file_writer_stop,
     .close = file_writer_close,
     .process = process,
     .write = file_writer_write,

@@ -29,7 +29,6 @@ typedef struct {
 
 typedef struct {
     file_worker file;
-    field_picker picker;
     buffer members, tags; /* the first member is the record's own element */
     uint64_t shape;       /* that they were made for */
 } xml_worker;
@@ -208,7 +207,7 @@ static bool encode(batchrun_context *context, batchrun_batch *batch)
     const xml_state *const state = context->state;
     xml_worker *const self = context->worker;
     batchrun_value *const *const picked =
-        state->fields.count ? fields_pick(context, &self->picker, batch, state->fields, false)
+        state->fields.count ? fields_pick(context, &self->file.picker, batch, state->fields, false)
                             : NULL;
     if (state->fields.count && !picked)
         return true;
@@ -256,7 +255,6 @@ static bool check(batchrun_context *context)
 static void stop(batchrun_context *context)
 {
     xml_worker *const self = context->worker;
-    fields_free_picker(&self->picker);
     buffer_free(&self->members);
     buffer_free(&self->tags);
     file_writer_stop(context);

@@ -2,7 +2,7 @@
 
 #if CPU_ARM
 #include "base/neon.h"
-#include "components/readers/csv/kernel_parity.h"
+#include "components/parity.h"
 
 #define KERNEL
 

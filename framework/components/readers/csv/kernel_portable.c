@@ -1,5 +1,5 @@
 /* The kernels for any processor, eight bytes at a time. */
-#include "components/readers/csv/kernel_parity.h"
+#include "components/parity.h"
 
 #include <endian.h>
 #include <stdint.h>

@@ -1,5 +1,6 @@
 /* Plugins that are malformed, old, changed or crashing. */
 #include "support/plugin.h"
+#include "support/sqlite_file.h"
 #include "support/support.h"
 
 #define TASKLET_JOB "plugins: [p.so]\njobs: {j: {steps: [{name: s, tasklet: {type: t}}]}}\n"
@@ -271,6 +272,25 @@ TEST(a_plugin_is_retried_and_stopped_and_its_output_appears_only_at_the_end)
     assert_file_text("out.txt", "abc");
 }
 
+/* The bar moves at most every tenth of a second, counted from the step's start. */
+TEST(a_plugin_moves_the_progress_bar_and_the_counters)
+{
+    plugin_write("p",
+                 "#include <unistd.h>\n"
+                 "static bool call(batchrun_context *x, bool *finished) {\n"
+                 "  usleep(110000); x->host->count(x, 7, 5); x->host->progress(x, 250, 1000);\n"
+                 "  return *finished = true; }\n"
+                 "static const batchrun_component c = {sizeof c, BATCHRUN_TASKLET, \"t\",\n"
+                 "  .call = call};\n"
+                 "BATCHRUN_COMPONENTS(&c)");
+    write_text("j.yaml", TASKLET_JOB);
+    const launch on_terminal = {.environment = LIST("TERM=xterm"), .terminal = true};
+    assert_exit_saying(RUN_WITH(on_terminal, "j.yaml", "j"), 0, "25%");
+    assert_contains(report_counters(report_status("j.yaml", "j")),
+                    "read=7 filtered=0 skipped=0 written=5");
+    assert_rows(".batchrun/state.db", "select bytes_done, bytes_total from steps", "250|1000\n");
+}
+
 TEST(work_done_with_another_version_of_a_function_is_redone)
 {
     static const char function[] =
@@ -300,6 +320,7 @@ int main(void)
         SCRATCH_TEST(a_plugin_that_crashes_is_named_and_the_job_resumes),
         SCRATCH_TEST(a_checkpoint_of_another_version_is_not_used),
         SCRATCH_TEST(a_plugin_is_retried_and_stopped_and_its_output_appears_only_at_the_end),
+        SCRATCH_TEST(a_plugin_moves_the_progress_bar_and_the_counters),
         SCRATCH_TEST(work_done_with_another_version_of_a_function_is_redone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -43,6 +43,10 @@ void signals_ignore_write_faults(void)
 
 atomic_int *signals_catch_stop(void)
 {
+#ifdef __SANITIZE_THREAD__
+    /* ThreadSanitizer loses a signal that comes as a thread begins its first wait. */
+    clock_sleep(0);
+#endif
     /* Without SA_RESTART, so that a call that waits on a pipe returns and sees the flag. */
     struct sigaction action = {.sa_handler = request_stop};
     sigfillset(&action.sa_mask);

@@ -355,5 +355,5 @@ bool chunk_step_run(step *self, error *err)
     const bool ok =
         (step_splits_input(self) ? run_files(&line) : run_tickets(&line)) && flush_workers(&line);
     splitter_free(&line.cutter);
-    return ok;
+    return ok && commit_await(self, err);
 }

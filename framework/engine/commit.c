@@ -171,8 +171,9 @@ static void *store_sent(void *argument)
     return NULL;
 }
 
-static bool await_background(committer *commits, error *err)
+bool commit_await(step *self, error *err)
 {
+    committer *const commits = &self->commits;
     if (commits->has_thread)
         pthread_join(commits->thread, NULL);
     commits->has_thread = false;
@@ -187,7 +188,7 @@ static bool send_latest(step *self, error *err)
     committer *const commits = &self->commits;
     if (commits->overtaken)
         commit_fall_back(self);
-    const bool sound = await_background(commits, err);
+    const bool sound = commit_await(self, err);
     if (sound)
         copy_snapshot(&commits->sent, &commits->latest);
     update_record(self, &commits->sent);
@@ -200,7 +201,7 @@ bool commit_now(step *self, error *err)
     secure_data(self);
     store_record(self);
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
-    return await_background(&self->commits, err) && leasing_after_checkpoint(self, err);
+    return commit_await(self, err) && leasing_after_checkpoint(self, err);
 }
 
 bool commit_soon(step *self, error *err)
@@ -214,7 +215,7 @@ bool commit_soon(step *self, error *err)
     self->checkpoint_due = clock_steady() + self->plan.checkpoint_interval;
     if (self->transactional)
         secure_data(self);
-    if (!await_background(commits, err))
+    if (!commit_await(self, err))
         return false;
     commits->busy = true;
     commits->has_thread = pthread_create(&commits->thread, NULL, store_sent, self) == 0;
@@ -235,7 +236,7 @@ bool commit_publication(step *self, error *err)
 bool commit_finish(step *self, error *err)
 {
     const bool direct = ledger_wrote_directly(&self->files);
-    return await_background(&self->commits, err) && exports_record(self, err) &&
+    return commit_await(self, err) && exports_record(self, err) &&
            ledger_prepare_publication(&self->files, err) &&
            take_snapshot(self, direct ? PHASE_FINISHED_DIRECTLY : PHASE_FINISHED, err) &&
            (!(ledger_has(&self->files, FILE_STAGED) || self->acknowledgement == BATCHRUN_AT_END) ||

@@ -37,6 +37,8 @@ bool commit_is_due(const step *self);
 /* Commits the latest snapshot: in the background, unless the step wants one after every chunk. A
  * failure there is reported by the next call of this or of those below. */
 bool commit_soon(step *self, error *err);
+/* Waits for the commit in the background, if there is one. */
+bool commit_await(step *self, error *err);
 /* Commits the latest snapshot, with the step's status. */
 bool commit_now(step *self, error *err);
 /* Takes the last snapshot, commits it and publishes the outputs. */

@@ -183,6 +183,8 @@ static bool goes_back(step *self, error *err)
 {
     if (err->class != ERROR_UNDONE || !retry_from_checkpoint(self, err))
         return false;
+    error superseded;
+    commit_await(self, &superseded);
     self->commits.broken = true;
     return true;
 }

@@ -150,7 +150,8 @@ static bool may_have_sent(const step *self)
     for (size_t i = 0; self->began_writing && i < self->plan.component_count; i++)
         if (self->members[i].traits & BATCHRUN_TRAIT_ADDS && !step_component(self, i)->commit)
             return true;
-    return false;
+    return self->began_writing && self->acknowledgement == BATCHRUN_AT_CHECKPOINT &&
+           !self->transactional;
 }
 
 static bool did_nothing(step *each, void *unused)

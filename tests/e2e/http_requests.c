@@ -4,6 +4,7 @@
 #include "support/web_server.h"
 
 #include "base/clock.h"
+#include "support/queue_jobs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -95,6 +96,70 @@ TEST(each_request_has_the_steps_attempts)
     web_server *const server = SCRIPTED(500, 500, 500, 500);
     assert_exit_saying(send_records(server, "", QUICKLY), 1, "after 3 attempts", "500");
     assert_null(web_take_requests(server)[3]);
+}
+
+static bool refuse_the_third(web_request *request, void *status)
+{
+    return web_reply(request, strstr(request->body.data, "k2") ? *(int *)status : 200, "", "why");
+}
+
+static outcome drain_to(const web_server *server, int batch)
+{
+    write_text("jobs.yaml",
+               text_format("jobs: {j: {steps: [{name: s, retry: {attempts: 2, delay: 1ms},\n"
+                           "  reader: {type: queue, queue: q, retry: {attempts: 1}},\n"
+                           "  writer: {type: http, url: '%s', batch: %d}}]}}\n",
+                           web_url(server, "/"), batch));
+    return RUN("jobs.yaml", "j");
+}
+
+static void enqueue_four(const web_server *server)
+{
+    assert_exit(drain_to(server, 1), 0);
+    assert_exit(
+        run_shell("printf '{\"key\":\"k%%s\"}\\n' 0 1 2 3 | batchrun enqueue jobs.yaml q -"), 0);
+}
+
+TEST(an_item_that_the_server_refuses_dies_alone)
+{
+    static int status = 422;
+    web_server *const server = web_start(refuse_the_third, &status);
+    enqueue_four(server);
+    assert_exit_saying(drain_to(server, 9), 1, "1 item of queue");
+    assert_counts("q", "waiting 0, running 0, retrying 0, dead 1, coalesced 0");
+    const char *const dead = RUN("queue", "jobs.yaml", "q", "dead").out;
+    assert_contains(dead, "k2: ");
+    assert_contains(dead, "answers 422: why");
+    const web_request *const *const requests = web_take_requests(server);
+    const char *taken = "";
+    for (size_t i = 0; requests[i]; i++)
+        if (!strstr(requests[i]->body.data, "k2"))
+            taken = text_format("%s%s", taken, requests[i]->body.data);
+    assert_int_equal(text_count(taken, "\"key\""), 3);
+    for (const char *const *key = LIST("k0", "k1", "k3"); *key; key++)
+        assert_contains(taken, *key);
+}
+
+TEST(a_servers_error_costs_an_attempt_only_where_items_go_one_by_one)
+{
+    static int status = 500;
+    web_server *const server = web_start(refuse_the_third, &status);
+    enqueue_four(server);
+    assert_exit_saying(drain_to(server, 9), 1, "500");
+    assert_int_equal(queue_figure("q", "dead"), 0);
+    assert_exit_saying(drain_to(server, 1), 1, "1 item of queue");
+    assert_counts("q", "waiting 0, running 0, retrying 0, dead 1, coalesced 0");
+}
+
+TEST(items_that_are_sent_again_after_an_outage_keep_their_keys)
+{
+    web_server *const server = SCRIPTED(503, 503);
+    enqueue_four(server);
+    assert_exit_saying(drain_to(server, 1), 1, "503");
+    assert_exit(drain_to(server, 1), 0);
+    const web_request *const *const requests = web_take_requests(server);
+    assert_string_equal(requests[2]->body.data, requests[0]->body.data);
+    assert_string_equal(key_of(requests[2]), key_of(requests[0]));
 }
 
 TEST(the_rate_and_retry_after_hold_requests_back)
@@ -209,6 +274,9 @@ int main(void)
         SCRATCH_TEST(batches_go_in_order_as_arrays_or_as_lines),
         SCRATCH_TEST(a_batch_that_is_sent_again_has_the_same_records_and_key),
         SCRATCH_TEST(each_request_has_the_steps_attempts),
+        SCRATCH_TEST(an_item_that_the_server_refuses_dies_alone),
+        SCRATCH_TEST(a_servers_error_costs_an_attempt_only_where_items_go_one_by_one),
+        SCRATCH_TEST(items_that_are_sent_again_after_an_outage_keep_their_keys),
         SCRATCH_TEST(the_rate_and_retry_after_hold_requests_back),
         SCRATCH_TEST(a_header_stays_one_line_and_is_never_quoted),
         SCRATCH_TEST(the_tasklet_saves_only_the_whole_reply),

@@ -82,6 +82,24 @@ TEST(a_follower_delivers_and_completes_each_item_at_once)
     }
 }
 
+TEST(items_that_a_program_refuses_die_and_all_others_arrive_once)
+{
+    const char *const writers[] = {
+        "batch: 7, shell: 'cat >b; ! grep -q 3} b || exit 65; cat b >>log'",
+        "batch: 1, shell: 'grep -v 3} >>log'"};
+    for (size_t i = 0; i < COUNT_OF(writers); i++) {
+        remove_tree(".batchrun");
+        write_text("log", "");
+        set_up("retry: {attempts: 2, delay: 1ms}",
+               text_format("writer: {type: command, %s}", writers[i]));
+        fill(20, 20);
+        assert_exit_saying(RUN("jobs.yaml", "drain"), 1, "2 items of queue");
+        assert_exit(run_shell("grep -v 3} in | cmp - log"), 0);
+        assert_counts("q", "waiting 0, running 0, retrying 0, dead 2, coalesced 0");
+        assert_contains(RUN("queue", "jobs.yaml", "q", "dead").out, "k13: after 2 attempts");
+    }
+}
+
 TEST(check_refuses_what_could_never_be_acknowledged)
 {
     const char *const cases[][3] = {
@@ -169,6 +187,7 @@ int main(void)
         SCRATCH_TEST(a_rejected_record_is_a_failed_attempt_and_no_skip),
         SCRATCH_TEST(items_stay_in_the_queue_until_their_file_is_published),
         SCRATCH_TEST(a_follower_delivers_and_completes_each_item_at_once),
+        SCRATCH_TEST(items_that_a_program_refuses_die_and_all_others_arrive_once),
         SCRATCH_TEST(check_refuses_what_could_never_be_acknowledged),
         SCRATCH_TEST(on_result_gets_what_the_handler_printed),
         SCRATCH_TEST(a_handler_that_cannot_start_fails_the_step_and_costs_no_attempt),

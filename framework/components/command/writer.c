@@ -3,6 +3,8 @@
 #include "components/components.h"
 #include "components/writers/deliveries.h"
 
+#include <sysexits.h>
+
 typedef struct {
     program command;
     deliveries batches;
@@ -15,6 +17,19 @@ static const batchrun_option options[] = {
     {0},
 };
 
+static bool take_back(batchrun_context *context, const batchrun_program_end *end)
+{
+    const program *const command = &((const writer_state *)context->state)->command;
+    if (command->succeeds[end->exit_code])
+        return false;
+    arena pool = {0};
+    const bool taken = deliveries_take_back(
+        context, end->exit_code == EX_DATAERR ? BLAMES_A_RECORD : MAY_BLAME_A_RECORD,
+        arena_format(&pool, "the program %s", program_describe(&pool, command, end)));
+    arena_free(&pool);
+    return taken;
+}
+
 static bool send_batch(batchrun_context *context, const delivery *batch)
 {
     const writer_state *const self = context->state;
@@ -23,7 +38,7 @@ static bool send_batch(batchrun_context *context, const delivery *batch)
     const batchrun_program call = {.environment = {&name, &key, 1}, .input = batch->lines};
     batchrun_program_end end;
     return program_run(context, &self->command, call, &end) &&
-           program_judge(context, &self->command, &end);
+           (take_back(context, &end) || program_judge(context, &self->command, &end));
 }
 
 static bool check(batchrun_context *context)

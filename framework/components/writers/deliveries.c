@@ -46,10 +46,34 @@ bool deliveries_save(batchrun_context *context)
     return true;
 }
 
+static bool records_are_lent(const batchrun_context *context)
+{
+    return context->run->acknowledgement == BATCHRUN_AT_CHECKPOINT;
+}
+
 bool deliveries_process(batchrun_context *context, batchrun_batch *batch)
 {
     delivery_worker *const worker = context->worker;
-    return record_lines_add(context, &(*place_of(context))->spelling, &worker->lines, batch);
+    if (!record_lines_add(context, &(*place_of(context))->spelling, &worker->lines, batch))
+        return false;
+    for (size_t i = 0; records_are_lent(context) && i < batch->count; i++) {
+        const lent_record record = {.origin =
+                                        batch->origins ? batch->origins[i] : (batchrun_origin){0}};
+        buffer_add(&worker->lent, &record, batch->fates[i] == BATCHRUN_KEPT ? sizeof record : 0);
+    }
+    return true;
+}
+
+bool deliveries_take_back(batchrun_context *context, delivery_blame blame, const char *reason)
+{
+    const delivery_blame needed =
+        (*place_of(context))->most == 1 ? MAY_BLAME_A_RECORD : BLAMES_A_RECORD;
+    if (!records_are_lent(context) || blame < needed || context->host->stopping(context))
+        return false;
+    const size_t size = strlen(reason) + 1;
+    ((delivery_worker *)context->worker)->refusal =
+        memcpy(context->host->scratch(context, size), reason, size);
+    return true;
 }
 
 /* The lines count too: if the input was repaired past the checkpoint, a receiver must not take the
@@ -81,6 +105,35 @@ static bool deliver_after_rest(batchrun_context *context, deliveries *self, batc
     return sent;
 }
 
+/* After the sending of the batch that ends at `end`. */
+static void advance(delivery_worker *worker, size_t end)
+{
+    delivery_progress *const progress = &worker->progress;
+    progress->batches++;
+    if (worker->refusal && progress->left > 1) {
+        progress->most = progress->left / 2;
+    } else {
+        if (worker->refusal) {
+            ((lent_record *)worker->lent.data)[progress->records].refusal = worker->refusal;
+            progress->most = 0;
+        }
+        progress->bytes = end;
+        progress->records += progress->left;
+    }
+    progress->left = 0;
+    worker->refusal = NULL;
+}
+
+/* Only at the end, since the host forgets the bad records of a write that it calls again. */
+static void reject_refused(batchrun_context *context, const delivery_worker *worker)
+{
+    const lent_record *const records = (const lent_record *)worker->lent.data;
+    for (size_t i = 0; i < worker->lent.size / sizeof *records; i++)
+        if (records[i].refusal)
+            context->host->reject(context, records[i].origin.text ? &records[i].origin : NULL, NULL,
+                                  "%s", records[i].refusal);
+}
+
 bool deliveries_write(batchrun_context *context)
 {
     deliveries *const self = *place_of(context);
@@ -96,15 +149,17 @@ bool deliveries_write(batchrun_context *context)
         const size_t held = first ? self->rest.size : 0;
         const batchrun_slice added = {lines.data + progress->bytes, end - progress->bytes};
         const uint64_t count = ++progress->left + (first ? self->rest_count : 0);
-        const bool must_go =
-            end == lines.size && context->run->acknowledgement == BATCHRUN_AT_CHECKPOINT;
-        if (!must_go && count < (uint64_t)self->most && held + added.size < DELIVERY_BYTES)
+        const bool must_go = end == lines.size && records_are_lent(context);
+        if (!must_go && count < (progress->most ?: (uint64_t)self->most) &&
+            held + added.size < DELIVERY_BYTES)
             continue;
         if (!(held ? deliver_after_rest(context, self, added)
                    : deliver(context, self->sent + progress->batches, added, self->send)))
             return false;
-        *progress = (delivery_progress){.bytes = end, .batches = progress->batches + 1};
+        advance(worker, end);
+        end = progress->bytes;
     }
+    reject_refused(context, worker);
     return true;
 }
 
@@ -128,6 +183,7 @@ bool deliveries_settle(batchrun_context *context, bool kept)
         self->rest_count += progress->left;
     }
     *progress = (delivery_progress){0};
+    worker->lent.size = 0;
     record_lines_clear(&worker->lines);
     return true;
 }
@@ -145,7 +201,9 @@ bool deliveries_finish(batchrun_context *context)
 
 void deliveries_stop(batchrun_context *context)
 {
-    record_lines_free(&((delivery_worker *)context->worker)->lines);
+    delivery_worker *const worker = context->worker;
+    record_lines_free(&worker->lines);
+    buffer_free(&worker->lent);
 }
 
 void deliveries_close(batchrun_context *context)

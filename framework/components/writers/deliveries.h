@@ -2,7 +2,9 @@
  * start, so one that is sent again has the same records and key, wherever the chunks fell. Records
  * that do not fill a batch yet are part of the checkpoint. A record is a line, with its line feed.
  *
- * If a checkpoint acknowledges records to their reader, each chunk also ends a batch. */
+ * If a checkpoint acknowledges records to their reader, each chunk also ends a batch. One record
+ * must then not hold up the rest for ever, so a batch that the receiver refuses is sent again in
+ * halves, and the record that it refuses alone goes back to the reader as a bad one. */
 #pragma once
 
 #include "components/command/record_lines.h"
@@ -20,6 +22,13 @@ delivery delivery_of(batchrun_context *context, uint64_t number, batchrun_slice 
 
 typedef bool delivery_sender(batchrun_context *, const delivery *);
 
+/* What a receiver's answer says of a batch that it has not taken. */
+typedef enum { BLAMES_NO_RECORD, MAY_BLAME_A_RECORD, BLAMES_A_RECORD } delivery_blame;
+
+/* For a sender whose batch was not taken. If this is true, the matter is dealt with, and the sender
+ * succeeds. An answer that only may blame a record counts where records are sent one by one. */
+bool deliveries_take_back(batchrun_context *context, delivery_blame blame, const char *reason);
+
 /* Part of a writer's state. It sets the first three, by options or in check. */
 typedef struct {
     int64_t most; /* records in a batch */
@@ -34,12 +43,22 @@ typedef struct {
 typedef struct {
     size_t bytes;
     uint64_t batches;
-    uint64_t left; /* records after those bytes */
+    uint64_t left;  /* records after those bytes */
+    size_t records; /* in those bytes */
+    uint64_t most;  /* in a batch, while a refused record is looked for; or 0 */
 } delivery_progress;
+
+/* A line whose record its reader can take back. */
+typedef struct {
+    batchrun_origin origin;
+    const char *refusal; /* or NULL */
+} lent_record;
 
 typedef struct {
     line_gatherer lines;
     delivery_progress progress;
+    buffer lent;         /* of lent_record */
+    const char *refusal; /* of the batch that has just been sent, or NULL */
 } delivery_worker;
 
 /* clang-format off */

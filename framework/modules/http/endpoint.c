@@ -203,17 +203,17 @@ bool endpoint_try(batchrun_context *context, const endpoint_message *message)
         .take = take,
         .argument = &current,
     };
-    error err;
+    error *const err = &self->failure;
     if (!keep_pace(context, self))
         return false;
-    const bool answered = http_send(&self->client, &request, &err);
+    const bool answered = http_send(&self->client, &request, err);
     if (current.refused)
         return false;
-    if (answered && judge(self, message, &err))
+    if (answered && judge(self, message, err))
         return !reply->text.size || take(&current, reply, buffer_slice(&reply->text));
-    if (err.class != ERROR_STOPPED)
-        error_wrap(&err, "%s %s", self->method, url_shown(pool, self->url));
-    return component_fail(context, &err);
+    if (err->class != ERROR_STOPPED)
+        error_wrap(err, "%s %s", self->method, url_shown(pool, self->url));
+    return component_fail(context, err);
 }
 
 bool endpoint_again(batchrun_context *context, batchrun_tries *tries)

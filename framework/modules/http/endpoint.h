@@ -12,6 +12,7 @@ typedef struct {
     double rate; /* requests in a second at most; 0 for any number */
     int64_t next_request;
     http_client client;
+    error failure; /* of the last request */
 } endpoint;
 
 /* clang-format off */

@@ -35,6 +35,13 @@ static batchrun_slice as_array(buffer *array, batchrun_slice lines)
     return buffer_slice(array);
 }
 
+static delivery_blame blame_of(long status)
+{
+    if (status == 400 || status == 409 || status == 413 || status == 422)
+        return BLAMES_A_RECORD;
+    return status == 500 ? MAY_BLAME_A_RECORD : BLAMES_NO_RECORD;
+}
+
 static bool send_batch(batchrun_context *context, const delivery *batch)
 {
     writer_state *const self = context->state;
@@ -47,7 +54,8 @@ static bool send_batch(batchrun_context *context, const delivery *batch)
     };
     for (batchrun_tries tries = {0}; !endpoint_try(context, &message);)
         if (!endpoint_again(context, &tries))
-            return false;
+            return deliveries_take_back(context, blame_of(self->target.client.reply.status),
+                                        self->target.failure.message);
     return true;
 }
 

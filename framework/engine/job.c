@@ -88,6 +88,12 @@ static bool pass_over_finished(const job_request *request, const claim_request *
     const remote_settings remote =
         remote_defaults(request->job->file->registry->sources, request->stop);
     const char *changed = NULL;
+    if (found->superseded)
+        notify(request, pool, NULL,
+               "%s is passed over, since it is the same as an earlier file of that name, though "
+               "not the last;"
+               " to take it again, give these values and --fresh",
+               name);
     if (request->content)
         return true;
     if (!memo_find_changed_input(pool, found->memo, &remote, &changed, err))

@@ -91,6 +91,7 @@ typedef struct {
     /* If the instance has completed and runs only once: */
     int64_t finished_execution;
     batchrun_slice memo;
+    bool superseded;   /* one with the same values and another content has finished since */
     int lock;          /* a borrowed descriptor, or -1; a copy of it keeps the next claim waiting */
     int64_t partition; /* unless it is 0, the claim is on the partition of this id; partitions.h */
 } claim;

@@ -76,6 +76,7 @@ static bool take_finished(void *context, const table_row *row)
     claim_attempt *const attempt = context;
     attempt->found.finished_execution = row_integer(row, 0);
     attempt->found.memo = row_blob(attempt->pool, row, 1);
+    attempt->found.superseded = row_integer(row, 2) > attempt->found.finished_execution;
     return false;
 }
 
@@ -85,7 +86,8 @@ static bool find_or_add_own(claim_attempt *attempt, error *err)
                                  " AND identity = ?3 AND slot = 0"
                                                        : UNFINISHED_OF_JOB " AND identity = ?3";
     static const char find_finished[] =
-        "SELECT execution, memo FROM finished"
+        "SELECT execution, memo, (SELECT max(execution) FROM finished"
+        " WHERE file = ?1 AND job = ?2 AND identity = ?3) FROM finished"
         " WHERE file = ?1 AND job = ?2 AND identity = ?3 AND content = ?4";
     static const char add[] =
         "INSERT INTO instances (file, job, identity, content, series, workdir, created, params,"

@@ -79,6 +79,22 @@ static void take_until_noted(void)
                 *sqlite_file_run(".batchrun/state.db", "select 1 from notes")));
 }
 
+TEST(a_name_that_goes_back_to_an_earlier_content_is_not_passed_over_in_silence)
+{
+    write_usual_job(LOAD ARCHIVE);
+    for (const char *const *rows = LIST("5", "6"); *rows; rows++) {
+        drop("a.csv", *rows, 100);
+        assert_string_equal(assert_exit(RUN(TAKE), 0).err, "");
+    }
+    drop("a.csv", "5", 100);
+    assert_exit_saying(RUN(TAKE), 0, "a.csv is passed over", "--fresh");
+    assert_loaded("5,6");
+    assert_exit(RUN(TAKE, "file=inbox/a.csv", "--fresh", "--force"), 0);
+    assert_loaded("5,6,5");
+    drop("a.csv", "5", 100);
+    assert_string_equal(assert_exit(RUN(TAKE), 0).err, "");
+}
+
 TEST(a_note_of_another_version_is_not_trusted)
 {
     take_until_noted();
@@ -356,8 +372,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(files_are_taken_once_and_oldest_first),
         SCRATCH_TEST(a_corrected_file_is_new_and_a_resent_one_is_not_even_after_a_purge),
+        SCRATCH_TEST(a_name_that_goes_back_to_an_earlier_content_is_not_passed_over_in_silence),
         SCRATCH_TEST(a_note_of_another_version_is_not_trusted),
-SCRATCH_TEST(a_change_that_keeps_size_and_time_is_seen_though_the_file_was_noted_as_done),
+        SCRATCH_TEST(a_change_that_keeps_size_and_time_is_seen_though_the_file_was_noted_as_done),
         SCRATCH_TEST(hidden_and_partial_files_and_folders_are_passed_over),
         SCRATCH_TEST(a_file_that_is_still_changing_is_left_for_the_next_run),
         SCRATCH_TEST(a_bad_file_fails_on_its_own_and_its_repair_resumes),

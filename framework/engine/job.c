@@ -79,6 +79,18 @@ const char *job_identity_text(arena *pool, const stored_param *params, size_t co
     return text;
 }
 
+/* It may be a change that was taken back, or an old file that was sent by mistake. */
+static void mention_old_content(const job_request *request, arena *pool, bool adds_rows)
+{
+    const job_spec *const job = request->job;
+    const char *const path = request->params[job->each - job->params];
+    notify(
+        request, pool, NULL,
+        "%s: %s is passed over, since it equals an earlier file of that name, though not the last;"
+        " to take it again, add %s=%s --fresh%s",
+        job->name, path, job->each->name, path, adds_rows ? " --force" : "");
+}
+
 static bool pass_over_finished(const job_request *request, const claim_request *wanted,
                                const claim *found, arena *pool, error *err)
 {
@@ -88,12 +100,8 @@ static bool pass_over_finished(const job_request *request, const claim_request *
     const remote_settings remote =
         remote_defaults(request->job->file->registry->sources, request->stop);
     const char *changed = NULL;
-    if (found->superseded)
-        notify(request, pool, NULL,
-               "%s is passed over, since it is the same as an earlier file of that name, though "
-               "not the last;"
-               " to take it again, give these values and --fresh",
-               name);
+    if (found->superseded && request->content)
+        mention_old_content(request, pool, memo_rows_added(found->memo) > 0);
     if (request->content)
         return true;
     if (!memo_find_changed_input(pool, found->memo, &remote, &changed, err))

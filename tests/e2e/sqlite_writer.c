@@ -75,6 +75,18 @@ TEST(the_last_row_of_a_key_wins_an_upsert)
     assert_rows(DB, "SELECT * FROM t", "1|c\n2|d\n3|e\n");
 }
 
+TEST(a_key_that_is_wholly_blank_is_a_bad_record)
+{
+    const char *const csv = "id,shop,item\n1,a,\n2,,\n3,,b\n4, ,\n";
+    write_job("table: one, mode: upsert, key: shop", SKIP(3));
+    assert_exit(load(csv), 0);
+    write_job("table: two, mode: upsert, key: [shop, item]", SKIP(2));
+    assert_exit(load(csv), 0);
+    assert_rows(DB, "SELECT id FROM one; SELECT id FROM two ORDER BY id", "1\n1\n3\n");
+    write_job("table: one, mode: upsert, key: shop", "");
+    assert_exit_saying(load(csv), 1, "in.csv:3", "column \"shop\": a key cannot be blank");
+}
+
 TEST(a_failed_chunk_is_undone_and_the_resume_adds_the_rest)
 {
     sqlite_file_run(DB,
@@ -317,6 +329,7 @@ int main(void)
         SCRATCH_TEST(columns_are_matched_by_name_and_the_journal_mode_stays),
         SCRATCH_TEST(a_value_that_sqlite_would_change_is_a_bad_record),
         SCRATCH_TEST(the_last_row_of_a_key_wins_an_upsert),
+        SCRATCH_TEST(a_key_that_is_wholly_blank_is_a_bad_record),
         SCRATCH_TEST(a_failed_chunk_is_undone_and_the_resume_adds_the_rest),
         SCRATCH_TEST(the_skip_limit_counts_reader_and_writer_alike),
         SCRATCH_TEST(the_statements_of_a_record_succeed_or_fail_together),

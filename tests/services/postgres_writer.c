@@ -85,6 +85,17 @@ TEST(bad_rows_are_found_without_sending_the_chunk_again_for_each)
     assert_contains(read_text("rejects.jsonl"), "violates foreign key constraint");
 }
 
+TEST(a_key_that_is_wholly_blank_is_a_bad_record)
+{
+    const postgres_server *const server = postgres_job_begin();
+    write_text("in.csv", "id,shop,item\n1,a,\n2,,\n3,,b\n4, ,\n");
+    postgres_job_write("", CSV "writer: {" POSTGRES
+                               "table: t, mode: upsert, key: [shop, item]}" SKIPPING);
+    assert_exit(RUN_STEP(), 0);
+    assert_postgres_rows(server, "SELECT id FROM t ORDER BY id", "1\n3\n");
+    assert_counters("skipped=2 written=2");
+}
+
 TEST(an_upsert_lets_the_last_good_row_win)
 {
     const postgres_server *const server = postgres_job_begin();
@@ -207,6 +218,7 @@ int main(void)
         SCRATCH_TEST(a_byte_that_needs_an_escape_is_kept_wherever_it_stands),
         SCRATCH_TEST(skips_count_up_to_their_limit_and_the_resume_goes_on),
         SCRATCH_TEST(bad_rows_are_found_without_sending_the_chunk_again_for_each),
+        SCRATCH_TEST(a_key_that_is_wholly_blank_is_a_bad_record),
         SCRATCH_TEST(an_upsert_lets_the_last_good_row_win),
         SCRATCH_TEST(a_replacement_shows_only_when_it_is_whole),
         SCRATCH_TEST(the_statements_of_a_record_succeed_or_fail_together),

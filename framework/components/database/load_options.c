@@ -1,4 +1,5 @@
 #include "components/database/load_options.h"
+#include "components/records/cursor.h"
 
 const char *const load_modes[] = {"insert", "upsert", "replace", NULL};
 
@@ -90,10 +91,34 @@ size_t load_first_kept(const batchrun_batch *batch)
     return first;
 }
 
-void load_reject_null_keys(batchrun_context *context, batchrun_batch *batch, const char *name,
-                           const batchrun_value *values)
+static bool is_blank(const batchrun_value *value)
 {
+    return value->kind == BATCHRUN_VALUE_TEXT &&
+           !cursor_trim((batchrun_slice){value->text, value->size}).size;
+}
+
+/* A file has no null text, so there a missing key is a blank one. All those would be one row. */
+void load_reject_missing_keys(batchrun_context *context, const load_options *load,
+                              batchrun_batch *batch, batchrun_value *const *columns)
+{
+    if (!load->key.count)
+        return;
+    const batchrun_list names = load->fields.names;
+    bool *const filled = memset(context->host->scratch(context, batch->count), 0, batch->count);
+    for (size_t column = 0; column < names.count; column++) {
+        if (!load_is_key(load, names.items[column]))
+            continue;
+        for (size_t i = 0; i < batch->count; i++) {
+            if (batch->fates[i] != BATCHRUN_KEPT)
+                continue;
+            filled[i] = filled[i] || !is_blank(&columns[column][i]);
+            if (columns[column][i].kind == BATCHRUN_VALUE_NULL)
+                fields_reject(context, batch, i, NULL, "column \"%s\": a key cannot be null",
+                              names.items[column]);
+        }
+    }
     for (size_t i = 0; i < batch->count; i++)
-        if (batch->fates[i] == BATCHRUN_KEPT && values[i].kind == BATCHRUN_VALUE_NULL)
-            fields_reject(context, batch, i, NULL, "column \"%s\": a key cannot be null", name);
+        if (batch->fates[i] == BATCHRUN_KEPT && !filled[i])
+            fields_reject(context, batch, i, NULL, "column \"%s\": a key cannot be blank%s",
+                          load->key.items[0], load->key.count > 1 ? " in all its columns" : "");
 }

@@ -41,6 +41,7 @@ bool load_require_keys(batchrun_context *context, const load_options *load);
 /* The first record that is kept, which alone decides the types of a new table, so that they do not
  * depend on where batches end. The batch's count if there is none. */
 size_t load_first_kept(const batchrun_batch *batch);
-/* Rejects the records in which the key field `name` is null. */
-void load_reject_null_keys(batchrun_context *context, batchrun_batch *batch, const char *name,
-                           const batchrun_value *values);
+/* Rejects the records whose key is null in any part, or blank in all. `columns` are the layout's.
+ */
+void load_reject_missing_keys(batchrun_context *context, const load_options *load,
+                              batchrun_batch *batch, batchrun_value *const *columns);

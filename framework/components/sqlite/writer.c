@@ -63,11 +63,10 @@ static void convert_and_gather(batchrun_context *context, batchrun_batch *batch,
     load_worker *const own = context->worker;
     const size_t width = self->names.count;
     batchrun_value **const converted = context->host->scratch(context, width * sizeof(void *));
+    load_reject_missing_keys(context, &self->load, batch, columns);
     for (size_t i = 0; i < width; i++) {
         const char *const name = self->names.items[i];
         converted[i] = context->host->scratch(context, batch->count * sizeof(batchrun_value));
-        if (load_is_key(&self->load, name))
-            load_reject_null_keys(context, batch, name, columns[i]);
         affinity_convert(context, batch, name, self->affinities[i], columns[i], converted[i]);
     }
     rows_gather(context, &own->rows, batch, converted, width);

@@ -114,11 +114,8 @@ static bool process(batchrun_context *context, batchrun_batch *batch)
         if (!plan_once(context, batch, columns))
             return false;
     }
-    const batchrun_list names = self->load.fields.names;
-    for (size_t i = 0; i < names.count; i++)
-        if (load_is_key(&self->load, names.items[i]))
-            load_reject_null_keys(context, batch, names.items[i], columns[i]);
-    encoded_rows_add(&own->rows, batch, columns, self->takes_text, names.count);
+    load_reject_missing_keys(context, &self->load, batch, columns);
+    encoded_rows_add(&own->rows, batch, columns, self->takes_text, self->load.fields.names.count);
     return true;
 }
 

@@ -62,15 +62,18 @@ static void add_record(invocation *call, const param_values *secrets, batchrun_s
     json_t *number = NULL;
     batchrun_slice file = {0};
     batchrun_slice reason = {0};
+    batchrun_slice hint = {0};
     batchrun_slice raw = {0};
     if (!json_unpack(parsed, "{so ss%}", "line", &number, "reason", &reason.data, &reason.size)) {
         (void)json_unpack(parsed, "{ss%}", "file", &file.data, &file.size);
+        (void)json_unpack(parsed, "{ss%}", "hint", &hint.data, &hint.size);
         (void)json_unpack(parsed, "{ss%}", "raw", &raw.data, &raw.size);
-        json_array_append_new(records,
-                              json_pack("{so sI so so}", "file", serve_excerpt(call, secrets, file),
-                                        "line", json_integer_value(number), "reason",
-                                        serve_excerpt(call, secrets, reason), "raw",
-                                        serve_excerpt(call, secrets, raw)));
+        json_array_append_new(records, json_pack("{so sI so so so}", "file",
+                                                 serve_excerpt(call, secrets, file), "line",
+                                                 json_integer_value(number), "reason",
+                                                 serve_excerpt(call, secrets, reason), "hint",
+                                                 serve_excerpt(call, secrets, hint), "raw",
+                                                 serve_excerpt(call, secrets, raw)));
     }
     json_decref(parsed);
 }

@@ -1,6 +1,6 @@
 #include "engine/leasing.h"
 
-#include "engine/progress.h"
+#include "engine/rejects.h"
 #include "engine/step_setup.h"
 #include "engine/worker.h"
 
@@ -73,7 +73,7 @@ void leasing_refuse_bad_records(worker *self)
         const bad_record *const record = &records[i];
         /* What the reader itself cannot read will be no better next time. */
         reader->component->refuse(&reader->context, record->origin.text ? &record->origin : NULL,
-                                  progress_hidden(self->step->run, &self->scratch, record->reason),
+                                  rejects_explain(self, record),
                                   record->for_good || record->stage == 0);
     }
 }

@@ -44,7 +44,9 @@ void rejects_report(batchrun_context *context, const batchrun_origin *origin, co
         .arrival = (uint32_t)count,
         .line = origin ? worker_line(self, origin->text) : 0,
         .reason = keep_text(self, reason, last->reason),
-        .hint = hint && *hint ? keep_text(self, hint, last->hint) : NULL,
+        .hint = hint && *hint
+                    ? keep_text(self, progress_hidden(self->step->run, &pool, hint), last->hint)
+                    : NULL,
     };
     arena_free(&pool);
     buffer_add(&self->bad_records, &record, sizeof record);
@@ -131,6 +133,8 @@ static void encode(const worker *self, const bad_record *records, size_t count, 
             snprintf(line, sizeof line, ",\"line\":%" PRIu64 ",\"reason\":", record->line);
         add_member(out, "{\"file\":", file, file ? strlen(file) : 0);
         add_member(out, line, record->reason, strlen(record->reason));
+        if (record->hint)
+            add_member(out, ",\"hint\":", record->hint, strlen(record->hint));
         add_member(out, ",\"raw\":", record->origin.text, record->origin.size);
         buffer_add(out, "}\n", 2);
     }
@@ -143,6 +147,12 @@ static const char *whereabouts(worker *self, const bad_record *record)
     if (record->origin.text)
         return arena_copy(&self->scratch, record->origin.text, size_min(record->origin.size, 200));
     return self->chunk ? self->chunk->file : "a record";
+}
+
+const char *rejects_explain(worker *self, const bad_record *record)
+{
+    return record->hint ? arena_format(&self->scratch, "%s; %s", record->reason, record->hint)
+                        : record->reason;
 }
 
 static bool would_refuse_repair(const step *owner)
@@ -198,7 +208,7 @@ bool rejects_write(worker *self)
         self->counters.written -= records[i].stage >= owner->first_branch;
         if (!owner->run->store)
             progress_notice(owner->run, owner->plan.name, "%s: skipped: %s",
-                            whereabouts(self, &records[i]), records[i].reason);
+                            whereabouts(self, &records[i]), rejects_explain(self, &records[i]));
     }
     if (owner->acknowledgement)
         leasing_refuse_bad_records(self);

@@ -17,3 +17,5 @@ bool rejects_within_limit(worker *self);
 bool rejects_write(worker *self);
 /* After a failure: publishes a copy of the rejects, with those that led to the failure. */
 bool rejects_publish_so_far(step *self, error *err);
+/* The reason and the hint as one text, in the worker's scratch memory. */
+const char *rejects_explain(worker *self, const bad_record *record);

@@ -42,6 +42,9 @@ TEST(a_rejected_record_is_a_failed_attempt_and_no_skip)
     assert_contains(dead, "text: after 1 attempt: ");
     assert_contains(dead, "k3: after 3 attempts: ");
     assert_contains(dead, "ripe");
+    assert_exit(RUN("enqueue", "jobs.yaml", "q", "grouped", "{\"n\": \"1,234\"}"), 0);
+    assert_exit(RUN("jobs.yaml", "drain"), 1);
+    assert_contains(RUN("queue", "jobs.yaml", "q", "dead").out, "`thousands");
 }
 
 TEST(items_stay_in_the_queue_until_their_file_is_published)

@@ -42,6 +42,17 @@ TEST(a_reject_has_its_file_line_reason_and_text)
     assert_string_equal(rejected(), "4:12x,\"a\nb\" ");
 }
 
+TEST(a_skipped_record_still_names_its_cure)
+{
+    write_text("in.csv", "n;day\n1.234,5;\n;03/04/2027\n");
+    assert_exit(
+        resume("type: csv, path: in.csv, columns: {n: decimal, day: date}", TO_CSV, SKIP(2)), 0);
+    assert_contains(report_text(report_parse(run_shell("head -1 rejects.jsonl").out), "hint"),
+                    "`thousands: \".\"` and `decimal: \",\"`");
+    assert_contains(read_text("rejects.jsonl"), "`date_format`");
+    assert_exit_saying(RUN("preview", "job.yaml", "step"), 0, "`thousands", "`date_format`");
+}
+
 TEST(any_text_survives_in_a_reject)
 {
     write_text("in.csv", "n\n\\n\"\né\t\x01\n");
@@ -174,6 +185,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_reject_has_its_file_line_reason_and_text),
+        SCRATCH_TEST(a_skipped_record_still_names_its_cure),
         SCRATCH_TEST(any_text_survives_in_a_reject),
         SCRATCH_TEST(without_a_limit_the_first_bad_record_fails_the_step),
         SCRATCH_TEST(rejects_are_in_source_order_whichever_component_refuses),

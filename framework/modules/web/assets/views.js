@@ -138,6 +138,7 @@ function rejects({rejects: {path, note, records}, name, skipped}) {
   return section(`Rejects of ${name}`, note && notice("warn", note),
     records.length > 0 && h("ul", "card flush", records.map(record => h("li", "item",
       h("p", null, h("span", "muted", place(record)), " ", record.reason),
+      record.hint && h("p", "muted", record.hint),
       record.raw && h("pre", null, record.raw)))),
     h("p", "footnote muted", skipped > records.length && records.length > 0 &&
       `The first ${records.length} of ${format.count(skipped)}. `, "File: ", h("code", null, path)));

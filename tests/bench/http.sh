@@ -1,13 +1,22 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # the variables are those of `bench`
-# The job and the check of the row that reads from nginx. The server ends with `bench`.
+# The web servers, and the row that reads from nginx. A server lasts until the next one starts.
 
-stop_nginx() {
-    [ -z "${nginx:-}" ] || kill "$nginx" 2>/dev/null || true
+stop_web() {
+    [ -z "${web:-}" ] || { kill "$web" && wait "$web"; } 2>/dev/null || true
+    web=
+}
+
+# Sets $BENCH_URL, under which what is posted to NAME is added to $work/NAME.
+start_receiver() {
+    stop_web
+    export BENCH_URL no_proxy=127.0.0.1
+    read -r BENCH_URL < <(exec "$here/receiver" "$work") && web=$!
 }
 
 # Serves $input on a free port of loopback, and sets $BENCH_URL.
 start_nginx() {
     local port folder
+    stop_web
     folder=$(realpath "$work")
     port=$(perl -MIO::Socket::INET -e \
         'print IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1)->sockport')
@@ -20,9 +29,9 @@ http {
 }
 END
     PATH=$PATH:/usr/sbin nginx -e stderr -p "$folder" -c nginx.conf &
-    nginx=$!
+    web=$!
     export BENCH_URL=http://127.0.0.1:$port/${input##*/} no_proxy=127.0.0.1
-    while [ ! -e "$work/nginx.pid" ] && kill -0 "$nginx" 2>/dev/null; do sleep 0.05; done
+    while [ ! -e "$work/nginx.pid" ] && kill -0 "$web" 2>/dev/null; do sleep 0.05; done
 }
 
 ours_http() {

@@ -1,9 +1,10 @@
-/* Our side of the library's rows:  library ranges FILE  or  library coalesce */
+/* Our side of the library's rows. */
 #include "adders.h"
 
 #include <batchrun/batchrun.h>
 #include <inttypes.h>
 #include <sched.h>
+#include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,12 +102,23 @@ static bool coalesce(batchrun_error *err)
     return true;
 }
 
+static bool run_job(const char *file, const char *state, batchrun_error *err)
+{
+    /* As docs/library.md advises. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    const batchrun_job_settings settings = {sizeof settings, file, "row", .state = state};
+    batchrun_job *const job = batchrun_job_open(&settings, err);
+    const bool ok = job && batchrun_job_run(job, err) == BATCHRUN_OUTCOME_COMPLETED;
+    batchrun_job_close(job);
+    return ok;
+}
+
 int main(int count, char **values)
 {
-    batchrun_error err = {.message = "usage: library ranges FILE | library coalesce"};
-    if (count == 3 && strcmp(values[1], "ranges") == 0
-            ? count_lines(values[2], &err)
-            : count == 2 && strcmp(values[1], "coalesce") == 0 && coalesce(&err))
+    batchrun_error err = {.message = "usage: library ranges FILE | coalesce | job FILE STATE"};
+    if ((count == 3 && strcmp(values[1], "ranges") == 0 && count_lines(values[2], &err)) ||
+        (count == 2 && strcmp(values[1], "coalesce") == 0 && coalesce(&err)) ||
+        (count == 4 && strcmp(values[1], "job") == 0 && run_job(values[2], values[3], &err)))
         return 0;
     (void)fprintf(stderr, "%s\n", err.message);
     return 1;

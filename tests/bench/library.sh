@@ -3,8 +3,7 @@
 
 ours_library() {
     export BENCH_PROGRAM=$work/peer
-    # shellcheck disable=SC2016 # the arguments belong to the inner shell
-    command=(sh -c 'exec "$@" >"$0"' "$work/ours" "$build/tests/bench/library" "$@")
+    into ours "$build/tests/bench/library" "$@"
 }
 
 ours_lines() {

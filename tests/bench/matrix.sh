@@ -4,6 +4,9 @@
 # A shape is one of gen's CSV tables, the source. A reader turns the source, put into its format,
 # back into CSV. A writer's output is read back and compared with the source. Processors go from
 # CSV to CSV, and awk says what they should give.
+#
+# A row with `library-` before its name runs the job through libbatchrun, and one with `plugin-` has
+# the component `own` of plugin.c in place of the built-in one. Their peer is the plain row.
 
 # The megabytes are the source's, and are fewer where a format is longer than CSV.
 MATRIX='
@@ -16,6 +19,9 @@ read    json     40  duckdb  narrow wide long quoted foreign faulty files
 read    fixed    60  polars  narrow wide long foreign faulty files
 read    xml      25  xmlwf   narrow wide long quoted foreign faulty files
 read    sqlite   50  sqlite  narrow wide
+read    postgres 25  psql    narrow wide
+read    gzip     50  duckdb  narrow
+read    zstd     50  duckdb  narrow
 process filter   100 polars  narrow wide
 process map      100 polars  narrow wide
 process select   100 polars  narrow wide
@@ -24,14 +30,27 @@ process match    100 polars  narrow wide
 process command  25  duckdb  narrow wide
 write   lines    100 polars  narrow wide
 write   csv      100 polars  narrow wide
-write   jsonl    40  polars  narrow wide
+write   jsonl    40  polars  narrow wide long quoted foreign
 write   json     40  duckdb  narrow wide
 write   fixed    60  polars  narrow wide
-write   xml      25  polars  narrow wide
-write   sqlite   40  sqlite  narrow wide
+write   xml      25  polars  narrow wide long foreign
+write   sqlite   40  sqlite  narrow wide long quoted
 write   command  25  duckdb  narrow wide
+write   http     25  duckdb  narrow
+write   gzip     50  duckdb  narrow
+write   zstd     50  duckdb  narrow
 write   discard  100 polars  narrow wide
+task    files    100 cp      narrow
+plugin-read     csv    100 builtin narrow
+plugin-write    lines  100 builtin narrow
+plugin-task     files  100 builtin narrow
+library-read    csv    100 builtin narrow
+library-process map    100 builtin narrow
+library-write   sqlite 40  builtin narrow
 '
+
+# These types go by the ending of a name.
+declare -A SUFFIX=([gzip]=gz [zstd]=zst [files]=csv)
 
 # Each has its options and an awk program that does the same.
 declare -A PROCESSOR_OPTIONS=(
@@ -50,10 +69,12 @@ declare -A PROCESSOR_AWK=(
 
 # Prints the rows in the form of the benchmark's table.
 matrix_rows() {
-    local role type megabytes peers shapes shape
+    local role type megabytes peers shapes shape goal
     while read -r role type megabytes peers shapes; do
+        goal=1
+        [[ $peers != @(builtin|cp) ]] || goal=-
         for shape in $shapes; do
-            echo "$role-$type-$shape ${shape/files/narrow} $megabytes matrix matrix 1 64 $peers"
+            echo "$role-$type-$shape ${shape/files/narrow} $megabytes matrix matrix $goal 64 $peers"
         done
     done <<<"$MATRIX"
 }
@@ -77,7 +98,7 @@ fixed_columns() {
 scatter() {
     mkdir "$work/files" &&
         awk -v folder="$work/files" -v heads="$3" -v tail="$4" -v lines="$(wc -l <"$1")" \
-            -v files="$((SCALE < 100 ? SCALE * 1000 : 100000))" '
+            -v files="$(calculate %d "$SCALE < 100 ? $SCALE * 1000 : 100000")" '
         function name_of(line) {
             return sprintf("%s/%06d", folder, int((line - heads - 1) * files / (lines - heads))) }
         NR <= heads { head = head $0 "\n"; next }
@@ -91,10 +112,14 @@ scatter() {
 
 # Sets $input to the source in the format $type, and $path to what the reader is given.
 convert_source() {
-    if [[ $type != @(csv|lines) ]]; then
-        input=$source.$type
-        [ -e "$input" ] || convert csv "$source" "$type" "$input"
-    fi
+    case $type in
+    csv | lines) ;;
+    gzip | zstd) input=$source.${SUFFIX[$type]} && cached "$input" "$type" -c "$source" ;;
+    postgres) new_database && psql -Xq -v ON_ERROR_STOP=1 -c "CREATE TABLE records ($(head -n 1 "$source" |
+        sed -E 's/,|$/ text&/g; s/^id text/id bigint PRIMARY KEY/; s/quantity text/quantity bigint/'))" \
+        -c "\copy records FROM '$source' CSV HEADER" -c 'VACUUM ANALYZE' ;;
+    *) input=$source.$type && { [ -e "$input" ] || convert csv "$source" "$type" "$input"; } ;;
+    esac || return
     path=$input
     [ "$shape" = files ] || return 0
     path="$source.$type-files/*"
@@ -114,10 +139,12 @@ options_of() {
     case $1-$2 in
     *-sqlite) echo "database: '$3', table: records" ;;
     *-fixed) echo "path: '$3', columns: {$(sed "s/quantity: [0-9-]*/& $4/" "$source.columns")}" ;;
-    reader-lines) echo "path: '$3'" ;;
+    *-postgres) echo 'database: dbname=postgres, table: records' ;;
+    reader-lines | reader-own) echo "path: '$3'" ;;
     reader-xml) echo "path: '$3', element: record, $columns" ;;
     reader-*) echo "path: '$3', $columns" ;;
     writer-command) echo "shell: cat >> '$3'" ;;
+    writer-http) echo "url: '$BENCH_URL/${3##*/}', format: jsonl" ;;
     writer-discard) ;;
     *) echo "path: '$3'" ;;
     esac
@@ -136,30 +163,54 @@ convert() {
         "$build/batchrun" "$work/convert.yaml" row -q --state "$work/convert.db"
 }
 
-# Makes the row's input and its job file.
-prepare_matrix() {
-    IFS=- read -r role type shape <<<"$name"
-    source=$input path=$input
-    local reader=csv writer=csv more=''
-    [ "$type" != fixed ] || cached "$source.columns" fixed_columns
-    case $role-$type in
+# Prints the row's job:  row_job TYPE OUTPUT
+row_job() {
+    local reader=csv writer=csv output=$2 more=''
+    case $role-$1 in
+    task-*)
+        echo "jobs: {row: {steps: [{name: row, tasklet: {type: $1, copy: '$path', to: '$2.csv'}}]}}"
+        return ;;
+    read-gzip | read-zstd) ;;
+    write-gzip | write-zstd) output+=.${SUFFIX[$1]} ;;
     read-lines) reader=lines writer=lines ;;
-    read-*) reader=$type ;;
+    read-*) reader=$1 ;;
     process-*) more="processors: [{type: $type, ${PROCESSOR_OPTIONS[$type]}}]," ;;
-    write-lines) writer=lines more='processors: [{type: select, fields: [customer]}],' ;;
+    write-lines | write-own) writer=$1 more='processors: [{type: select, fields: [customer]}],' ;;
     write-*) writer=$type ;;
     esac
-    [ "$role" != read ] || convert_source
     [ "$shape" != faulty ] || more="skip: {limit: 1_000_000_000, rejects: '$work/ours.rejects'},"
-    job_of "$reader" "$path" "$writer" "$work/ours" int "$more" >"$work/row.yaml"
+    job_of "$reader" "$path" "$writer" "$output" int "$more"
+}
+
+prepare_matrix() {
+    IFS=- read -r role type shape <<<"${name#@(plugin|library)-}"
+    source=$input path=$input
+    [ "$type" != fixed ] || cached "$source.columns" fixed_columns
+    [ "$type" != http ] || start_receiver
+    [ "$role" != read ] || convert_source || return
     export BENCH_ROW=$name BENCH_SOURCE=$source BENCH_PATH=$path
 }
 
-ours_matrix() {
+# Sets $command to run the row's job:  command_for TYPE OUTPUT-NAME
+command_for() {
+    row_job "$1" "$work/$2" >"$work/row.yaml"
     command=("$build/batchrun" "$work/row.yaml" row -q --state "$work/state.db")
 }
 
+ours_matrix() {
+    command_for "$type" ours
+    case $name in
+    plugin-*) command_for own ours && build_plugin && echo 'plugins: [plugin.so]' >>"$work/row.yaml" ;;
+    library-*) command=("$build/tests/bench/library" job "$work/row.yaml" "$work/state.db") ;;
+    esac
+}
+
+peer_matrix() {
+    [ "$1" != builtin ] || command_for "$type" builtin
+}
+
 before_matrix() {
+    rm -f "$work/$1.${SUFFIX[$type]:-}"
     [ "$shape" != files ] || compgen -G "$path" | xargs -d '\n' cat >/dev/null
 }
 
@@ -173,15 +224,17 @@ after_matrix() {
 
 check_matrix() {
     local output=$work/$1
+    [ ! -e "$output.${SUFFIX[$type]:-}" ] || mv "$output.${SUFFIX[$type]}" "$output"
     case $role-$type-$shape-$1 in
     *-xmlwf) ;; # It only parses, and fails on a malformed document.
     read-*-faulty-*)
         grep -v '?$' "$source" | cmp - "$output" &&
             [ "$(wc -l <"$output.rejects")" = "$(grep -c '?$' "$source")" ] ;;
-    read-* | write-csv-*) cmp "$source" "$output" ;;
+    read-* | write-csv-* | task-*) cmp "$source" "$output" ;;
+    write-gzip-* | write-zstd-*) "$type" -dc <"$output" | cmp - "$source" ;;
     process-*) awk -F , -v OFS=, "${PROCESSOR_AWK[$type]:-1}" "$source" | cmp - "$output" ;;
     write-lines-*) tail -n +2 "$source" | cut -d , -f 2 | cmp - "$output" ;;
     write-discard-*) [ "$(<"$output")" = "$(($(wc -l <"$source") - 1))" ] ;;
-    *) convert "${type/command/jsonl}" "$output" csv "$work/back" && cmp "$source" "$work/back" ;;
+    *) convert "${type/@(command|http)/jsonl}" "$output" csv "$work/back" && cmp "$source" "$work/back" ;;
     esac
 }

@@ -10,12 +10,14 @@ calculate() {
 # process).
 # shellcheck disable=SC2034,SC2154 # the variables are the caller's
 measure() {
-    local start=${EPOCHREALTIME//[!0-9]/} end user system
-    command time -q -f '%M %U %S' -o "$work/peak" "$@" || return
+    local start=${EPOCHREALTIME//[!0-9]/} end user system TIMEFORMAT='%3U %3S'
+    # The shell counts CPU time in milliseconds, and GNU time only in hundredths of a second.
+    { time command time -q -f %M -o "$work/peak" "$@" 2>&4 4>&-; } 4>&2 2>"$work/cpu" || return
     end=${EPOCHREALTIME//[!0-9]/}
     seconds=$(calculate %.6f "($end - $start) / 1e6")
-    read -r peak_kib user system <"$work/peak"
-    cpu_seconds=$(calculate %.2f "$user + $system")
+    read -r peak_kib <"$work/peak"
+    read -r user system <"$work/cpu"
+    cpu_seconds=$(calculate %.3f "${user/,/.} + ${system/,/.}")
 }
 
 # Writes a text's distinct words by the word rule, with grep, sed and sort:  word_list FILE

@@ -1,11 +1,15 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # the variables are those of `bench`
 # The row postgres-load. Each run gets a new server with its default settings.
 
-before_copy-in() {
+new_database() {
     stop_server
-    [ "$1" = floor ] || { server=$(mktemp -d) && start_postgres; }
+    server=$(mktemp -d) && start_postgres || return
     unset PGHOSTADDR PGSERVICE PGOPTIONS
     export PGHOST=127.0.0.1 PGPORT=$BENCH_PORT PGUSER=bench PGDATABASE=postgres
+}
+
+before_copy-in() {
+    if [ "$1" = floor ]; then stop_server; else new_database; fi
 }
 
 ours_copy-in() {

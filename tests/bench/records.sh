@@ -8,11 +8,15 @@ ours_records() {
         "input=$input" "output=$work/ours")
 }
 
+build_plugin() {
+    cc -O2 -I"$here/../../include" -shared -fPIC -o "$work/plugin.so" "$here/plugin.c" -lm
+}
+
 # The peer is the job csv-filter, with its built-in processors.
 ours_plugin() {
     export BENCH_PROGRAM=$build/batchrun
     cp "$here/plugin.yaml" "$work"
-    cc -O2 -I"$here/../../include" -shared -fPIC -o "$work/plugin.so" "$here/plugin.c" -lm
+    build_plugin
     command=("$BENCH_PROGRAM" "$work/plugin.yaml" csv-filter -q --state "$work/state.db"
         "input=$input" "output=$work/ours")
 }

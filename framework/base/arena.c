@@ -59,13 +59,19 @@ char *arena_text(arena *pool, const char *text)
 
 char *arena_format_list(arena *pool, const char *format, va_list arguments)
 {
-    char *text = NULL;
-    const int size = vasprintf(&text, format, arguments);
+    char short_text[256];
+    va_list again;
+    va_copy(again, arguments);
+    const int size = vsnprintf(short_text, sizeof short_text, format, arguments);
     if (size < 0)
         abort();
-    char *const copy = arena_copy(pool, text, (size_t)size);
-    free(text);
-    return copy;
+    char *const text = arena_array(pool, (size_t)size + 1, 1);
+    if ((size_t)size < sizeof short_text)
+        memcpy(text, short_text, (size_t)size);
+    else
+        (void)vsnprintf(text, (size_t)size + 1, format, again);
+    va_end(again);
+    return text;
 }
 
 char *arena_format(arena *pool, const char *format, ...)

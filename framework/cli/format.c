@@ -46,7 +46,11 @@ static void add_escape(buffer *out, char byte)
 const char *format_harmless(arena *pool, const char *text)
 {
     buffer out = {0};
-    for (size_t size = 0; *text; text += size) {
+    size_t size = 0;
+    while (text[size] >= ' ' && text[size] <= '~')
+        size++;
+    buffer_add(&out, text, size);
+    for (text += size; *text; text += size) {
         int32_t code = 0;
         size = next_character(text, &code);
         if (!is_harmful(code))

@@ -1,4 +1,5 @@
 /* The views of all jobs and of one. Each reads a bounded number of executions, newest first. */
+#include "base/clock.h"
 #include "cli/schedule_report.h"
 #include "cli/serve.h"
 #include "cli/status.h"
@@ -11,9 +12,13 @@ static void append_report(void *list, const execution_report *report)
     json_array_append_new(list, serve_report(report));
 }
 
+/* The overview has thousands of these, and an array of numbers costs a fraction of an object. */
 static void append_outline(void *list, const execution_report *report)
 {
-    json_array_append_new(list, report_outline_json(report));
+    json_array_append_new(list, json_pack("[I s b I I]", (json_int_t)report->execution,
+                                          run_status_name(report->status), report->killed,
+                                          (json_int_t)(report->started / MILLISECOND),
+                                          (json_int_t)(report->ended / MILLISECOND)));
 }
 
 static bool add_list(serve_request *request, json_t *view, const char *key, execution_filter filter,

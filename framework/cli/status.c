@@ -15,6 +15,7 @@
 typedef struct {
     invocation *call;
     bool as_json;
+    size_t name_width;    /* in the table of all jobs */
     json_t *queues;       /* gets the names of those that it uses as keys; or NULL */
     int64_t latest;       /* execution, or 0 */
     int64_t last_success; /* when it ended, or 0 */
@@ -137,11 +138,17 @@ static void conclude_as_text(const job_review *review, const char *job)
         output_line(out, "  attention: %s", json_string_value(json_array_get(review->concerns, i)));
 }
 
-static void print_row(invocation *call, const char *job, const char *glance, const char *attention)
+static size_t widest_name(const spec_file *file)
 {
     size_t width = strlen("JOB");
-    for (size_t i = 0; i < call->file->job_count; i++)
-        width = size_max(width, format_width(call->file->jobs[i].name));
+    for (size_t i = 0; i < file->job_count; i++)
+        width = size_max(width, format_width(file->jobs[i].name));
+    return width;
+}
+
+static void print_row(invocation *call, size_t width, const char *job, const char *glance,
+                      const char *attention)
+{
     output_line(&call->out, "%s%*s  %s  %s", job, (int)(width - format_width(job)), "", glance,
                 attention);
 }
@@ -153,7 +160,7 @@ static void conclude_as_row(const job_review *review, const char *job)
     const char *attention = count ? json_string_value(json_array_get(review->concerns, 0)) : "-";
     if (count > 1)
         attention = arena_format(pool, "%s; and %zu more", attention, count - 1);
-    print_row(review->call, job,
+    print_row(review->call, review->name_width, job,
               review->latest ? review->glance
                              : arena_format(pool, GLANCE_COLUMNS, "has not run", "-", "-"),
               attention);
@@ -193,9 +200,12 @@ json_t *status_json(invocation *call, repository *store, const job_spec *job, js
 }
 
 static bool show_job(invocation *call, const job_spec *job, repository *store,
-                     execution_filter filter, bool *calm, error *err)
+                     execution_filter filter, size_t name_width, bool *calm, error *err)
 {
-    job_review review = {.call = call, .as_json = call->given.json, .concerns = json_array()};
+    job_review review = {.call = call,
+                         .as_json = call->given.json,
+                         .name_width = name_width,
+                         .concerns = json_array()};
     const bool reviewed = review_job(&review, job, store, filter, err);
     if (reviewed)
         (call->given.json ? conclude_as_json
@@ -236,13 +246,14 @@ static exit_code perform(invocation *call)
     const job_spec *const jobs = command_jobs(call, &count);
     bool shown = store != NULL;
     bool calm = true;
+    const size_t width = widest_name(call->file);
     if (shown && !call->job && !call->given.json)
-        print_row(call, "JOB",
+        print_row(call, width, "JOB",
                   arena_format(&call->pool, GLANCE_COLUMNS, "STATUS", "STARTED", "TOOK"),
                   "ATTENTION");
     for (size_t i = 0; shown && i < count; i++) {
         filter.job = jobs[i].name;
-        shown = show_job(call, &jobs[i], store, filter, &calm, &err);
+        shown = show_job(call, &jobs[i], store, filter, width, &calm, &err);
     }
     repository_close(store);
     if (!shown)

@@ -5,6 +5,7 @@
 #include "engine/progress.h"
 #include "engine/results.h"
 #include "engine/step_setup.h"
+#include "spec/node.h"
 #include "spec/scalar.h"
 
 #include <stdlib.h>
@@ -109,10 +110,7 @@ bool flow_step_blame(const flow_step *self, error *err)
 
 unsigned flow_group_width(const flow_step *group)
 {
-    size_t members = 0;
-    for (size_t i = flow_step_index(group) + 1; i < group->spec->end;
-         i = group->owner->steps[i].spec->end)
-        members++;
+    const size_t members = node_item_count(node_get(group->spec->node, "parallel"));
     const size_t asked = group->run.threads ?: (size_t)group->body->plan.threads;
     return (unsigned)size_max(1, size_min(members, asked ?: WIDEST_GROUP));
 }

@@ -114,6 +114,9 @@ void step_memory_plan_buffers(step *self)
 
 static size_t wanted_workers(const step *self)
 {
+    /* A step that is only checked has none, and counting the cores means reading files. */
+    if (!self->run->executor)
+        return 1;
     for (size_t i = 0; i < self->plan.component_count; i++)
         if (!(step_component(self, i)->flags & BATCHRUN_THREAD_SAFE))
             return 1;

@@ -56,15 +56,3 @@ json_t *report_json(const execution_report *report)
     arena_free(&pool);
     return object;
 }
-
-json_t *report_outline_json(const execution_report *report)
-{
-    arena pool = {0};
-    json_t *const object =
-        json_pack("{sI ss sb so so}", "execution", (json_int_t)report->execution, "status",
-                  run_status_name(report->status), "killed", report->killed, "started",
-                  json_from_instant(&pool, report->started), "ended",
-                  json_from_instant(&pool, report->ended));
-    arena_free(&pool);
-    return object;
-}

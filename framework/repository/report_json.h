@@ -5,5 +5,3 @@
 #include "repository/repository.h"
 
 json_t *report_json(const execution_report *report);
-/* Only its number, status and times. */
-json_t *report_outline_json(const execution_report *report);

@@ -5,6 +5,7 @@
 #include "io/remote.h"
 #include "spec/each.h"
 #include "spec/grammar.h"
+#include "spec/name_table.h"
 #include "spec/nearest.h"
 #include "spec/outline.h"
 #include "spec/params.h"
@@ -142,8 +143,12 @@ static void load_jobs(arena *pool, spec_file *file, const node *declared, diagno
         diagnostics_add(found, declared->place, "add a job", "the file has no jobs");
     job_spec *jobs = ARENA_NEW(pool, job_spec, declared->count);
     bool sound = true;
-    for (size_t i = 0; i < declared->count; i++)
+    name_table *const names = ARENA_NEW(pool, name_table, 1);
+    for (size_t i = 0; i < declared->count; i++) {
         sound &= load_job(pool, file, declared->entries[i], &jobs[i], found);
+        name_table_set(pool, names, jobs[i].name, i);
+    }
+    file->job_names = names;
     file->jobs = jobs;
     file->job_count = declared->count;
     const size_t mistakes = found->count;
@@ -260,9 +265,9 @@ bool spec_load_from(arena *pool, const char *path, const char *source, const cha
 
 const job_spec *spec_find_job(const spec_file *file, const char *name, diagnostics *found)
 {
-    for (size_t i = 0; i < file->job_count; i++)
-        if (strcmp(file->jobs[i].name, name) == 0)
-            return &file->jobs[i];
+    const ptrdiff_t index = file->job_count ? name_table_get(file->job_names, name) : -1;
+    if (index >= 0)
+        return &file->jobs[index];
     nearest search = {.typed = name};
     for (size_t i = 0; i < file->job_count; i++)
         nearest_offer(&search, file->jobs[i].name);

@@ -112,6 +112,7 @@ typedef struct spec_file {
     struct step_adjuster *adjuster;     /* zeros, unless the caller fills it in */
     const job_spec *jobs;
     size_t job_count;
+    const struct name_table *job_names; /* to indexes */
     bool outlined; /* it is known which steps each job has, and which jobs they run */
 } spec_file;
 

@@ -90,10 +90,13 @@ TEST(history_comes_a_page_at_a_time_newest_first)
     sqlite_file_run(".batchrun/state.db",
                     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 99)"
                     " INSERT INTO executions (instance, file, job, params, status, started, ended)"
-                    " SELECT 1, 'jobs.yaml', 'load', x'', 'COMPLETED', 1, 2 FROM n");
+                    " SELECT 1, 'jobs.yaml', 'load', x'', 'COMPLETED', 1000000, 2000000 FROM n");
     const dashboard site = dashboard_start((launch){0}, "");
     const json_t *const newest = dashboard_json(site, "/api/job?name=load");
     assert_int_equal(length_of(newest, "recent"), 30);
+    json_t *const outline = json_loads("[102, \"COMPLETED\", false, 1, 2]", 0, NULL);
+    assert_true(json_equal(item_of(newest, "recent", 0), outline));
+    json_decref(outline);
     assert_int_equal(length_of(newest, "history"), 50);
     assert_int_equal(report_number(item_of(newest, "history", 0), "execution"), 102);
     assert_true(json_is_true(json_object_get(newest, "has_older")));

@@ -1,5 +1,6 @@
-/* Each kernel of base/text.h, at every level that this machine has. */
+/* Each kernel of base/text.h, at every level that this machine has, and formatting. */
 #include "base/text.h"
+#include "base/arena.h"
 #include "base/text_vector.h"
 #include "support/random.h"
 #include "support/test.h"
@@ -107,6 +108,17 @@ TEST(ill_formed_text_is_found_at_any_offset)
     }
 }
 
+TEST(formatted_text_is_whole_at_any_length)
+{
+    arena pool = {0};
+    for (int size = 1; size <= LONGEST; size++) {
+        const char *const text = arena_format(&pool, "%*s", size, "x");
+        assert_string_equal(text + size - 1, "x");
+        assert_int_equal(strspn(text, " "), size - 1);
+    }
+    arena_free(&pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +126,7 @@ int main(void)
         cmocka_unit_test(the_kernel_finds_what_its_twin_finds),
         cmocka_unit_test(each_kernel_finds_the_places_that_a_plain_loop_does),
         cmocka_unit_test(ill_formed_text_is_found_at_any_offset),
+        cmocka_unit_test(formatted_text_is_whole_at_any_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

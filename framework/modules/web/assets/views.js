@@ -10,6 +10,9 @@ const COUNTERS = ["read", "filtered", "skipped", "written"];
 
 const capital = text => text[0].toUpperCase() + text.slice(1);
 const total = (run, counter) => run.steps.reduce((sum, step) => sum + step[counter], 0);
+const instant = milliseconds => milliseconds ? new Date(milliseconds).toISOString() : null;
+const outline = ([execution, status, killed, started, ended]) =>
+  ({execution, status, killed, started: instant(started), ended: instant(ended)});
 const command = (...words) => h("code", null, ["batchrun", ...words].join(" "));
 const heading = (trail, title, badge, text) => h("div", "heading",
   h("nav", "muted", h("a", {href: "#/"}, "Jobs"), trail && [" / ", trail]),
@@ -46,7 +49,7 @@ function jobRow(job, now) {
     h("dl", null,
       fact("Last run", job.started ? moment(job.started, now) : "–"),
       fact("Took", format.took(job, now)), fact("Next run", nextRun(job, now))),
-    job.recent.length > 0 && chart(job.recent, now, CHART_SLOTS),
+    job.recent.length > 0 && chart(job.recent.map(outline), now, CHART_SLOTS),
     h("div", "more", concerns(job), liveSteps(job, now)));
 }
 
@@ -119,7 +122,7 @@ export function job(data, before) {
     heading(null, data.job, status(data), data.description),
     h("div", "card", h("dl", "facts",
       fact("Last run", data.started ? moment(data.started, now) : "Never"),
-      fact("Last success", success ? moment(success.ended, now) : "Never"),
+      fact("Last success", success ? moment(outline(success).ended, now) : "Never"),
       fact("Next run", nextRun(data, now)),
       timetable && fact("Schedule", h("code", null, timetable.cron ?? `every ${timetable.every}`),
         " ", h("span", "muted", timetable.timezone))),

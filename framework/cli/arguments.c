@@ -133,8 +133,7 @@ static void take_format(given_option given)
 static const known_option options[] = {
     {"--state", "PATH", "Use this state file in place of the job file's", .take = take_state},
     {"--threads", "N", "Run every step on at most N threads", .take = take_threads},
-    {"--fresh", NULL, "For run: start an unfinished instance over", .take = take_flag,
-     .field = AT(fresh)},
+    {"--fresh", NULL, "Start an unfinished instance over", .take = take_flag, .field = AT(fresh)},
     {"--force", NULL, "Let --fresh or verify repeat work that cannot be undone", .take = take_flag,
      .field = AT(force)},
     {"--max-age", "D", "For status: exit 1 if the last success is older", .take = take_max_age},

@@ -78,14 +78,9 @@ static bool load_file(const command *chosen, batchrun_list *words, invocation *c
     return false;
 }
 
-/* What is wrong if an option was given that the command does not have; otherwise NULL.
- * --threads and --force only set a bound or lift one, so they mislead nobody where none applies. */
+/* What is wrong if an option was given that the command does not have; otherwise NULL. */
 static const char *misplaced_option(const command *chosen, const arguments *given)
 {
-    if (given->json && !chosen->prints_json)
-        return "this command prints no JSON, so it has no --json";
-    if (given->fresh && chosen != &run_command)
-        return "--fresh is an option of run";
     if (given->max_age && chosen != &status_command)
         return "--max-age is an option of status";
     if (given->has_older_than != (chosen == &purge_command))

@@ -46,7 +46,6 @@ typedef struct command {
     bool without_file;   /* it takes one optional word in place of FILE, as its `settings` */
     bool loads_operands; /* it gets them as its `settings`, and loads them when it likes */
     bool takes_settings;
-    bool prints_json;
     exit_code (*perform)(invocation *call);
 } command;
 

@@ -235,6 +235,5 @@ const command components_command = {
     .operands = "[FILE] [TYPE]",
     .help = "Show the components, with those of FILE's plugins, or the options of one type",
     .without_file = true,
-    .prints_json = true,
     .perform = perform,
 };

@@ -227,6 +227,5 @@ const command enqueue_command = {
     .operands = "FILE QUEUE {KEY [PAYLOAD] | - [FIELD]}",
     .help = "Add an item to a queue; with -, one for each JSON line of standard input",
     .takes_settings = true,
-    .prints_json = true,
     .perform = perform,
 };

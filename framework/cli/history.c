@@ -38,6 +38,5 @@ const command history_command = {
     .help = "Show every execution, oldest first",
     .job = JOB_OPTIONAL,
     .takes_settings = true,
-    .prints_json = true,
     .perform = perform,
 };

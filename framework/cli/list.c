@@ -104,6 +104,5 @@ const command list_command = {
     .operands = "FILE [JOB]",
     .help = "Show the jobs, with their schedules, parameters and steps",
     .job = JOB_OPTIONAL,
-    .prints_json = true,
     .perform = perform,
 };

@@ -37,6 +37,5 @@ const command next_command = {
     .operands = "FILE JOB [--after INSTANT] [--count N]",
     .help = "Print the job's coming fire times",
     .job = JOB_REQUIRED,
-    .prints_json = true,
     .perform = perform,
 };

@@ -200,6 +200,5 @@ const command preview_command = {
     .help = "Show the first records after the processors; write nothing",
     .job = JOB_REQUIRED,
     .takes_settings = true,
-    .prints_json = true,
     .perform = perform,
 };

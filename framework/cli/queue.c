@@ -189,6 +189,5 @@ const command queue_command = {
     .operands = "FILE QUEUE [dead | retry | discard] [KEY...]",
     .help = "Count a queue's items, or list, put back or discard the dead ones",
     .takes_settings = true,
-    .prints_json = true,
     .perform = perform,
 };

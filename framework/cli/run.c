@@ -131,6 +131,5 @@ const command run_command = {
     .help = "Run a job, or resume it if it is unfinished",
     .job = JOB_REQUIRED,
     .takes_settings = true,
-    .prints_json = true,
     .perform = perform,
 };

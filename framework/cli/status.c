@@ -269,6 +269,5 @@ const command status_command = {
     .help = "Show the latest execution; exit 1 if anything needs attention",
     .job = JOB_OPTIONAL,
     .takes_settings = true,
-    .prints_json = true,
     .perform = perform,
 };

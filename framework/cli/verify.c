@@ -153,6 +153,5 @@ const command verify_command = {
     .help = "Test in a scratch folder that kills and threads do not change a job's result",
     .job = JOB_REQUIRED,
     .takes_settings = true,
-    .prints_json = true,
     .perform = perform,
 };

@@ -53,15 +53,6 @@ TEST(wrong_usage_is_exit_2_and_changes_nothing)
     assert_false(file_exists(".batchrun"));
 }
 
-TEST(an_option_is_refused_where_ignoring_it_would_mislead)
-{
-    prepare();
-    assert_exit_saying(RUN("check", "test.yaml", "--json"), 2, "no JSON");
-    assert_exit_saying(RUN("schedule", "test.yaml", "--once", "--json"), 2, "no JSON");
-    assert_exit_saying(RUN("abandon", "test.yaml", "sort", "--fresh"), 2, "an option of run");
-    assert_exit(RUN("purge", "test.yaml", "--older-than", "1d", "--force", "--threads", "2"), 0);
-}
-
 TEST(check_runs_nothing)
 {
     prepare();
@@ -266,7 +257,6 @@ int main(void)
         SCRATCH_TEST(run_may_be_spelled_out_and_options_go_anywhere),
         SCRATCH_TEST(help_and_version_go_to_standard_output),
         SCRATCH_TEST(wrong_usage_is_exit_2_and_changes_nothing),
-        SCRATCH_TEST(an_option_is_refused_where_ignoring_it_would_mislead),
         SCRATCH_TEST(check_runs_nothing),
         SCRATCH_TEST(a_mistake_in_the_job_file_has_its_place_and_the_nearest_name),
         SCRATCH_TEST(list_shows_jobs_and_their_parameters),

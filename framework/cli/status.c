@@ -9,6 +9,7 @@
 #include "cli/queues.h"
 #include "cli/report.h"
 #include "cli/schedule_report.h"
+#include "spec/name_table.h"
 #include "spec/scalar.h"
 
 /* What is found out about one job. */
@@ -24,6 +25,7 @@ typedef struct {
     const char *glance;   /* the latest execution, as columns of the table of all jobs */
     schedule_standing schedule;
     param_values params; /* of the latest execution, or NULL */
+    name_table running;  /* from identifying values to the last execution that runs with them */
 } job_review;
 
 static void add_concern(job_review *review, const char *text)
@@ -59,11 +61,29 @@ static void review_latest(void *context, const execution_report *report)
                         : arena_copy(pool, report->message, strcspn(report->message, "\n")));
 }
 
+static void note_running(void *context, const execution_report *report)
+{
+    job_review *const review = context;
+    arena *const pool = &review->call->pool;
+    if (report->status == STATUS_STARTED)
+        name_table_set(pool, &review->running, report_identity(pool, report),
+                       (size_t)report->execution);
+}
+
+/* Where runs overlap, a later one with the same values finishes what another has left. One that
+ * follows a queue never gets to that, but has taken over the items. */
+static bool is_taken_over(const job_review *review, const execution_report *report)
+{
+    return name_table_get(&review->running, report_identity(&review->call->pool, report)) >
+           report->execution;
+}
+
 static void review_unfinished(void *context, const execution_report *report)
 {
     job_review *const review = context;
     const bool is_latest = report->execution == review->latest;
-    if (report->status == STATUS_STARTED || (is_latest && report->status == STATUS_FAILED))
+    if (report->status == STATUS_STARTED || (is_latest && report->status == STATUS_FAILED) ||
+        is_taken_over(review, report))
         return;
     arena *const pool = &review->call->pool;
     add_concern(review,
@@ -120,6 +140,8 @@ static bool review_job(job_review *review, const job_spec *job, repository *stor
     execution_filter unfinished = filter;
     latest.latest = unfinished.unfinished = unfinished.without_steps = true;
     return repository_executions(store, &latest, review_latest, review, err) &&
+           (!job->overlap ||
+            repository_executions(store, &unfinished, note_running, review, err)) &&
            repository_executions(store, &unfinished, review_unfinished, review, err) &&
            review_queues(review, filter.job, err) &&
            (!review->call->given.max_age || review_age(review, store, filter, err)) &&

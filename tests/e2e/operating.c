@@ -113,6 +113,33 @@ TEST(a_running_instance_cannot_be_abandoned)
     assert_exit(process_wait(running), 0);
 }
 
+static process *start_twin(size_t number)
+{
+    process *const running = START("twins.yaml", "twin");
+    WAIT_UNTIL(text_count(read_text("began"), "\n") == number);
+    return running;
+}
+
+TEST(overlapping_instances_are_stood_in_for_and_abandoned_together)
+{
+    write_text("began", "");
+    write_text("twins.yaml", "jobs: {twin: {overlap: true, steps: [{name: s, tasklet:"
+                             " {type: command, shell: 'echo >>began; exec sleep 600'}}]}}");
+    process *const twins[] = {start_twin(1), start_twin(2), start_twin(3)};
+    assert_exit_saying(RUN("abandon", "twins.yaml", "twin"), 3, "stop it first");
+    for (size_t i = 0; i < COUNT_OF(twins); i++)
+        process_kill(twins[i], SIGKILL);
+    assert_exit(RUN("status", "twins.yaml"), 1);
+    process *const survivor = start_twin(4);
+    assert_exit(RUN("status", "twins.yaml"), 0);
+    const outcome ended = assert_exit_saying(RUN("abandon", "twins.yaml", "twin"), 0, "goes on");
+    /* It is 3 if the killed runs' programs were slow to go, so that a new instance began. */
+    assert_in_range(text_count(ended.err, "abandoned instance"), 2, 3);
+    process_kill(survivor, SIGKILL);
+    assert_exit_saying(RUN("abandon", "twins.yaml", "twin"), 0, "abandoned instance");
+    assert_exit(RUN("status", "twins.yaml"), 0);
+}
+
 TEST(abandon_takes_the_day_that_blocks_the_others)
 {
     write_text("j.yaml", jobs);
@@ -222,6 +249,7 @@ int main(void)
         SCRATCH_TEST(stop_ends_only_the_named_instance_which_then_resumes),
         SCRATCH_TEST(a_stop_during_a_commit_leaves_the_job_stopped_and_resumable),
         SCRATCH_TEST(a_running_instance_cannot_be_abandoned),
+        SCRATCH_TEST(overlapping_instances_are_stood_in_for_and_abandoned_together),
         SCRATCH_TEST(abandon_takes_the_day_that_blocks_the_others),
         SCRATCH_TEST(abandon_asks_which_and_needs_no_other_values),
         SCRATCH_TEST(abandon_removes_the_staged_output_of_a_killed_run),

@@ -162,7 +162,7 @@ TEST(the_verdict_on_nul_bytes_is_the_same_for_any_chunks)
     for (const char *const *chunks = LIST("", "chunk: 1"); *chunks; chunks++) {
         write_bytes("in.txt", (batchrun_slice){"\n\0a\0b\0\n\0", 8});
         assert_exit_saying(one_step_run(from, to, *chunks, 0), 1, "byte 1", "UTF-16LE");
-        write_bytes("in.txt", (batchrun_slice){"text\0\0\nand a good deal more\n", 28});
+        write_bytes("in.txt", (batchrun_slice){"a\0b\n\0\0 and a good deal more\n", 28});
         assert_exit(one_step_run(from, to, *chunks, 0), 0);
         assert_same_files("out.txt", "in.txt");
     }

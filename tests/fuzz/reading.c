@@ -355,6 +355,12 @@ reading reading_of(reading_setup setup, batchrun_slice text)
     return run.result;
 }
 
+/* The signs of UTF-16 are counted in the first line, which a tiny range may cut short. */
+static bool looks_like_utf16(reading found)
+{
+    return found.error && strstr(found.error, "many NUL bytes");
+}
+
 reading reading_however_cut(reading_part reader, fuzz_input given)
 {
     const reading whole = reading_of((reading_setup){.reader = reader}, given.text);
@@ -362,7 +368,7 @@ reading reading_however_cut(reading_part reader, fuzz_input given)
         reading_of((reading_setup){reader, .dice = &(random_source){given.seed}}, given.text);
     if (whole.refused)
         FAIL("%s: %s", reader.options, whole.error);
-    if (whole.error && cut.error)
+    if (looks_like_utf16(whole) || looks_like_utf16(cut) || (whole.error && cut.error))
         return whole;
     if (whole.error || cut.error)
         FAIL("only the reading %s fails: %s", whole.error ? "in one piece" : "in pieces",

@@ -10,6 +10,7 @@
 #define MOST_CONNECTIONS 256
 #define MOST_RECORD_BYTES (1024 * MIB)
 #define TELLING_BYTES 4 /* two characters of UTF-16, or one of UTF-32 */
+#define COUNTED_BYTES 512
 
 bool text_input_check(batchrun_context *context)
 {
@@ -27,13 +28,23 @@ bool text_input_check(batchrun_context *context)
                           .connections = (unsigned)self->connections, .timeout = self->timeout});
 }
 
-/* Latin text in UTF-16 with no byte order mark is valid UTF-8, but every other byte is a NUL. A
- * single one decides, since a count would depend on where the chunk ends. */
-static const char *leading_nul(const batchrun_chunk *chunk, size_t valid)
+static bool line_has_many_nuls(const char *text, size_t most)
 {
-    return chunk->offset < TELLING_BYTES && valid
-               ? memchr(chunk->text.data, 0, size_min(valid, TELLING_BYTES - chunk->offset))
-               : NULL;
+    size_t size = 0, count = 0;
+    for (; size < size_min(most, COUNTED_BYTES) && text[size] != '\n'; size++)
+        count += !text[size];
+    return count >= 2 && count >= size / 8;
+}
+
+/* Latin text in UTF-16 with no byte order mark is valid UTF-8, but every other byte is a NUL. They
+ * are counted within a line, since a chunk may end after any. */
+static const char *leading_nul(const batchrun_chunk *chunk)
+{
+    const batchrun_slice text = chunk->text;
+    for (size_t i = 0; chunk->offset + i < TELLING_BYTES && i < text.size; i++)
+        if (!text.data[i] && line_has_many_nuls(text.data + i, text.size - i))
+            return text.data + i;
+    return NULL;
 }
 
 static const char *encoding_hint(const batchrun_chunk *chunk)
@@ -49,11 +60,11 @@ bool text_input_validate(batchrun_context *context, const batchrun_chunk *chunk,
 {
     const text_input *const self = context->state;
     const size_t valid = text_valid_utf8(self->level, chunk->text);
-    const char *const nul = leading_nul(chunk, valid);
+    const char *const nul = valid ? leading_nul(chunk) : NULL;
     if (nul)
         return context->host->fail_at(
             context, nul, "if it is text, set `encoding` to UTF-16LE or UTF-16BE",
-            "the file has a NUL in its first bytes, so it is not UTF-8 text");
+            "the file starts with many NUL bytes, so it is not UTF-8 text");
     if (valid < chunk->text.size)
         return context->host->fail_at(context, chunk->text.data + valid, encoding_hint(chunk),
                                       "0x%02X is not valid UTF-8 here",

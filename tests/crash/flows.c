@@ -54,11 +54,6 @@ static completions start_over(void)
     return (completions){0};
 }
 
-static bool is_completed(const json_t *report)
-{
-    return report && !strcmp(report_text(report, "status"), "COMPLETED");
-}
-
 /* Returns whether the job has completed. */
 static bool check_no_repeats(completions *seen)
 {
@@ -66,10 +61,10 @@ static bool check_no_repeats(completions *seen)
     for (size_t i = 0; i < COUNT_OF(marking); i++) {
         if (seen->starts[i])
             assert_int_equal(size_of_file(marking[i][1]), seen->starts[i]);
-        else if (is_completed(report_step(report, marking[i][0])))
+        else if (report_has_status(report_step(report, marking[i][0]), "COMPLETED"))
             seen->starts[i] = size_of_file(marking[i][1]);
     }
-    return is_completed(report);
+    return report_has_status(report, "COMPLETED");
 }
 
 static void finish_and_check(completions *seen)

@@ -109,14 +109,13 @@ static unsigned run_under_blows(random_source *dice)
         } else {
             process_signal(run, SIGKILL);
             WAIT_UNTIL(process_ends_within(run, 0));
-            const json_t *const last = report_status("jobs.yaml", "j");
-            if (last && !strcmp(report_text(last, "status"), "COMPLETED"))
+            if (report_has_status(report_status("jobs.yaml", "j"), "COMPLETED"))
                 break;
             run = START("jobs.yaml", "j");
         }
     }
     assert_null(strstr(process_wait(run).err, "changed"));
-    assert_string_equal(report_text(report_status("jobs.yaml", "j"), "status"), "COMPLETED");
+    assert_status("jobs.yaml", "j", "COMPLETED");
     for (size_t i = 0; i < COUNT_OF(workers); i++)
         process_kill(workers[i], SIGKILL);
     return blows;

@@ -40,7 +40,7 @@ static const char *write_feed(unsigned rows, size_t *bad)
     for (unsigned id = 1; id <= rows; id++) {
         const char *const n = id % 7 == 2 ? "x" : id % 7 == 4 ? "0" : "1";
         const char *const line = text_format("%u,%s\n", id, n);
-        buffer_add(&feed, line, strlen(line));
+        buffer_add_text(&feed, line);
         buffer_add(&good, line, *n == '1' ? strlen(line) : 0);
         *bad += *n != '1';
     }

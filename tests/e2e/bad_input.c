@@ -1,8 +1,8 @@
 /* Every failure names its place and cure, keeps the last good output, and can be resumed. */
+#include "support/sqlite_file.h"
 #include "support/support.h"
 #include "support/word_oracle.h"
 
-#include <sqlite3.h>
 #include <sys/stat.h>
 
 #define STATE ".batchrun/state.db"
@@ -36,7 +36,7 @@ static batchrun_slice counted(batchrun_slice text)
     return word_oracle(text, (word_settings){.counts = true});
 }
 
-TEST(a_missing_input)
+TEST(a_missing_input_is_named_and_read_once_it_is_there)
 {
     const batchrun_slice text = prepare();
     remove_tree("in.txt");
@@ -45,7 +45,7 @@ TEST(a_missing_input)
     check_result(RUN(COPY), text);
 }
 
-TEST(an_unreadable_input)
+TEST(an_unreadable_input_is_named_and_read_once_it_may_be)
 {
     const batchrun_slice text = prepare();
     MUST(chmod("in.txt", 0) == 0);
@@ -54,11 +54,11 @@ TEST(an_unreadable_input)
     check_result(RUN_WITH(unprivileged, COPY), text);
 }
 
-TEST(a_folder_in_place_of_a_file)
+TEST(a_folder_in_place_of_a_file_is_refused)
 {
     prepare();
-    check_failure(RUN(COPY, "input=result"), "result", "hint");
-    check_failure(RUN("test.yaml", "copy", "output=result"), "result", "hint");
+    check_failure(RUN(COPY, "input=result"), "result", "folder");
+    check_failure(RUN("test.yaml", "copy", "output=result"), "result", "folder");
 }
 
 TEST(a_bad_byte_is_repaired_and_the_run_goes_on)
@@ -76,16 +76,16 @@ TEST(a_bad_byte_is_repaired_and_the_run_goes_on)
     assert_int_equal(report_number(report_status("test.yaml", "copy"), "instance"), 1);
 }
 
-TEST(a_full_disk_under_the_output)
+TEST(a_full_disk_under_the_output_keeps_the_old_one)
 {
     const batchrun_slice text = prepare();
     const fault full = {FAULT_FULL, .at = 3, .call = "write", .path = "*/result/*"};
     check_failure(RUN_WITH(fault_launch(full), COPY), "out.txt", "No space left");
-    assert_string_equal(report_text(report_status("test.yaml", "copy"), "status"), "FAILED");
+    assert_status("test.yaml", "copy", "FAILED");
     check_result(RUN(COPY), text);
 }
 
-TEST(a_full_disk_under_the_work_files)
+TEST(a_full_disk_under_the_work_files_names_their_folder)
 {
     const batchrun_slice text = prepare();
     const fault full = {FAULT_FULL, .at = 3, .call = "write", .path = "*/.batchrun/*/*"};
@@ -93,7 +93,7 @@ TEST(a_full_disk_under_the_work_files)
     check_result(RUN(SORT), counted(text));
 }
 
-TEST(a_limit_on_file_size)
+TEST(a_limit_on_file_size_fails_the_run_until_it_is_lifted)
 {
     const batchrun_slice text = prepare();
     check_failure(RUN_WITH((launch){.max_file_size = 200 * KIB}, COPY), "out.txt", "too large");
@@ -108,14 +108,14 @@ TEST(a_failed_sync_fails_the_run)
     check_result(RUN(COPY), text);
 }
 
-TEST(a_full_standard_output)
+TEST(a_full_standard_output_fails_the_command)
 {
     prepare();
     assert_exit_saying(run_shell("batchrun test.yaml sort output=- >/dev/full"), 1, "No space");
     assert_exit_saying(run_shell("batchrun history test.yaml >/dev/full"), 1, "No space");
 }
 
-TEST(a_read_only_output_folder)
+TEST(a_read_only_output_folder_is_named)
 {
     const batchrun_slice text = prepare();
     MUST(chmod("result", 0555) == 0);
@@ -124,7 +124,7 @@ TEST(a_read_only_output_folder)
     check_result(RUN_WITH(unprivileged, SORT), counted(text));
 }
 
-TEST(a_read_only_job_folder)
+TEST(a_read_only_job_folder_names_the_option_for_the_state)
 {
     const batchrun_slice text = prepare();
     MUST(chmod(".", 0555) == 0);
@@ -145,16 +145,16 @@ static void check_state_is_refused_untouched(const char *cause)
     assert_file_text("result/out.txt", "old\n");
 }
 
-TEST(a_state_file_that_is_no_database)
+TEST(a_state_file_that_is_no_database_is_refused_untouched)
 {
     const batchrun_slice text = prepare();
     write_bytes(STATE, text);
-    check_state_is_refused_untouched("");
+    check_state_is_refused_untouched("damaged");
     remove_tree(STATE);
     check_result(RUN(COPY), text);
 }
 
-TEST(a_state_file_that_was_cut_short)
+TEST(a_state_file_that_was_cut_short_is_refused_untouched)
 {
     prepare();
     assert_exit(RUN("test.yaml", "copy", "output=other.txt"), 0);
@@ -162,14 +162,11 @@ TEST(a_state_file_that_was_cut_short)
     check_state_is_refused_untouched("damaged");
 }
 
-TEST(a_state_file_from_a_newer_version)
+TEST(a_state_file_from_a_newer_version_is_refused_untouched)
 {
     prepare();
     assert_exit(RUN("test.yaml", "copy", "output=other.txt"), 0);
-    sqlite3 *database;
-    assert_int_equal(sqlite3_open(STATE, &database), SQLITE_OK);
-    assert_int_equal(sqlite3_exec(database, "pragma user_version = 9999", NULL, NULL, NULL), 0);
-    sqlite3_close(database);
+    sqlite_file_run(STATE, "PRAGMA user_version = 9999");
     check_state_is_refused_untouched("newer");
     assert_exit(RUN(COPY), 2);
 }
@@ -177,20 +174,20 @@ TEST(a_state_file_from_a_newer_version)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(a_missing_input),
-        SCRATCH_TEST(an_unreadable_input),
-        SCRATCH_TEST(a_folder_in_place_of_a_file),
+        SCRATCH_TEST(a_missing_input_is_named_and_read_once_it_is_there),
+        SCRATCH_TEST(an_unreadable_input_is_named_and_read_once_it_may_be),
+        SCRATCH_TEST(a_folder_in_place_of_a_file_is_refused),
         SCRATCH_TEST(a_bad_byte_is_repaired_and_the_run_goes_on),
-        SCRATCH_TEST(a_full_disk_under_the_output),
-        SCRATCH_TEST(a_full_disk_under_the_work_files),
-        SCRATCH_TEST(a_limit_on_file_size),
+        SCRATCH_TEST(a_full_disk_under_the_output_keeps_the_old_one),
+        SCRATCH_TEST(a_full_disk_under_the_work_files_names_their_folder),
+        SCRATCH_TEST(a_limit_on_file_size_fails_the_run_until_it_is_lifted),
         SCRATCH_TEST(a_failed_sync_fails_the_run),
-        SCRATCH_TEST(a_full_standard_output),
-        SCRATCH_TEST(a_read_only_output_folder),
-        SCRATCH_TEST(a_read_only_job_folder),
-        SCRATCH_TEST(a_state_file_that_is_no_database),
-        SCRATCH_TEST(a_state_file_that_was_cut_short),
-        SCRATCH_TEST(a_state_file_from_a_newer_version),
+        SCRATCH_TEST(a_full_standard_output_fails_the_command),
+        SCRATCH_TEST(a_read_only_output_folder_is_named),
+        SCRATCH_TEST(a_read_only_job_folder_names_the_option_for_the_state),
+        SCRATCH_TEST(a_state_file_that_is_no_database_is_refused_untouched),
+        SCRATCH_TEST(a_state_file_that_was_cut_short_is_refused_untouched),
+        SCRATCH_TEST(a_state_file_from_a_newer_version_is_refused_untouched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,11 +13,6 @@ static outcome pipe_lines(const char *options, const char *more, size_t range_si
                         range_size);
 }
 
-static void assert_counters(const char *expected)
-{
-    assert_contains(report_counters(report_status("job.yaml", "step")), expected);
-}
-
 TEST(chunks_give_what_the_program_gives_for_the_whole)
 {
     prose_write("in", (prose_shape){.seed = 1, .size = 9 * MIB, .vocabulary = 999});
@@ -34,7 +29,7 @@ TEST(missing_records_count_as_filtered)
     assert_exit_saying(pipe_lines("run: [grep, a]", "chunk: 2", 0), 1, "code 1", "`ok`");
     assert_exit(pipe_lines("run: [grep, a], ok: 1", "chunk: 2", 0), 0);
     assert_file_text("out", "ab\na\n");
-    assert_counters("read=5 filtered=3 skipped=0 written=2");
+    assert_counters("job.yaml", "step", "read=5 filtered=3 skipped=0 written=2");
 }
 
 TEST(a_program_need_not_read_its_input)
@@ -65,7 +60,7 @@ TEST(several_fields_travel_as_json_and_the_output_is_validated)
                              0),
                 0);
     assert_file_text("out", "{\"n\":1,\"t\":\"x\\ny\",\"m\":7}\n");
-    assert_counters("read=4 filtered=1 skipped=2 written=1");
+    assert_counters("job.yaml", "step", "read=4 filtered=1 skipped=2 written=1");
     assert_contains(read_text("rejects.jsonl"), "{oops");
     assert_contains(read_text("rejects.jsonl"), "not UTF-8");
 }
@@ -76,7 +71,7 @@ TEST(a_value_with_a_line_feed_is_never_sent_as_two_lines)
     assert_exit(
         one_step_run(CSV_IN, "type: command, shell: cat >>got, field: t", ONE_STEP_SKIPPING, 0), 0);
     assert_file_text("got", "z\n");
-    assert_counters("read=2 filtered=0 skipped=1 written=1");
+    assert_counters("job.yaml", "step", "read=2 filtered=0 skipped=1 written=1");
 }
 
 TEST(a_preview_runs_the_processor_but_not_the_writer)
@@ -149,7 +144,7 @@ TEST(a_batch_that_is_sent_again_has_the_same_records_and_key)
         assert_int_not_equal(RUN("job.yaml", "step").exit_code, 0);
         assert_exit(RUN("job.yaml", "step", "--threads", "3"), 0);
         assert_logged_once(22, 4);
-        assert_counters("read=22 filtered=0 skipped=0 written=22");
+        assert_counters("job.yaml", "step", "read=22 filtered=0 skipped=0 written=22");
     }
 }
 

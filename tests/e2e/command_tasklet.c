@@ -22,8 +22,7 @@ static outcome run_script(const char *script, const char *options, const char *m
 
 static const char *result(const char *key)
 {
-    return report_text(json_object_get(report_step(report_status("job.yaml", "j"), "s"), "results"),
-                       key);
+    return report_result(report_status("job.yaml", "j"), "s", key);
 }
 
 /* A process that has been sent SIGKILL may wait a long time for its turn, and to be reaped. */
@@ -183,7 +182,7 @@ TEST(a_stop_reaches_the_program_and_the_step_runs_again)
     wait_for_pid("pid");
     assert_int_equal(process_kill(running, SIGTERM).signal, SIGTERM);
     assert_false(is_running("pid"));
-    assert_string_equal(report_text(report_status("job.yaml", "j"), "status"), "STOPPED");
+    assert_status("job.yaml", "j", "STOPPED");
     assert_exit(RUN("job.yaml", "j"), 0);
 }
 
@@ -235,7 +234,7 @@ TEST(the_lock_lasts_until_the_supervisor_has_acted)
                            " touch held; cat"));
     WAIT_UNTIL(file_exists("held"));
     process_kill(running, SIGKILL);
-    assert_string_equal(report_text(report_status("job.yaml", "j"), "status"), "FAILED");
+    assert_status("job.yaml", "j", "FAILED");
     process *const resumed = START("job.yaml", "j");
     assert_false(process_ends_within(resumed, 800 * MILLISECOND));
     assert_true(is_running("pid"));

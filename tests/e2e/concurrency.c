@@ -11,7 +11,7 @@ TEST(a_second_identical_command_exits_3_and_disturbs_nothing)
     write_text("in.txt", "other\n");
     process *const first = START_WITH(waiting, "test.yaml", "sort", "input=-");
     WAIT_UNTIL(report_status("test.yaml", "sort"));
-    assert_string_equal(report_text(report_status("test.yaml", "sort"), "status"), "STARTED");
+    assert_status("test.yaml", "sort", "STARTED");
     assert_exit(RUN("status", "test.yaml"), 0);
 
     assert_exit_saying(RUN("test.yaml", "sort", "input=-"), 3, "running");

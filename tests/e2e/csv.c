@@ -9,19 +9,13 @@ typedef struct {
     const char *path, *format;          /* in.csv and csv if NULL */
 } job;
 
-static const char *or_else(const char *text, const char *otherwise)
-{
-    return text ? text : otherwise;
-}
-
 static void write_job(job how)
 {
     write_text("job.yaml", text_format("jobs:\n  copy:\n    steps:\n      - name: copy\n"
                                        "        reader: {type: csv, path: '%s', %s}\n"
                                        "        writer: {type: %s, path: out, %s}\n        %s\n",
-                                       or_else(how.path, "in.csv"), or_else(how.reader, ""),
-                                       or_else(how.format, "csv"), or_else(how.writer, ""),
-                                       or_else(how.step, "")));
+                                       how.path ?: "in.csv", how.reader ?: "", how.format ?: "csv",
+                                       how.writer ?: "", how.step ?: ""));
 }
 
 static outcome run(job how, const char *input)
@@ -50,11 +44,6 @@ static void assert_reads(const char *options, const char *input, const char *exp
 
 #define assert_fails(options, input, ...)                                                          \
     assert_exit_saying(run((job){.reader = (options)}, input), 1, __VA_ARGS__)
-
-static void assert_counters(const char *expected)
-{
-    assert_contains(report_counters(report_status("job.yaml", "copy")), expected);
-}
 
 TEST(files_as_people_save_them_read_as_the_clean_file)
 {
@@ -170,7 +159,7 @@ TEST(a_bad_record_leaves_its_neighbours_whole)
     const char *const bad = text_format("2,y,z\n3\n\"4\"4,w\n5%s\n", text_repeat(",", 100000));
     assert_exit(run((job){.step = SKIP}, text_format("a,b\n%s%s6,v\n", good, bad)), 0);
     assert_file_text("out", text_format("a,b\n%s6,v\n", good));
-    assert_counters("read=100005 filtered=0 skipped=4 written=100001");
+    assert_counters("job.yaml", "copy", "read=100005 filtered=0 skipped=4 written=100001");
     assert_contains(read_text("rejects.jsonl"), "100002");
     assert_fails("", "a,b\n1,\"x\"y\"\n", "in.csv:2", "column \"b\"", "closing quote");
     assert_fails("", BOM "a,b\n1,2\n" BOM "a,b\n3,4\n", "in.csv:3", "byte order mark");

@@ -32,23 +32,18 @@ static table random_table(random_source *dice)
     return made;
 }
 
-static void add(buffer *out, const char *text)
-{
-    buffer_add(out, text, strlen(text));
-}
-
 /* Quotes more than it must, but leaves some quotes bare in the middle of a field. */
 static void spell_cell(random_source *dice, const char *cell, bool may_be_bare, buffer *out)
 {
     if (may_be_bare && cell[0] != '"' && cell[0] != '\xEF' && !strpbrk(cell, ",;\t|\r\n") &&
         random_below(dice, 4)) {
-        add(out, cell);
+        buffer_add_text(out, cell);
         return;
     }
-    add(out, "\"");
+    buffer_add_text(out, "\"");
     for (; *cell; cell++)
         buffer_add(out, (char[]){*cell, *cell}, *cell == '"' ? 2 : 1);
-    add(out, "\"");
+    buffer_add_text(out, "\"");
 }
 
 static const char *spell_table(random_source *dice, table given)
@@ -61,11 +56,11 @@ static const char *spell_table(random_source *dice, table given)
     for (size_t row = 0; row < given.count; row++) {
         for (size_t i = 0; i < given.width; i++) {
             const char *const cell = given.cells[row][i];
-            add(&out, i ? delimiter : "");
+            buffer_add_text(&out, i ? delimiter : "");
             spell_cell(dice, cell, row && (i || strspn(cell, " ") < strlen(cell)), &out);
         }
         if (row + 1 < given.count || random_below(dice, 2))
-            add(&out, text_repeat(line_end, random_below(dice, 20) ? 1 : 2));
+            buffer_add_text(&out, text_repeat(line_end, random_below(dice, 20) ? 1 : 2));
     }
     const char *const text = arena_copy(test_pool(), out.data, out.size);
     buffer_free(&out);

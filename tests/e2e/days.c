@@ -11,9 +11,7 @@
 
 static launch on_night(int day)
 {
-    const char **const environment = ARENA_NEW(test_pool(), const char *, 2);
-    environment[0] = text_format("BATCHRUN_NOW=2027-01-%02dT02:30:00", day);
-    return (launch){.environment = environment};
+    return launch_with((launch){0}, text_format("BATCHRUN_NOW=2027-01-%02dT02:30:00", day));
 }
 #define RUN_NIGHT(day, ...) RUN_WITH(on_night(day), "jobs.yaml", "j", ##__VA_ARGS__)
 

@@ -26,7 +26,7 @@ TEST(the_nightly_load_keeps_paid_orders_and_lists_its_rejects)
     assert_int_equal(text_count(rejects, "\n"), 2);
     assert_contains(rejects, "1004,City Library,12x,3.10,paid");
     assert_contains(rejects, "1002,Green Grocer,6,1.25,paid");
-    assert_contains(report_counters(report_status("examples/orders.yaml", "load")),
+    assert_counters("examples/orders.yaml", "load",
                     "import COMPLETED read=7 filtered=2 skipped=2 written=3");
 }
 

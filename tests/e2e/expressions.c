@@ -1,8 +1,7 @@
 /* The filter, map, select and validate processors, as a job uses them. */
 
+#include "support/sqlite_file.h"
 #include "support/support.h"
-
-#include <sqlite3.h>
 
 static const char orders[] = "id,status,quantity,price,order,note\n"
                              "1,paid,5,10.00,a,007\n"
@@ -50,19 +49,10 @@ static outcome check_where(const char *condition)
     return RUN("check", "jobs.yaml");
 }
 
-static void make_database(const char *path, const char *sql)
-{
-    sqlite3 *connection = NULL;
-    sqlite3_open(path, &connection);
-    assert_int_equal(sqlite3_exec(connection, sql, NULL, NULL, NULL), SQLITE_OK);
-    sqlite3_close(connection);
-}
-
 TEST(a_filter_drops_false_and_null_and_counts_them)
 {
     assert_string_equal(ids_where("status = ''paid'' and quantity >= 5"), "id\n1\n");
-    assert_contains(report_counters(report_status("jobs.yaml", "j")),
-                    "read=3 filtered=2 skipped=0 written=1");
+    assert_counters("jobs.yaml", "j", "read=3 filtered=2 skipped=0 written=1");
     assert_string_equal(ids_where("quantity >= :least"), "id\n2\n");
     assert_string_equal(ids_where("quantity < ''7''"), "id\n1\n");
     assert_string_equal(ids_where("STATUS regexp ''^p.i'' -- why"), "id\n1\n3\n");
@@ -215,14 +205,14 @@ TEST(a_lookup_need_not_exist_until_the_step_runs)
     assert_exit(RUN("check", "jobs.yaml"), 0);
     assert_exit_saying(RUN("jobs.yaml", "j"), 1, "shop.db");
     assert_false(file_exists("shop.db"));
-    make_database("shop.db", "create table customers (id integer, name text);"
-                             "insert into customers values (2, 'two'), (3, 'three')");
+    sqlite_file_run("shop.db", "create table customers (id integer, name text);"
+                               "insert into customers values (2, 'two'), (3, 'three')");
     assert_string_equal(output_of(processors), "id,who\n1,\n2,two\n3,\n");
 }
 
 TEST(a_lookups_view_with_text_in_double_quotes_is_named)
 {
-    make_database("shop.db", "create view customers as select 1 as id, \"one\" as name");
+    sqlite_file_run("shop.db", "create view customers as select 1 as id, \"one\" as name");
     write_orders_job(lookup_map);
     assert_exit_saying(RUN("jobs.yaml", "j"), 2, "the view customers has \"one\"");
 }
@@ -238,8 +228,8 @@ TEST(the_fields_of_a_query_are_found_at_the_first_batch)
 {
     static const char reader[] =
         "{type: sqlite, database: in.db, query: 'select * from t', key: id}";
-    make_database("in.db", "create table t (id integer primary key, size real);"
-                           "insert into t values (1, 0.5), (2, 7)");
+    sqlite_file_run("in.db", "create table t (id integer primary key, size real);"
+                             "insert into t values (1, 0.5), (2, 7)");
     write_job(reader, "{type: filter, where: size > 1}", "writer: {type: csv, path: out.csv}");
     assert_exit(RUN("jobs.yaml", "j"), 0);
     assert_file_text("out.csv", "id,size\n2,7.0\n");

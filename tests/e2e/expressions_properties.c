@@ -144,24 +144,19 @@ static const char *const text_forms[] = {"T || T",
                                          "replace(T, 'a', T)",
                                          "(T collate nocase)"};
 
-static void add_text(buffer *out, const char *text)
-{
-    buffer_add(out, text, strlen(text));
-}
-
 static void add_leaf(random_source *dice, buffer *out, char type)
 {
     static const char *const number_fields[] = {"i", "j", "d", "e", "i", "d", "b", "true", ":five"};
     if (random_below(dice, 3) > 0) {
-        add_text(out, type == 'N'             ? RANDOM_PICK(dice, number_fields)
-                      : random_below(dice, 2) ? "s"
-                                              : "t");
+        buffer_add_text(out, type == 'N'             ? RANDOM_PICK(dice, number_fields)
+                             : random_below(dice, 2) ? "s"
+                                                     : "t");
         return;
     }
     const char *const cell = random_cell(dice, type == 'T'             ? 't'
                                                : random_below(dice, 2) ? 'i'
                                                                        : 'd');
-    add_text(out, !cell ? "null" : type == 'T' ? text_format("'%s'", cell) : cell);
+    buffer_add_text(out, !cell ? "null" : type == 'T' ? text_format("'%s'", cell) : cell);
 }
 
 static void add_expression(random_source *dice, buffer *out, char type, size_t depth)

@@ -49,7 +49,7 @@ TEST(a_failure_at_row_325_resumes_in_the_fourth_file)
     one_step_write(CSV_INPUT, "type: csv, path: out.csv, roll: 100", "chunk: 10");
     assert_exit_saying(RUN("job.yaml", "step"), 1, "in.csv:326");
     assert_false(file_exists("out-00001.csv"));
-    assert_contains(report_counters(report_status("job.yaml", "step")), "written=320");
+    assert_counters("job.yaml", "step", "written=320");
     write_text("in.csv", table(1, 450));
     assert_string_equal(assert_exit(RUN("job.yaml", "step"), 0).err, "");
     for (int i = 0; i < 5; i++)
@@ -131,8 +131,7 @@ TEST(discard_counts_and_writes_nothing)
 {
     write_text("in.txt", "a\n\nb");
     assert_exit(one_step_run("type: lines, path: in.txt", "type: discard", "chunk: 2", 0), 0);
-    assert_contains(report_counters(report_status("job.yaml", "step")),
-                    "read=3 filtered=0 skipped=0 written=3");
+    assert_counters("job.yaml", "step", "read=3 filtered=0 skipped=0 written=3");
     assert_only_files(LIST("job.yaml", "in.txt"));
 }
 

@@ -128,12 +128,12 @@ static void move_with_every_kill(void)
             RUN_WITH(fault_launch((fault){FAULT_KILL, .at = at, .brief = true}), "job.yaml", "j");
         struck = fault_struck();
         const json_t *const status = report_status("job.yaml", "j");
-        if (first.exit_code && (!status || strcmp(report_text(status, "status"), "COMPLETED") != 0))
+        if (first.exit_code && !report_has_status(status, "COMPLETED"))
             assert_exit(RUN_WITH(fault_launch((fault){.kind = FAULT_NONE}), "job.yaml", "j"), 0);
         assert_string_equal(
             run_shell("ls -A in; cd done; ls -A | xargs; cat a a-2 c; wc -c <b").out,
             "a a-2 b c\noldnewsame300000\n");
-        assert_contains(report_counters(report_status("job.yaml", "j")), "written=3");
+        assert_counters("job.yaml", "j", "written=3");
     }
     assert_true(at > 10);
 }
@@ -214,9 +214,9 @@ TEST(a_wait_can_time_out_or_be_stopped)
     assert_exit_saying(run_files("wait: a, quiet: 0s, timeout: 100ms"), 1, "/a has not arrived");
     write_job("wait: a");
     process *const waiting = START("job.yaml", "j");
-    WAIT_UNTIL(!strcmp(report_text(report_status("job.yaml", "j"), "status"), "STARTED"));
+    WAIT_UNTIL(report_has_status(report_status("job.yaml", "j"), "STARTED"));
     process_kill(waiting, SIGINT);
-    assert_string_equal(report_text(report_status("job.yaml", "j"), "status"), "STOPPED");
+    assert_status("job.yaml", "j", "STOPPED");
 }
 
 TEST(a_parameter_stays_text)

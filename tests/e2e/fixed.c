@@ -192,7 +192,7 @@ TEST(what_is_written_is_read_back_however_the_work_is_split)
         const char *const c = random_word(&dice, 20);
         const char *const line = text_format("{\"a\":\"%s\",\"n\":%d,\"b\":\"%s\",\"c\":\"%s\"}\n",
                                              a, (int)random_below(&dice, 1999999) - 999999, b, c);
-        buffer_add(&records, line, strlen(line));
+        buffer_add_text(&records, line);
     }
     write_bytes("in.jsonl", buffer_slice(&records));
     buffer_free(&records);

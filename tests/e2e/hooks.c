@@ -33,7 +33,7 @@ TEST(a_failing_hook_is_reported_and_hides_no_result)
     flow_job_set_exit("on_success", 8);
     flow_job_set_exit("on_failure", 9);
     assert_exit_saying(RUN_J(), 0, "j/on_success", "code 8");
-    assert_string_equal(report_text(report_status("jobs.yaml", "j"), "status"), "COMPLETED");
+    assert_status("jobs.yaml", "j", "COMPLETED");
     flow_job_set_exit("a", 3);
     assert_exit_saying(RUN_J(), 1, "code 9", "code 3");
     assert_contains(report_text(report_status("jobs.yaml", "j"), "message"), "code 3");

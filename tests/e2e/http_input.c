@@ -219,7 +219,7 @@ static bool stall_late(web_request *request, void *argument)
 static bool has_committed(size_t lines)
 {
     const json_t *const status = report_status("job.yaml", "step");
-    const json_t *const first = json_array_get(json_object_get(status, "steps"), 0);
+    const json_t *const first = report_first_step(status);
     return first && (size_t)report_number(first, "written") >= lines;
 }
 

@@ -192,8 +192,7 @@ static outcome run_tasklet(const web_server *server, const char *options)
 
 static const char *status_code_of(outcome ended)
 {
-    return report_text(json_object_get(report_step(report_parse(ended.out), "it"), "results"),
-                       "status_code");
+    return report_result(report_parse(ended.out), "it", "status_code");
 }
 
 TEST(the_tasklet_saves_only_the_whole_reply)

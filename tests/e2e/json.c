@@ -13,11 +13,6 @@ typedef struct {
     const char *step, *path;
 } job;
 
-static const char *or_else(const char *text, const char *otherwise)
-{
-    return text ? text : otherwise;
-}
-
 static void write_job(job how)
 {
     remove_tree(".batchrun");
@@ -25,8 +20,8 @@ static void write_job(job how)
     write_text("job.yaml", text_format("jobs:\n  copy:\n    steps:\n      - name: copy\n"
                                        "        reader: {path: '%s', type: %s}\n"
                                        "        writer: {path: out, type: %s}\n        %s\n",
-                                       or_else(how.path, "in"), or_else(how.reader, "jsonl"),
-                                       or_else(how.writer, "jsonl"), or_else(how.step, "")));
+                                       how.path ?: "in", how.reader ?: "jsonl",
+                                       how.writer ?: "jsonl", how.step ?: ""));
 }
 
 static outcome run_in_ranges(job how, size_t size)
@@ -56,11 +51,6 @@ static void assert_gives(job how, const char *input, const char *expected)
         assert_exit_saying(run((job){type, .step = SKIP}, input), 1, __VA_ARGS__);                 \
         assert_false(file_exists("out"));                                                          \
     } while (0)
-
-static void assert_counters(const char *expected)
-{
-    assert_contains(report_counters(report_status("job.yaml", "copy")), expected);
-}
 
 TEST(lines_as_people_save_them_read_as_the_clean_file)
 {
@@ -104,7 +94,7 @@ TEST(a_path_that_is_not_declared_must_be_there)
     assert_gives((job){.writer = "jsonl, fields: [u.n]", .step = SKIP},
                  "{\"u\":{\"n\":1}}\n{\"u\":{}}\n{\"u\":{\"n\":[2]}}\n",
                  "{\"u.n\":1}\n{\"u.n\":[2]}\n");
-    assert_counters("read=3 filtered=0 skipped=1 written=2");
+    assert_counters("job.yaml", "copy", "read=3 filtered=0 skipped=1 written=2");
 }
 
 TEST(declared_keys_match_loosely_unless_that_is_ambiguous)
@@ -139,7 +129,7 @@ TEST(a_bad_record_says_why_and_spares_its_neighbours)
         assert_file_text("out", good);
         assert_gives((job){"json", .step = SKIP},
                      text_format("[{\"a\":1},\n%s,{\"a\":2}]", cases[i][0]), good);
-        assert_counters("read=3 filtered=0 skipped=1 written=2");
+        assert_counters("job.yaml", "copy", "read=3 filtered=0 skipped=1 written=2");
     }
 }
 

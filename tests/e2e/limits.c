@@ -105,8 +105,7 @@ static outcome run_capped(const trial *tried, size_t count)
     how.max_data_size = SANITIZED ? 0 : memory + 4096 * MIB;
     how.max_cpu_seconds = tried->heavy || SANITIZED ? HEAVY_SECONDS : USUAL_SECONDS;
     if (strstr(read_text("job.yaml"), SERVER))
-        how.environment = list_join(
-            how.environment, LIST(text_format("SERVER=%s", web_url(web_start(serve, NULL), ""))));
+        how = launch_with(how, text_format("SERVER=%s", web_url(web_start(serve, NULL), "")));
     const char *const *arguments = NULL;
     char *rest = arena_text(test_pool(), expand(tried->command ?: "job.yaml j --threads 2", count));
     while (rest)

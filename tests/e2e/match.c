@@ -46,8 +46,7 @@ TEST(a_runaway_search_is_a_bad_record)
     assert_exit(match("lines", "pattern: '^(a|aa)+$'"), 0);
     assert_file_text("out", "aa\n");
     assert_contains(read_text("rejects.jsonl"), "too much work");
-    assert_contains(report_counters(report_status("job.yaml", "step")),
-                    "read=3 filtered=1 skipped=1 written=1");
+    assert_counters("job.yaml", "step", "read=3 filtered=1 skipped=1 written=1");
 }
 
 TEST(a_wrong_pattern_or_field_is_refused)

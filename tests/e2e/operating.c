@@ -78,7 +78,7 @@ TEST(stop_ends_only_the_named_instance_which_then_resumes)
     process *const second = start_holding("b");
     assert_exit_saying(RUN("stop", "j.yaml", "hold", "who=b"), 0, "(who=b) has stopped");
     assert_exit(process_wait(second), 4);
-    assert_string_equal(report_text(report_status("j.yaml", "hold"), "status"), "STOPPED");
+    assert_status("j.yaml", "hold", "STOPPED");
     write_text("go", "");
     assert_exit(process_wait(first), 0);
     assert_exit(RUN("j.yaml", "hold", "who=b"), 0);
@@ -99,7 +99,7 @@ TEST(a_stop_during_a_commit_leaves_the_job_stopped_and_resumable)
     process_signal(running, SIGCONT);
     assert_exit(process_wait(stopping), 0);
     assert_exit(process_kill(running, 0), 4);
-    assert_string_equal(report_text(report_status("j.yaml", "copy"), "status"), "STOPPED");
+    assert_status("j.yaml", "copy", "STOPPED");
     assert_exit(RUN_WITH(((launch){.input = "one\ntwo\n"}), "j.yaml", "copy"), 0);
     assert_file_text("out.txt", "one\ntwo\n");
 }

@@ -79,7 +79,7 @@ TEST(a_reader_that_leaves_early_does_not_hang_or_complete_the_job)
     const outcome ended = run_shell("batchrun test.yaml copy output=- checkpoint=1s | head -n 1");
     assert_string_equal(ended.out, "a line of text\n");
     assert_int_not_equal(ended.exit_code, 0);
-    assert_string_equal(report_text(report_status("test.yaml", "copy"), "status"), "FAILED");
+    assert_status("test.yaml", "copy", "FAILED");
 }
 
 TEST(the_old_mode_is_kept)

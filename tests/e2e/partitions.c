@@ -56,7 +56,7 @@ TEST(only_unfinished_partitions_run_again)
         write_text("bad-b", "");
         assert_exit_saying(RUN("jobs.yaml", "j"), 1, "j/copy");
         assert_false(file_exists("out.txt"));
-        assert_contains(report_counters(report_status("jobs.yaml", "j")), "copy FAILED read=3 ");
+        assert_counters("jobs.yaml", "j", "copy FAILED read=3 ");
         remove_tree("bad-b");
         write_text("seen", "");
         assert_exit(RUN("jobs.yaml", "j"), 0);

@@ -55,23 +55,18 @@ static const format formats[] = {
 
 enum { ROWS = 400 };
 
-static void add(buffer *out, const char *text)
-{
-    buffer_add(out, text, strlen(text));
-}
-
 /* The reader refuses an n of x, the filter drops 1, and the table refuses 0. */
 static void write_feed(const char *path, const format *as, random_source *dice)
 {
     static const char *const numbers[] = {"x", "0", "1", "2", "3", "4", "5", "6", "7", "8"};
     buffer feed = {0};
-    add(&feed, as->head);
+    buffer_add_text(&feed, as->head);
     for (unsigned id = 101; id <= 100 + ROWS; id++) {
         const char *const n = RANDOM_PICK(dice, numbers);
         const char *const note = as->notes[random_below(dice, list_length(as->notes))];
-        add(&feed, text_format("%s%u%s%s%s%s%s", as->row[0], id, as->row[1], n, as->row[2], note,
-                               as->row[3]));
-        add(&feed, id < 100 + ROWS ? as->between : as->tail);
+        buffer_add_text(&feed, text_format("%s%u%s%s%s%s%s", as->row[0], id, as->row[1], n,
+                                           as->row[2], note, as->row[3]));
+        buffer_add_text(&feed, id < 100 + ROWS ? as->between : as->tail);
     }
     write_bytes(path, buffer_slice(&feed));
     buffer_free(&feed);
@@ -216,8 +211,8 @@ static void write_words(size_t count, const char *line_end)
     for (size_t i = 0; i < count; i++) {
         const size_t word = random_below(&dice, count / 2 + 1);
         const size_t stem = word % 997 == 1 ? 1500 : word % 3 ? word % 4 : 20;
-        add(&text, text_repeat(word % 2 ? "é" : "w", stem));
-        add(&text, text_format("%zx%s", word, i % 9 ? " " : line_end));
+        buffer_add_text(&text, text_repeat(word % 2 ? "é" : "w", stem));
+        buffer_add_text(&text, text_format("%zx%s", word, i % 9 ? " " : line_end));
     }
     write_bytes("in.txt", buffer_slice(&text));
     buffer_free(&text);

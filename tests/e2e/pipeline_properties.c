@@ -125,10 +125,9 @@ static const char *run_divided(const model *self, const char *step, random_sourc
     static const unsigned range_sizes[] = {1, 5, 61, 500, 1 << 20};
     write_text("job.yaml", text_format("jobs: {job: {steps: [{name: only, threads: %zu, %s %s}]}}",
                                        1 + random_below(dice, 4), RANDOM_PICK(dice, chunks), step));
-    launch how = fault_launch((fault){.kind = FAULT_NONE});
-    how.environment =
-        list_join(how.environment,
-                  LIST(text_format("BATCHRUN_RANGE_SIZE=%u", RANDOM_PICK(dice, range_sizes))));
+    const launch how =
+        launch_with(fault_launch((fault){.kind = FAULT_NONE}),
+                    text_format("BATCHRUN_RANGE_SIZE=%u", RANDOM_PICK(dice, range_sizes)));
     const outcome ended = assert_exit(RUN_WITH(how, "job.yaml", "job", "--json"), 0);
     assert_string_equal(
         report_counters(report_parse(ended.out)),

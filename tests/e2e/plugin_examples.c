@@ -15,25 +15,18 @@ static const struct {
     {"gcd", "out/gcd.txt", "50\n100\n10\n100\n25\n"},
 };
 
-static int64_t records_read(const char *job)
-{
-    const json_t *const step =
-        json_array_get(json_object_get(report_status("jobs.yaml", job), "steps"), 0);
-    return step ? report_number(step, "read") : 0;
-}
-
 /* Kills it later and later, until a kill has left a checkpoint. */
 static void kill_midway_and_resume(const char *job, const char *output)
 {
-    for (unsigned at = 1; !records_read(job); at += 2) {
+    for (unsigned at = 1; !report_records_read("jobs.yaml", job); at += 2) {
         const fault at_sync = {FAULT_KILL, .at = at, .call = "sync"};
         assert_int_equal(RUN_WITH(fault_launch(at_sync), "jobs.yaml", job).signal, SIGKILL);
     }
-    const int64_t before = records_read(job);
+    const int64_t before = report_records_read("jobs.yaml", job);
     assert_false(file_exists(output));
     const outcome resumed = assert_exit(RUN("jobs.yaml", job), 0);
     assert_int_equal(text_count(resumed.err, "redone"), 0);
-    assert_true(records_read(job) > before);
+    assert_true(report_records_read("jobs.yaml", job) > before);
 }
 
 TEST(each_example_resumes_after_kills_and_passes_verify)

@@ -195,7 +195,7 @@ TEST(a_plugin_that_crashes_is_named_and_the_job_resumes)
         assert_contains(ended.err, "/bad.so");
         if (*crashes[i].how != 'n')
             assert_int_equal(text_count(ended.err, "good.so"), 0);
-        assert_contains(report_counters(report_status("j.yaml", "j")), "FAILED read=4");
+        assert_counters("j.yaml", "j", "FAILED read=4");
     }
     assert_exit(RUN("j.yaml", "j"), 0);
     assert_same_files("out.txt", "in.txt");
@@ -286,8 +286,7 @@ TEST(a_plugin_moves_the_progress_bar_and_the_counters)
     write_text("j.yaml", TASKLET_JOB);
     const launch on_terminal = {.environment = LIST("TERM=xterm"), .terminal = true};
     assert_exit_saying(RUN_WITH(on_terminal, "j.yaml", "j"), 0, "25%");
-    assert_contains(report_counters(report_status("j.yaml", "j")),
-                    "read=7 filtered=0 skipped=0 written=5");
+    assert_counters("j.yaml", "j", "read=7 filtered=0 skipped=0 written=5");
     assert_rows(".batchrun/state.db", "select bytes_done, bytes_total from steps", "250|1000\n");
 }
 

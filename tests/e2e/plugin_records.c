@@ -52,8 +52,7 @@ TEST(values_of_every_kind_are_read_and_set)
                         "{\"v\":null,\"n\":-1.5,\"t\":null,\"i\":0}\n");
     assert_int_equal(text_count(read_text("bad"), "is not an integer"), 2);
     assert_contains(read_text("bad"), "has no field");
-    assert_contains(report_counters(report_status("j.yaml", "j")),
-                    "read=7 filtered=1 skipped=3 written=3");
+    assert_counters("j.yaml", "j", "read=7 filtered=1 skipped=3 written=3");
 }
 
 TEST(integers_of_every_length_are_read)
@@ -85,7 +84,7 @@ TEST(numbers_of_every_length_are_read_as_strtod_reads_them)
                         "if (!memcmp(both, both + 1, sizeof *both)) batchrun_drop(r)");
     assert_string_equal(assert_exit(run_on("type: csv, columns: {n: decimal}", "x", input), 0).out,
                         "");
-    assert_contains(report_counters(report_status("j.yaml", "j")), "read=406 filtered=406");
+    assert_counters("j.yaml", "j", "read=406 filtered=406");
 }
 
 TEST(text_is_copied_whatever_its_length_and_never_left_invalid)

@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-#define QUEUE "notifications"
-#define DRAIN "jobs.yaml", "coalesce", "input=/dev/null"
-#define ENQUEUE(...) assert_exit(RUN("enqueue", "jobs.yaml", QUEUE, __VA_ARGS__), 0)
 /* Notes its payload, and then waits until the file `go` exists. */
 #define HELD "cat >>log; until [ -e go ]; do sleep 0.01; done"
 

@@ -164,14 +164,14 @@ TEST(a_processor_is_switched_off_by_when)
                        2, "nope");
 }
 
-TEST(it_survives_kills)
+TEST(kills_change_no_byte_of_what_is_kept)
 {
     prose_write("in", (prose_shape){.seed = 1, .size = 300000, .vocabulary = 500});
     one_step_write("type: bytes, path: in, delimiter: ' ', range_size: 10000",
                    "type: lines, path: out",
                    "checkpoint: chunk, processors: [{type: match, pattern: 'a.e'}]");
     crash_at_random((crash_job){LIST("job.yaml", "step"), LIST("out")}, 15, 1);
-    assert_true(size_of_file("out") > 0);
+    assert_exit(run_shell("tr ' ' '\\0' <in | grep -zP a.e | tr '\\0' ' ' | cmp - out"), 0);
 }
 
 TEST(the_hint_for_a_silent_exit_code_can_be_followed_on_the_command_line)
@@ -195,7 +195,7 @@ int main(void)
         SCRATCH_TEST(wrong_parameters_are_refused),
         SCRATCH_TEST(an_invalid_byte_is_one_character),
         SCRATCH_TEST(a_processor_is_switched_off_by_when),
-        SCRATCH_TEST(it_survives_kills),
+        SCRATCH_TEST(kills_change_no_byte_of_what_is_kept),
         SCRATCH_TEST(the_hint_for_a_silent_exit_code_can_be_followed_on_the_command_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -122,7 +122,7 @@ static void compare_with_each_alone(random_source *dice, const char *reader, con
     assert_exit(one_step_run(reader, "type: lines, path: out", match, random_below(dice, 2) * 97),
                 0);
     assert_file_text("out", expected);
-    assert_contains(report_counters(report_status("job.yaml", "step")),
+    assert_counters("job.yaml", "step",
                     text_format("read=200 filtered=%zu skipped=0 written=%zu\n", 200 - kept, kept));
 }
 

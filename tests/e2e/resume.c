@@ -27,7 +27,7 @@ static const json_t *check_unfinished(const char *job, const char *status)
 {
     const json_t *const report = report_status("test.yaml", job);
     assert_string_equal(report_text(report, "status"), status);
-    assert_true(report_number(json_array_get(json_object_get(report, "steps"), 0), "read") > 0);
+    assert_true(report_number(report_first_step(report), "read") > 0);
     assert_exit(RUN("status", "test.yaml"), 1);
     assert_file_text("result/out.txt", "old\n");
     return report;
@@ -282,7 +282,7 @@ TEST(a_signal_ends_a_run_that_waits_for_its_input)
     process *const running = START_WITH((launch){.open_input = true}, SORT, "input=-");
     WAIT_UNTIL(report_status("test.yaml", "sort"));
     assert_int_equal(process_kill(running, SIGINT).signal, SIGINT);
-    assert_string_equal(report_text(report_status("test.yaml", "sort"), "status"), "STOPPED");
+    assert_status("test.yaml", "sort", "STOPPED");
 }
 
 int main(void)

@@ -28,7 +28,7 @@ TEST(sigterm_checkpoints_the_run_and_it_resumes_before_any_other)
     process *const daemon = start_daemon("2027-01-01T23:59:59.7Z");
     WAIT_UNTIL(NOTED("02 "));
     assert_int_equal(process_kill(daemon, SIGTERM).signal, SIGTERM);
-    assert_string_equal(report_text(report_status("jobs.yaml", "job"), "status"), "STOPPED");
+    assert_status("jobs.yaml", "job", "STOPPED");
     remove_tree("hold-02");
     assert_exit(schedule_job_once("2027-01-05T12:00Z"), 0);
     assert_file_text("ran.txt", "02 02 05 ");

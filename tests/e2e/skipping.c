@@ -9,9 +9,6 @@
 #define TO_CSV "type: csv, path: out.csv"
 #define SKIP(limit) "skip: {limit: " #limit ", rejects: rejects.jsonl}"
 
-#define assert_counters(expected)                                                                  \
-    assert_string_equal(report_counters(report_status("job.yaml", "step")), "only " expected "\n")
-
 static outcome resume(const char *reader, const char *writer, const char *more)
 {
     one_step_write(reader, writer, more);
@@ -79,7 +76,7 @@ TEST(rejects_are_in_source_order_whichever_component_refuses)
                        SKIP(5) ", processors: [{type: validate, rules: {two: n != 2}}]"),
                 0);
     assert_string_equal(rejected(), "2:1 3:2 4:x 6:2 7:1 ");
-    assert_counters("COMPLETED read=6 filtered=0 skipped=5 written=1");
+    assert_counters("job.yaml", "step", "only COMPLETED read=6 filtered=0 skipped=5 written=1\n");
 }
 
 TEST(a_failed_step_publishes_its_rejects_and_a_resume_lists_each_once)
@@ -89,13 +86,13 @@ TEST(a_failed_step_publishes_its_rejects_and_a_resume_lists_each_once)
         assert_exit_saying(resume(NUMBERS, TO_CSV, "chunk: 2, " SKIP(1)), 1,
                            "in.csv:6:", "skip.limit (1)");
         assert_string_equal(rejected(), "3:x 6:y ");
-        assert_counters("FAILED read=4 filtered=0 skipped=1 written=3");
+        assert_counters("job.yaml", "step", "only FAILED read=4 filtered=0 skipped=1 written=3\n");
         assert_false(file_exists("out.csv"));
     }
     assert_exit(resume(NUMBERS, TO_CSV, "chunk: 2, " SKIP(3)), 0);
     assert_string_equal(rejected(), "3:x 6:y 8:z ");
     assert_file_text("out.csv", "n\n1\n3\n4\n6\n");
-    assert_counters("COMPLETED read=7 filtered=0 skipped=3 written=4");
+    assert_counters("job.yaml", "step", "only COMPLETED read=7 filtered=0 skipped=3 written=4\n");
     assert_only_files(LIST("in.csv", "job.yaml", "out.csv", "rejects.jsonl"));
 }
 

@@ -76,7 +76,7 @@ TEST(a_stop_interrupts_a_statement)
     process *const running = START("jobs.yaml", "work");
     WAIT_UNTIL(file_exists(DB "-journal"));
     assert_int_equal(process_kill(running, SIGTERM).signal, SIGTERM);
-    assert_string_equal(report_text(report_status("jobs.yaml", "work"), "status"), "STOPPED");
+    assert_status("jobs.yaml", "work", "STOPPED");
     assert_rows(DB, "SELECT * FROM t", "");
 }
 

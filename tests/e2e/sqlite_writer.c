@@ -29,11 +29,6 @@ static outcome load(const char *csv)
     return RUN("jobs.yaml", "load");
 }
 
-static void assert_counters(const char *expected)
-{
-    assert_contains(report_counters(report_status("jobs.yaml", "load")), expected);
-}
-
 TEST(a_missing_folder_database_and_table_are_created)
 {
     write_step("id: int, price: decimal, paid: bool, day: date",
@@ -109,7 +104,7 @@ TEST(the_skip_limit_counts_reader_and_writer_alike)
     write_job("table: t", "chunk: 2, " SKIP(3));
     assert_exit(RUN("jobs.yaml", "load"), 0);
     assert_rows(DB, "SELECT * FROM t", "1\n2\n6\n");
-    assert_counters("COMPLETED read=6 filtered=0 skipped=3 written=3");
+    assert_counters("jobs.yaml", "load", "COMPLETED read=6 filtered=0 skipped=3 written=3");
     assert_int_equal(text_count(read_text("rejects.jsonl"), "\n"), 3);
     assert_contains(read_text("rejects.jsonl"), "is \\\"4\\\": CHECK constraint failed");
 }

@@ -52,8 +52,7 @@ static void assert_resumes_without_repeating(const char *reader, const char *res
     assert_exit(RUN("jobs.yaml", "load"), 0);
     assert_ids(ids);
     assert_file_text("seen", "{\"id\":1}\n{\"id\":2}\n{\"id\":3}\n");
-    assert_contains(report_counters(report_status("jobs.yaml", "load")),
-                    "COMPLETED read=3 filtered=0 skipped=0 written=3");
+    assert_counters("jobs.yaml", "load", "COMPLETED read=3 filtered=0 skipped=0 written=3");
 }
 
 TEST(an_expectation_holds_rows_back_over_a_resume)

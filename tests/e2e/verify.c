@@ -15,10 +15,9 @@ static outcome verify_with(const char *const *arguments)
 {
     assert_exit(run_shell("rm -rf tmp; mkdir tmp"), 0);
     const char *const before = inventory();
-    const char *const *const without_syncs = fault_launch((fault){FAULT_NONE, .at = 0}).environment;
-    const outcome ended =
-        run_batchrun((launch){.environment = list_join(without_syncs, LIST("TMPDIR=tmp"))},
-                     list_join(LIST("verify"), arguments));
+    const launch without_syncs = fault_launch((fault){.kind = FAULT_NONE});
+    const outcome ended = run_batchrun(launch_with(without_syncs, "TMPDIR=tmp"),
+                                       list_join(LIST("verify"), arguments));
     assert_string_equal(inventory(), before);
     assert_int_equal(*run_shell("ls tmp").out != '\0', text_count(ended.err, "result differs"));
     return ended;

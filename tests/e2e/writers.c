@@ -1,13 +1,6 @@
-/* Several writers in one step, large outputs, and values of every kind. */
-#include "base/buffer.h"
-#include "support/one_step.h"
+/* Several writers in one step, and values of every kind. */
 #include "support/sqlite_file.h"
 #include "support/support.h"
-
-#include <stdio.h>
-
-#define assert_counters(expected)                                                                  \
-    assert_string_equal(report_counters(report_status("job.yaml", "step")), "only " expected "\n")
 
 static outcome run_writers(const char *writers, const char *more)
 {
@@ -28,9 +21,9 @@ TEST(a_record_counts_once_however_many_writers_take_it)
     assert_file_text("a.csv", "n\n2\n4\n6\n");
     assert_file_text("b.jsonl", "{\"n\":3}\n{\"n\":6}\n");
     assert_file_text("c.csv", "n\n");
-    assert_counters("COMPLETED read=6 filtered=2 skipped=0 written=4");
+    assert_counters("job.yaml", "step", "only COMPLETED read=6 filtered=2 skipped=0 written=4\n");
     assert_exit(run_writers("{type: csv, path: a.csv, where: n = 1}, discard", ""), 0);
-    assert_counters("COMPLETED read=6 filtered=0 skipped=0 written=6");
+    assert_counters("job.yaml", "step", "only COMPLETED read=6 filtered=0 skipped=0 written=6\n");
 }
 
 TEST(a_record_that_several_writers_refuse_is_one_reject)
@@ -44,7 +37,7 @@ TEST(a_record_that_several_writers_refuse_is_one_reject)
     assert_rows("a.db", "SELECT * FROM t; SELECT * FROM u", "1\n3\n1\n");
     assert_file_text("a.csv", "n\n1\n2\n3\n");
     assert_int_equal(text_count(read_text("rejects.jsonl"), "\n"), 2);
-    assert_counters("COMPLETED read=3 filtered=0 skipped=2 written=1");
+    assert_counters("job.yaml", "step", "only COMPLETED read=3 filtered=0 skipped=2 written=1\n");
 }
 
 TEST(a_condition_that_fails_on_a_record_makes_it_a_reject)
@@ -55,7 +48,7 @@ TEST(a_condition_that_fails_on_a_record_makes_it_a_reject)
                             "skip: {limit: 1}"),
                 0);
     assert_file_text("a.csv", "n\n1\n");
-    assert_counters("COMPLETED read=3 filtered=1 skipped=1 written=1");
+    assert_counters("job.yaml", "step", "only COMPLETED read=3 filtered=1 skipped=1 written=1\n");
 }
 
 TEST(a_chunk_that_a_later_writer_fails_is_taken_back_from_the_earlier_ones)
@@ -97,50 +90,6 @@ TEST(values_of_every_kind_are_sorted_and_split_as_their_text)
     assert_file_text("out.txt", "1\n12\n50\n7\nb\nc\nfalse\ntrue\n");
 }
 
-/* Large enough to be written from a thread of its own, and to go round that thread's ring. */
-static crash_job set_up_large_copy(void)
-{
-    buffer text = {0};
-    for (unsigned i = 0; text.size < 11 * MIB; i++)
-        text.size += (size_t)sprintf(buffer_reserve(&text, 1000), "%0*u\n", 1 + (int)(i % 900), i);
-    write_bytes("in.txt", buffer_slice(&text));
-    buffer_free(&text);
-    one_step_write("type: lines, path: in.txt", "type: lines, path: out.txt", "checkpoint: 2ms");
-    static const char *const arguments[] = {"job.yaml", "step", NULL};
-    static const char *const outputs[] = {"out.txt", NULL};
-    return (crash_job){arguments, outputs};
-}
-
-TEST(a_large_output_survives_kills)
-{
-    crash_at_random(set_up_large_copy(), 42, 1);
-    assert_same_files("out.txt", "in.txt");
-}
-
-TEST(a_large_output_survives_any_failed_write)
-{
-    const crash_job job = set_up_large_copy();
-    static const fault_kind kinds[] = {FAULT_SHORT, FAULT_FULL, FAULT_EIO};
-    one_step_write("type: lines, path: in.txt", "type: lines, path: out.txt", "checkpoint: 1h");
-    /* The first 16 or 17 writes are the workers' own. */
-    for (unsigned at = 17; at <= 22; at++) {
-        const fault planned = {kinds[at % 3], at, .call = "write", .path = "*/.batchrun-*"};
-        write_text("out.txt", "old");
-        const outcome ended = run_batchrun(fault_launch(planned), job.arguments);
-        assert_true(fault_struck());
-        if (planned.kind != FAULT_SHORT) {
-            assert_exit_saying(ended, 1, "cannot write", "out.txt");
-            assert_file_text("out.txt", "old");
-            assert_exit(RUN("job.yaml", "step"), 0);
-        }
-        assert_same_files("out.txt", "in.txt");
-    }
-    assert_exit_saying(run_batchrun((launch){.max_file_size = 7 * MIB + 5}, job.arguments), 1,
-                       "out.txt");
-    assert_exit(RUN("job.yaml", "step"), 0);
-    assert_same_files("out.txt", "in.txt");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,8 +99,6 @@ int main(void)
         SCRATCH_TEST(a_chunk_that_a_later_writer_fails_is_taken_back_from_the_earlier_ones),
         SCRATCH_TEST(two_writers_cannot_share_a_file),
         SCRATCH_TEST(values_of_every_kind_are_sorted_and_split_as_their_text),
-        SCRATCH_TEST(a_large_output_survives_kills),
-        SCRATCH_TEST(a_large_output_survives_any_failed_write),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

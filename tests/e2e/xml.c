@@ -166,7 +166,7 @@ TEST(a_record_past_a_limit_is_one_bad_record)
     buffer fields = {0};
     for (int i = 0; i < 4097; i++) {
         const char *const field = text_format("<f%d/>", i);
-        buffer_add(&fields, field, strlen(field));
+        buffer_add_text(&fields, field);
     }
     write_text("in.xml",
                text_format("<a><r>%.*s</r><r><%s/></r><r>%s</r><r n='1'/></a>", (int)fields.size,
@@ -230,7 +230,7 @@ static void write_random_records(const char *path, random_source *dice)
             if (random_below(dice, 8))
                 line = text_format("%s,\"%s\":\"%s\"", line, names[field], value);
         }
-        buffer_add(&out, line, strlen(line));
+        buffer_add_text(&out, line);
         buffer_add(&out, "}\n", 2);
     }
     write_bytes(path, buffer_slice(&out));

@@ -9,9 +9,6 @@
 
 #include <string.h>
 
-#define QUEUE "notifications"
-#define DRAIN "jobs.yaml", "coalesce", "input=/dev/null"
-#define ENQUEUE(...) assert_exit(RUN("enqueue", "jobs.yaml", QUEUE, __VA_ARGS__), 0)
 #define LOGGED(text) file_holds("log", text_slice(text))
 
 static postgres_server *set_up(void)
@@ -94,7 +91,7 @@ TEST(a_drainer_that_outlives_its_lease_cannot_touch_a_newer_item)
                                     "workers=1", "handler=kill -STOP $PPID; exit 1");
     WAIT_UNTIL(process_is_paused(old));
     WAIT_UNTIL(queue_figure(QUEUE, "waiting") == 1);
-    WAIT_UNTIL(!strcmp(report_text(report_status("jobs.yaml", "coalesce"), "status"), "FAILED"));
+    WAIT_UNTIL(report_has_status(report_status("jobs.yaml", "coalesce"), "FAILED"));
     assert_exit(RUN(DRAIN, "handler=cat >>log"), 0);
     ENQUEUE("a", "2");
     process_signal(old, SIGCONT);

@@ -84,7 +84,7 @@ TEST(rows_that_suddenly_grow_are_read_in_bounded_memory)
     const outcome ended = RUN_WITH(((launch){.measure_memory = true}), "job.yaml", "step");
     assert_exit(ended, 0);
     assert_true(SANITIZED || ended.peak_memory < 64 * MIB);
-    assert_contains(report_counters(report_status("job.yaml", "step")), "read=500 ");
+    assert_counters("job.yaml", "step", "read=500 ");
     postgres_job_write("", "reader: {" POSTGRES "table: t, key: same}, writer: {type: discard}");
     assert_exit_saying(RUN_STEP(), 1, "rows have the key 0");
 }

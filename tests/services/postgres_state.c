@@ -16,13 +16,6 @@ static postgres_server *keep_state_on_server(const char *job_file)
     return server;
 }
 
-static int64_t records_read(const char *job)
-{
-    const json_t *const first =
-        json_array_get(json_object_get(report_status("test.yaml", job), "steps"), 0);
-    return first ? report_number(first, "read") : 0;
-}
-
 static const char *latest_status(const char *job)
 {
     return report_text(report_status("test.yaml", job), "status");
@@ -47,11 +40,11 @@ static void kill_until_done(const char *job, const char *const *more)
 {
     const char *const *const arguments = list_join(LIST("test.yaml", job), more);
     for (unsigned kills = 0; kills < 2; kills++) {
-        const int64_t before = records_read(job);
+        const int64_t before = report_records_read("test.yaml", job);
         const fault midway = {FAULT_KILL, .at = 150 + kills, .call = "send"};
         assert_int_equal(run_batchrun(fault_launch(midway), arguments).signal, SIGKILL);
         assert_false(has_completed(job));
-        assert_true(records_read(job) > before);
+        assert_true(report_records_read("test.yaml", job) > before);
     }
     random_source dice = {9};
     for (size_t kills = 0; !has_completed(job); kills++) {
@@ -103,7 +96,7 @@ static process *start_and_pause_copy(launch how)
     how.environment = list_join(pausing.environment, how.environment);
     process *const running = START_WITH(how, "test.yaml", "copy", "chunk=10");
     WAIT_UNTIL(process_is_paused(running));
-    assert_true(records_read("copy") > 0);
+    assert_true(report_records_read("test.yaml", "copy") > 0);
     assert_false(file_exists("out.txt"));
     return running;
 }
@@ -137,9 +130,9 @@ TEST(a_run_that_is_continued_while_its_successor_works_spoils_nothing)
     keep_state_on_server("test.yaml");
     process *const old = start_and_pause_copy(short_lease);
     await_lease_end();
-    const int64_t before = records_read("copy");
+    const int64_t before = report_records_read("test.yaml", "copy");
     process *const successor = START("test.yaml", "copy", "chunk=10");
-    WAIT_UNTIL(records_read("copy") > before);
+    WAIT_UNTIL(report_records_read("test.yaml", "copy") > before);
     process_signal(old, SIGCONT);
     assert_exit_saying(process_wait(old), 1, "no longer holds", "BATCHRUN_LEASE");
     assert_string_equal(assert_exit(process_wait(successor), 0).err, "");

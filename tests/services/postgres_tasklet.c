@@ -19,10 +19,7 @@ TEST(a_script_is_split_and_given_its_parameters_as_postgres_reads_it)
             "select count(*) as total from public.t"));
     const outcome ended = assert_exit(RUN_STEP("name=o'; --", "--json"), 0);
     assert_postgres_rows(server, "TABLE t", ":no;\no'; --\n';:no\nf\n{7,8}\nfalse\n3\n");
-    assert_string_equal(
-        report_text(json_object_get(report_step(report_parse(ended.out), "only"), "results"),
-                    "total"),
-        "7");
+    assert_string_equal(report_result(report_parse(ended.out), "only", "total"), "7");
 }
 
 TEST(a_script_that_fails_is_undone_and_names_its_line)

@@ -8,11 +8,6 @@
 #define CSV "reader: {type: csv, path: in.csv}, "
 #define SKIPPING ", skip: {limit: 100000, rejects: rejects.jsonl}"
 
-static void assert_counters(const char *expected)
-{
-    assert_contains(report_counters(report_status("job.yaml", "step")), expected);
-}
-
 TEST(a_missing_table_is_created_with_the_declared_types_and_any_text)
 {
     const postgres_server *const server = postgres_job_begin();
@@ -62,7 +57,7 @@ TEST(skips_count_up_to_their_limit_and_the_resume_goes_on)
     postgres_job_write("", "%s, skip: {limit: 3, rejects: rejects.jsonl}", step);
     assert_exit(RUN_STEP(), 0);
     assert_postgres_rows(server, "TABLE t", "1\n2\n6\n");
-    assert_counters("COMPLETED read=6 filtered=0 skipped=3 written=3");
+    assert_counters("job.yaml", "step", "COMPLETED read=6 filtered=0 skipped=3 written=3");
     assert_contains(read_text("rejects.jsonl"), "violates check constraint");
 }
 
@@ -79,7 +74,7 @@ TEST(bad_rows_are_found_without_sending_the_chunk_again_for_each)
                 0);
     postgres_job_write("", CSV "writer: {" POSTGRES "table: public.t}" SKIPPING);
     assert_exit(RUN_STEP(), 0);
-    assert_counters("read=5001 filtered=0 skipped=52 written=4949");
+    assert_counters("job.yaml", "step", "read=5001 filtered=0 skipped=52 written=4949");
     assert_postgres_rows(server, "SELECT count(*), sum(n), count(empty), max(seen) < 20000 FROM t",
                          "4949|12374223|0|t\n");
     assert_contains(read_text("rejects.jsonl"), "violates foreign key constraint");
@@ -107,7 +102,7 @@ TEST(an_upsert_lets_the_last_good_row_win)
     postgres_job_write("", CSV "writer: {" POSTGRES "table: t, mode: upsert, key: id}" SKIPPING);
     assert_exit(RUN_STEP(), 0);
     assert_postgres_rows(server, "TABLE t ORDER BY id", "1|c|k\n2|b|\n9|old|k\n");
-    assert_counters("skipped=2 written=3");
+    assert_counters("job.yaml", "step", "skipped=2 written=3");
     postgres_job_write("", CSV "writer: {" POSTGRES "table: keyless, mode: upsert, key: id}");
     assert_exit_saying(RUN_STEP(), 1, "needs a primary key or unique index");
 }
@@ -140,7 +135,7 @@ TEST(the_statements_of_a_record_succeed_or_fail_together)
                            "insert into b values (:n::int)'}" SKIPPING);
     assert_exit(RUN_STEP(), 0);
     assert_postgres_rows(server, "TABLE a; TABLE b", "1|x\\\t|t\n4||t\n1\n4\n");
-    assert_counters("skipped=3 written=2");
+    assert_counters("job.yaml", "step", "skipped=3 written=2");
 }
 
 TEST(two_writers_share_a_transaction_and_partitions_share_a_new_table)

@@ -30,15 +30,8 @@ static void assert_loaded_once(const postgres_server *server)
                          "SELECT count(*), count(DISTINCT n) FROM t; TABLE batchrun_positions;"
                          "SELECT 1 FROM pg_tables WHERE tablename ~ 'staging'",
                          "5880|5880\n");
-    assert_contains(report_counters(report_status("job.yaml", "step")),
-                    "COMPLETED read=6000 filtered=0 skipped=120 written=5880");
+    assert_counters("job.yaml", "step", "COMPLETED read=6000 filtered=0 skipped=120 written=5880");
     assert_int_equal(text_count(read_text("rejects.jsonl"), "\n"), 120);
-}
-
-static bool has_completed(void)
-{
-    const json_t *const report = report_status("job.yaml", "step");
-    return report && strcmp(report_text(report, "status"), "COMPLETED") == 0;
 }
 
 TEST(kills_at_random_instants_change_nothing_in_any_mode)
@@ -55,7 +48,8 @@ TEST(kills_at_random_instants_change_nothing_in_any_mode)
             const launch midway = fault_launch((fault){FAULT_KILL, at, .call = "send"});
             assert_int_equal(RUN_WITH(midway, "job.yaml", "step").signal, SIGKILL);
         }
-        for (int64_t kills = 0; !has_completed(); kills++) {
+        for (int64_t kills = 0; !report_has_status(report_status("job.yaml", "step"), "COMPLETED");
+             kills++) {
             process *const running = START("job.yaml", "step");
             if (process_ends_within(running, rand_r(&seed) % (40 + 4 * kills) * MILLISECOND))
                 assert_exit(process_wait(running), 0);
@@ -245,7 +239,7 @@ TEST(a_signal_stops_a_step_that_waits_for_the_server)
     add_gate(server, false);
     assert_int_equal(process_kill(start_until_gate(server, (launch){0}, STATE), SIGTERM).signal,
                      SIGTERM);
-    assert_string_equal(report_text(report_status("job.yaml", "step"), "status"), "STOPPED");
+    assert_status("job.yaml", "step", "STOPPED");
     postgres_server_run(server, OPEN_GATE);
     assert_exit(RUN_STEP(), 0);
     assert_loaded_once(server);

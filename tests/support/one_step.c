@@ -16,9 +16,9 @@ void one_step_write(const char *reader, const char *writer, const char *more)
 outcome one_step_run(const char *reader, const char *writer, const char *more, size_t range_size)
 {
     one_step_write(reader, writer, more);
-    const char *const *const ranges = LIST(text_format("BATCHRUN_RANGE_SIZE=%zu", range_size));
     launch how = fault_launch((fault){.kind = FAULT_NONE});
-    how.environment = list_join(how.environment, range_size ? ranges : NULL);
+    if (range_size)
+        how = launch_with(how, text_format("BATCHRUN_RANGE_SIZE=%zu", range_size));
     return RUN_WITH(how, "job.yaml", "step", "--fresh");
 }
 

@@ -31,6 +31,12 @@ struct process {
     int terminal; /* the master side, which is copied into `err`; or -1 */
 };
 
+launch launch_with(launch how, const char *variable)
+{
+    how.environment = list_join(how.environment, LIST(variable));
+    return how;
+}
+
 static void close_once(int *fd)
 {
     if (*fd >= 0)

@@ -36,6 +36,9 @@ typedef struct {
 
 typedef struct process process;
 
+/* The same with one more NAME=value. */
+launch launch_with(launch how, const char *variable);
+
 /* `command` is a program and its arguments. */
 process *process_start(launch how, const char *const *command);
 void process_send(process *running, batchrun_slice bytes);

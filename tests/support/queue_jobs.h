@@ -3,6 +3,11 @@
 
 #include "support/support.h"
 
+/* For the built-in job `coalesce`. */
+#define QUEUE "notifications"
+#define DRAIN "jobs.yaml", "coalesce", "input=/dev/null"
+#define ENQUEUE(...) assert_exit(RUN("enqueue", "jobs.yaml", QUEUE, __VA_ARGS__), 0)
+
 static inline int64_t queue_figure(const char *line, const char *name)
 {
     return report_number(

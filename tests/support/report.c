@@ -61,6 +61,27 @@ json_t *report_step(const json_t *report, const char *name)
     return NULL;
 }
 
+json_t *report_first_step(const json_t *report)
+{
+    return json_array_get(json_object_get(report, "steps"), 0);
+}
+
+const char *report_result(const json_t *report, const char *step, const char *key)
+{
+    return report_text(json_object_get(report_step(report, step), "results"), key);
+}
+
+bool report_has_status(const json_t *report, const char *status)
+{
+    return report && strcmp(report_text(report, "status"), status) == 0;
+}
+
+int64_t report_records_read(const char *file, const char *job)
+{
+    const json_t *const first = report_first_step(report_status(file, job));
+    return first ? report_number(first, "read") : 0;
+}
+
 const char *report_counters(const json_t *report)
 {
     const json_t *const steps = json_object_get(report, "steps");

@@ -14,7 +14,7 @@ void schedule_job_write(const char *schedule, const char *params, const char *sh
 
 launch schedule_job_at(const char *now)
 {
-    return (launch){.environment = list_join(LIST(text_format("BATCHRUN_NOW=%s", now)), NULL)};
+    return launch_with((launch){0}, text_format("BATCHRUN_NOW=%s", now));
 }
 
 outcome schedule_job_once(const char *now)
@@ -33,7 +33,7 @@ size_t schedule_job_completions(void)
 
 void schedule_job_await_death(void)
 {
-    WAIT_UNTIL(!strcmp(report_text(report_status("jobs.yaml", "job"), "status"), "FAILED"));
+    WAIT_UNTIL(report_has_status(report_status("jobs.yaml", "job"), "FAILED"));
 }
 
 /* The database is locked, so that this kill is sure to come during a run. */

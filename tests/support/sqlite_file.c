@@ -7,7 +7,7 @@ static int add_row(void *text, int count, char **values, char **names)
     (void)names;
     for (int i = 0; i < count; i++) {
         const char *const value = values[i] ?: "NULL";
-        buffer_add(text, value, strlen(value));
+        buffer_add_text(text, value);
         buffer_add(text, i + 1 < count ? "|" : "\n", 1);
     }
     return SQLITE_OK;

@@ -10,16 +10,11 @@
 #define ROUNDS (SANITIZED ? 10000 : 100000)
 #define STRICT (JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL)
 
-static void add(buffer *out, const char *text)
-{
-    buffer_add(out, text, strlen(text));
-}
-
 static void add_space(random_source *dice, buffer *out)
 {
     static const char *const spaces[] = {" ", "\n", "\t", "\r\n  "};
     if (!random_below(dice, 8))
-        add(out, RANDOM_PICK(dice, spaces));
+        buffer_add_text(out, RANDOM_PICK(dice, spaces));
 }
 
 static void add_string(random_source *dice, buffer *out)
@@ -30,10 +25,10 @@ static void add_string(random_source *dice, buffer *out)
                                         "\\b",     "{[",      "]},",
                                         "\\u20AC", "\\u001f", "\\ud83d\\ude00",
                                         " ",       "/",       "abcdefghijklmno"};
-    add(out, "\"");
+    buffer_add_text(out, "\"");
     for (size_t left = random_below(dice, 5); left; left--)
-        add(out, RANDOM_PICK(dice, parts));
-    add(out, "\"");
+        buffer_add_text(out, RANDOM_PICK(dice, parts));
+    buffer_add_text(out, "\"");
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
@@ -42,13 +37,13 @@ static void add_nested(random_source *dice, buffer *out, bool object, unsigned d
     static const char *const words[] = {
         "0",      "-0",   "12",    "-1.50", "2e5",
         "1.0E-2", "true", "false", "null",  "123456789012345678901"};
-    add(out, object ? "{" : "[");
+    buffer_add_text(out, object ? "{" : "[");
     for (size_t left = random_below(dice, 5); left; left--) {
         add_space(dice, out);
         if (object) {
             add_string(dice, out);
             add_space(dice, out);
-            add(out, ":");
+            buffer_add_text(out, ":");
             add_space(dice, out);
         }
         const size_t kind = random_below(dice, depth ? 6 : 4);
@@ -57,11 +52,11 @@ static void add_nested(random_source *dice, buffer *out, bool object, unsigned d
         else if (kind >= 2)
             add_string(dice, out);
         else
-            add(out, RANDOM_PICK(dice, words));
+            buffer_add_text(out, RANDOM_PICK(dice, words));
         add_space(dice, out);
-        add(out, left > 1 ? "," : "");
+        buffer_add_text(out, left > 1 ? "," : "");
     }
-    add(out, object ? "}" : "]");
+    buffer_add_text(out, object ? "}" : "]");
 }
 
 /* Changes, removes or cuts at an ASCII byte, so that the text stays UTF-8. */
@@ -193,10 +188,10 @@ TEST(documents_in_any_pieces_give_the_elements_that_jansson_finds)
         static const char *const between[] = {"[", ", {\"before\":", ",\"\\u0061\":", ",\"z\":"};
         text.size = 0;
         for (size_t i = 0; i < COUNT_OF(between); i++) {
-            add(&text, between[i]);
+            buffer_add_text(&text, between[i]);
             add_nested(&dice, &text, i % 2, 2);
         }
-        add(&text, "}]");
+        buffer_add_text(&text, "}]");
         if (round % 2)
             mutate(&dice, &text);
         pad(&dice, &text);

@@ -20,12 +20,6 @@ static size_t place_in(const list *self, const char *key)
     return at;
 }
 
-static void assert_slice(batchrun_slice found, const char *expected)
-{
-    assert_int_equal(found.size, strlen(expected));
-    assert_true(!memcmp(found.data, expected, found.size));
-}
-
 /* The keys have several lengths, and some start with others. */
 static const char *any_key(unsigned *seed)
 {
@@ -60,7 +54,7 @@ static void remove_one(queue_batch *batch, list *expected, const char *key)
     assert_int_equal(queue_batch_remove(batch, text_slice(key), &payload), at < expected->count);
     if (at == expected->count)
         return;
-    assert_slice(payload, expected->payloads[at]);
+    assert_same_bytes(payload, text_slice(expected->payloads[at]));
     expected->count--;
     expected->adds--;
     for (size_t i = at; i < expected->count; i++) {
@@ -76,8 +70,8 @@ static void assert_same(const queue_batch *batch, const list *expected)
     queue_add_entry *const entries = queue_batch_entries(batch);
     for (size_t i = 0; i < expected->count; i++) {
         assert_int_equal(entries[i].arrival, i);
-        assert_slice(entries[i].key, expected->keys[i]);
-        assert_slice(entries[i].payload, expected->payloads[i]);
+        assert_same_bytes(entries[i].key, text_slice(expected->keys[i]));
+        assert_same_bytes(entries[i].payload, text_slice(expected->payloads[i]));
     }
     free(entries);
 }

@@ -190,26 +190,18 @@ static const everything *options_of(const char *options, const char *const *argu
     return state_of(plan_of(load_job(with_options(options)), 0, arguments), 0);
 }
 
-static const char *in_scratch(const char *name)
-{
-    char *folder = realpath(".", NULL);
-    const char *path = text_format("%s/%s", folder, name);
-    free(folder);
-    return path;
-}
-
 /* ---- Good files ---- */
 
 static void assert_is_sample(const spec_file *file)
 {
     const job_spec *job = file->jobs;
-    assert_string_equal(file->state, in_scratch("db/state.db"));
+    assert_string_equal(file->state, scratch_path("db/state.db"));
     assert_string_equal(job->description, "Café ${as written}");
     assert_true(job->params[0].identifying && !job->params[2].identifying);
 
     const step_plan first = plan_of(job, 0, NULL);
-    assert_string_equal(state_of(first, 0)->path, in_scratch("in.txt"));
-    assert_string_equal(state_of(first, 3)->path, in_scratch("in.txt.out-5"));
+    assert_string_equal(state_of(first, 0)->path, scratch_path("in.txt"));
+    assert_string_equal(state_of(first, 3)->path, scratch_path("in.txt.out-5"));
     assert_true(first.threads == 2 && first.checkpoint_interval == 0 && first.takes_from == -1);
 
     const step_plan second = plan_of(job, 1, NULL);
@@ -249,7 +241,7 @@ TEST(the_option_table_types_each_value)
     assert_true(given->texts.count == 3 && given->paths.count == 3 && given->pairs.count == 2);
     assert_string_equal(given->texts.items[0], "010");
     assert_string_equal(given->texts.items[2], "null");
-    assert_string_equal(given->paths.items[0], in_scratch("a"));
+    assert_string_equal(given->paths.items[0], scratch_path("a"));
     assert_string_equal(given->paths.items[1], "-");
     assert_string_equal(given->pairs.names[0], "z");
     assert_string_equal(given->pairs.values[1], "two");
@@ -461,11 +453,11 @@ TEST(a_thousand_steps_load)
 {
     buffer text = {0};
     const char head[] = "jobs:\n j:\n  steps:\n  - {name: s0, tasklet: all}\n";
-    buffer_add(&text, head, strlen(head));
+    buffer_add_text(&text, head);
     for (int i = 0; i < 999; i++) {
         const char *step =
             text_format("  - {name: s%d, tasklet: {type: all, from: s%d}}\n", i + 1, i);
-        buffer_add(&text, step, strlen(step));
+        buffer_add_text(&text, step);
     }
     assert_int_equal(plan_of(load_with(buffer_slice(&text), &registry)->jobs, 999, NULL).takes_from,
                      998);
@@ -492,7 +484,7 @@ static void mutate(random_source *dice, buffer *text)
     }
     buffer changed = {0};
     buffer_add(&changed, text->data, at);
-    buffer_add(&changed, piece, strlen(piece));
+    buffer_add_text(&changed, piece);
     buffer_add(&changed, text->data + at + removed, text->size - at - removed);
     buffer_free(text);
     *text = changed;
@@ -517,7 +509,7 @@ TEST(a_damaged_file_loads_or_says_why_not)
     size_t loaded = 0;
     for (int round = 0; round < 4000; round++) {
         buffer text = {0};
-        buffer_add(&text, sample, strlen(sample));
+        buffer_add_text(&text, sample);
         for (size_t i = random_below(&dice, 3); i < 3; i++)
             mutate(&dice, &text);
         arena pool = {0};

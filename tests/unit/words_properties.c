@@ -109,7 +109,7 @@ static const char *random_text(random_source *dice)
     buffer text = {0};
     for (size_t left = random_below(dice, random_below(dice, 4) ? 200 : 12000); left > 0; left--) {
         const char *const piece = chosen[random_below(dice, choices)];
-        buffer_add(&text, piece, strlen(piece));
+        buffer_add_text(&text, piece);
     }
     const char *const copy = arena_copy(test_pool(), text.size ? text.data : "", text.size);
     buffer_free(&text);

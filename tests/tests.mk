@@ -19,7 +19,7 @@ GENERATOR := $(BUILD)/tests/bench/gen
 LIBRARY_BENCH := $(BUILD)/tests/bench/library
 
 .PHONY: test test-services sanitize sanitize-address sanitize-thread conformance test-large bench
-.PHONY: test-debian test-sweep test-sweep-postgres
+.PHONY: test-debian test-sweep test-power test-sweep-postgres test-sweep-s3
 
 $(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
 # For tests that link programs with the library, which may have been built with a sanitizer.
@@ -30,7 +30,7 @@ $(TESTS) $(SERVICE_TESTS) $(GENERATOR): %: %.o $(BUILD)/support.a $(BUILD)/core.
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LIBRARIES)
 
 $(PROCESS_TESTS) $(SERVICE_TESTS): | $(BUILD)/batchrun $(FAULT_SHIM)
-$(BUILD)/tests/crash/power_cuts: | $(POWER_SHIM)
+$(BUILD)/tests/crash/power_cuts $(BUILD)/tests/crash/sweep: | $(POWER_SHIM)
 
 $(BUILD)/tests/e2e/library $(BUILD)/tests/e2e/docs: | $(LIBRARY_FILES)
 
@@ -51,13 +51,28 @@ test-portable: test
 
 include tests/arm/arm.mk
 
-# One goal for each job, so that they run side by side.
-SWEPT := $(shell sed -n 's/^TEST(\(.*\))$$/\1/p' tests/crash/sweep.c)
-test-sweep: $(SWEPT:%=test-sweep-%) test-sweep-postgres
+# One goal for each job, so that they run side by side. Each leaves a log, and these are added up.
+tests_in = $(shell sed -n 's/^TEST(\(.*\))$$/\1/p' tests/crash/$1.c)
+SWEPT := $(call tests_in,sweep)
+CUT := $(call tests_in,power_cuts)
+SWEEP_LOGS := $(BUILD)/sweeps
+sweep = @mkdir -p $(SWEEP_LOGS); FULL_SWEEP=1 POWER_SWEEP=$(or $(POWER_SWEEP),states) \
+	$< $1 >$(SWEEP_LOGS)/$@ 2>&1; status=$$?; cat $(SWEEP_LOGS)/$@; exit $$status
+total = @tests/crash/total $(addprefix $(SWEEP_LOGS)/,$^)
+
+test-sweep: $(addprefix test-sweep-,$(SWEPT) $(CUT) postgres s3)
+	$(total)
+test-power: export SWEEP_KINDS := power
+test-power: $(addprefix test-sweep-,$(SWEPT) $(CUT))
+	$(total)
+$(SWEPT:%=test-sweep-%): test-sweep-%: $(BUILD)/tests/crash/sweep
+	$(call sweep,$*)
+$(CUT:%=test-sweep-%): test-sweep-%: $(BUILD)/tests/crash/power_cuts
+	$(call sweep,$*)
 test-sweep-postgres: $(BUILD)/tests/services/postgres_sweep
-	@FULL_SWEEP=1 $<
-test-sweep-%: $(BUILD)/tests/crash/sweep
-	@FULL_SWEEP=1 $< $*
+	$(sweep)
+test-sweep-s3: $(BUILD)/tests/e2e/s3_upload
+	$(call sweep,'*_at_any_*')
 
 ifneq ($(filter test-services,$(MAKECMDGOALS)),)
 DEBIAN_PACKAGES += g++ chromium nginx-light openssl ca-certificates postgresql

@@ -59,6 +59,7 @@ static bool begin(attempt *self, const claim *held, param_values params, error *
         .folder = work_folder_at(&self->pool, held->workdir, request->store->folder, held->id,
                                  held->token),
     };
+    self->run.folder.resumed = held->resumed;
     if (held->token)
         commit_fence(&self->run);
     if (!watcher_start(&self->watching, request->store, &self->run.held, request->stop, err) ||

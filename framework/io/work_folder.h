@@ -2,7 +2,9 @@
  *
  * A staged output must lie beside the file that it will replace, so the folder holds a symbolic
  * link to it. The link is made first. Whatever an instance leaves behind, even after its last
- * checkpoint, can therefore be found from here. */
+ * checkpoint, can therefore be found from here. Links are not synced, so a power cut may keep a
+ * staged file and lose its link. The resume stages it again, and the new link leads to the folder
+ * in which the stray one lies. */
 #pragma once
 
 #include "base/arena.h"
@@ -18,6 +20,7 @@ typedef struct {
     bool (*confirm)(const void *argument, error *err);
     const void *confirm_argument;
     const char *objects; /* the URL of its twin in a store, as in work_objects.h; or NULL */
+    bool resumed;        /* an earlier execution may have left strays */
 } work_folder;
 
 /* If `workdir` is a URL, the folder itself is made in `local`. */
@@ -31,5 +34,5 @@ bool work_folder_confirm(const work_folder *folder, error *err);
 const char *work_folder_staging_path(arena *pool, const work_folder *folder, const char *target,
                                      const char *entry);
 /* Removes each entry whose name is not among `kept`, and with a link its staged file. The folder
- * itself goes too if nothing is to be kept. */
+ * itself goes too if nothing is to be kept, durably, and so do the strays. */
 bool work_folder_sweep(const work_folder *folder, batchrun_list kept, error *err);

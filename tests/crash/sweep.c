@@ -1,64 +1,86 @@
-/* Each built-in job and each kind of writer, with each kind of fault. The suite tries one point of
- * each, and `make test-sweep` tries them all. An argument is a pattern for the names of tests. */
+/* Each built-in job and each kind of writer, with each kind of fault and with power cuts. The suite
+ * tries a sample, and `make test-sweep` all. An argument is a pattern for the names of tests. */
 #include "support/sqlite_file.h"
 #include "support/support.h"
 #include "support/web_server.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define TEXT "pear apple\nfig\napple\nplum fig\n"
 #define JOB LIST("job.yaml", "j")
-#define WITH_REJECTS ((crash_extras){.rejects = "bad"})
+#define REJECTS "bad/rejects"
+#define KEY_HEADER "Idempotency-Key: "
 #define EXPORT(reader) "{name: export, reader: {" reader "}, writer: {type: csv, path: out}}"
-#define TABLE "type: sqlite, database: a.db, table: t"
+#define TABLE "type: sqlite, database: db/a.db, table: t"
 
 TEST(wordsort)
 {
     jobs_copy_built_in();
     write_text("in", TEXT);
-    write_text("out", "old\n");
-    crash_sweep((crash_job){LIST("jobs.yaml", "wordsort", "input=in", "output=out"), LIST("out")},
-                (crash_extras){0});
-    assert_file_text("out", "apple\nfig\npear\nplum\n");
+    crash_sweep((swept_job){LIST("jobs.yaml", "wordsort", "input=in", "workdir=.spill"),
+                            LIST("out/words.txt"), .vital = LIST("out", "out/*", ".", "*/state.db"),
+                            .killed_at = "."});
+    assert_file_text("out/words.txt", "apple\nfig\npear\nplum\n");
 }
 
 TEST(ranges)
 {
     jobs_copy_built_in();
     write_text("in", TEXT);
-    crash_sweep((crash_job){LIST("jobs.yaml", "ranges", "input=in", "output=out", "range_size=7",
-                                 "match=p"),
-                            LIST("out")},
-                (crash_extras){0});
+    crash_sweep((swept_job){
+        LIST("jobs.yaml", "ranges", "input=in", "output=out", "range_size=7", "match=p"),
+        .outputs = LIST("out")});
     assert_file_text("out", "pear apple\napple\nplum fig\n");
 }
+
+/* What a receiver has that drops what it has had before. Each line is a key, a space and a body. */
+static const char *describe_received(void *server)
+{
+    if (server)
+        web_take_requests(server); /* waits for a request that a dead run has left */
+
+    const char *seen = "\n", *bodies = "";
+    for (const char *rest = read_text(REMOTE_FILE); *rest;) {
+        const char *const line = arena_copy(test_pool(), rest, strcspn(rest, "\n") + 1);
+        if (!strstr(seen, text_format("\n%s", line)))
+            bodies = text_format("%s%s", bodies, strchr(line, ' ') + 1);
+        seen = text_format("%s%s", seen, line);
+        rest += strlen(line);
+    }
+    return bodies;
+}
+
+/* A job that dies may leave its program without input. */
+#define RECEIVE(key) "body=$(cat) && test \"$body\" && echo $" key " $body >>" REMOTE_FILE
 
 TEST(coalesce)
 {
     jobs_copy_built_in();
     write_text("in", "{\"key\":\"a\",\"n\":1}\n{\"key\":\"b\"}\n{\"key\":\"a\",\"n\":2}\n");
-    crash_sweep((crash_job){LIST("jobs.yaml", "coalesce", "input=in", "workers=1", "delay=1ms",
-                                 "handler=cat >new && mv new \"$BATCHRUN_KEY\""),
-                            LIST("a", "b")},
-                (crash_extras){.counts_loosely = true});
-    assert_file_text("a", "{\"key\":\"a\",\"n\":2}\n");
+    write_text(REMOTE_FILE, "");
+    crash_sweep((swept_job){LIST("jobs.yaml", "coalesce", "input=in", "workers=1", "delay=1ms",
+                                 "handler=" RECEIVE("BATCHRUN_KEY")),
+                            .describe = describe_received, .counts_loosely = true});
+    assert_string_equal(describe_received(NULL), "{\"key\":\"a\",\"n\":2}\n{\"key\":\"b\"}\n");
 }
 
 /* The first step reads four records, of which one is bad, in two chunks. */
 static void write_job(const char *writer, const char *more, const char *next_step)
 {
     write_text("in.csv", "id,s\n1,a\nx,b\n3,\"c,d\"\n4,e\n");
-    write_text("job.yaml", text_format("jobs: {j: {steps: [{name: s, chunk: 2, checkpoint: chunk,"
-                                       " reader: {type: csv, path: in.csv, columns: {id: int}},"
-                                       " writer: {%s}, skip: {limit: 1, rejects: bad}, %s}, %s]}}",
-                                       writer, more, next_step));
+    write_text("job.yaml",
+               text_format("jobs: {j: {steps: [{name: s, chunk: 2, checkpoint: chunk,"
+                           " reader: {type: csv, path: in.csv, columns: {id: int}},"
+                           " writer: {%s}, skip: {limit: 2, rejects: " REJECTS "}, %s}, %s]}}",
+                           writer, more, next_step));
 }
 
 static void sweep_file(const char *writer, const char *more, const char *expected)
 {
     write_job(text_format("path: out, type: %s", writer), more, "");
     write_text("out", "old\n");
-    crash_sweep((crash_job){JOB, LIST("out")}, WITH_REJECTS);
+    crash_sweep((swept_job){JOB, LIST("out"), .rejects = REJECTS});
     assert_file_text("out", expected);
 }
 
@@ -95,14 +117,15 @@ TEST(fixed_writer)
 TEST(xml_writer)
 {
     write_job("type: xml, path: out.xml", "", EXPORT("type: xml, path: out.xml, element: record"));
-    crash_sweep((crash_job){JOB, LIST("out.xml", "out")}, WITH_REJECTS);
+    crash_sweep((swept_job){JOB, LIST("out.xml", "out"), .rejects = REJECTS});
     assert_file_text("out", AS_CSV);
 }
 
 TEST(rolled_compressed_files)
 {
     write_job("type: csv, path: '{n}.gz', roll: 2", "", "");
-    crash_sweep((crash_job){JOB, LIST("00001.gz", "00002.gz")}, WITH_REJECTS);
+    write_text("00001.gz", "old\n");
+    crash_sweep((swept_job){JOB, LIST("00001.gz", "00002.gz"), .rejects = REJECTS});
     assert_string_equal(run_shell("gzip -dc *.gz").out, "id,s\n1,a\n3,\"c,d\"\nid,s\n4,e\n");
 }
 
@@ -111,14 +134,46 @@ TEST(partitions)
     sweep_file("csv", "threads: 1, partition: {by: ranges, count: 2}", AS_CSV);
 }
 
+static int add_line(void *text, int count, char **values, char **names)
+{
+    (void)count, (void)names;
+    *(const char **)text = text_format("%s%s\n", *(const char **)text, values[0]);
+    return SQLITE_OK;
+}
+
+/* A damaged database is a finding here, and must not end the test. */
+static const char *describe_table(void *unused)
+{
+    (void)unused;
+    const char *text = "";
+    sqlite3 *handle = NULL;
+    if (sqlite3_open("db/a.db", &handle) ||
+        sqlite3_exec(handle,
+                     "PRAGMA synchronous = OFF; PRAGMA integrity_check;"
+                     "SELECT name FROM sqlite_master; SELECT id || s FROM t",
+                     add_line, (void *)&text, NULL))
+        text = text_format("%s\n", sqlite3_errmsg(handle));
+    sqlite3_close(handle);
+    return text;
+}
+
+/* A fifth record is refused by the table. */
 static void sweep_table(const char *writer, const char *more, const char *expected)
 {
-    sqlite_file_run("a.db", "CREATE TABLE t (id INT, s TEXT); INSERT INTO t VALUES (9, 'z')");
+    write_text("db/a.db", "");
+    sqlite_file_run(
+        "db/a.db",
+        "CREATE TABLE t (id INT, s TEXT CHECK (s <> 'f')); INSERT INTO t VALUES (9, 'z')");
     if (strstr(writer, "upsert"))
-        sqlite_file_run("a.db", "UPDATE t SET id = 1; CREATE UNIQUE INDEX ids ON t (id)");
+        sqlite_file_run("db/a.db", "UPDATE t SET id = 1; CREATE UNIQUE INDEX ids ON t (id)");
     write_job(writer, more, EXPORT(TABLE));
-    crash_sweep((crash_job){JOB, LIST("out")}, WITH_REJECTS);
+    append_text("in.csv", "5,f\n");
+    const bool is_plain = !strcmp(writer, TABLE);
+    crash_sweep((swept_job){JOB, LIST("out"), REJECTS, describe_table,
+                            .vital = is_plain ? LIST("db/a.db") : NULL,
+                            .killed_at = is_plain ? "db" : NULL});
     assert_file_text("out", expected);
+    assert_int_equal(text_count(read_text(REJECTS), "\n"), 2);
 }
 
 #define AFTER_OLD_ROW "id,s\n9,z\n1,a\n3,\"c,d\"\n4,e\n"
@@ -140,7 +195,7 @@ TEST(sqlite_replace)
 
 TEST(sqlite_script_after_staging)
 {
-    sweep_table("type: sqlite, database: a.db, sql: 'INSERT INTO t VALUES (:id, :s)'",
+    sweep_table("type: sqlite, database: db/a.db, sql: 'INSERT INTO t VALUES (:id, :s)'",
                 "expect: {min_read: 1}", AFTER_OLD_ROW);
 }
 
@@ -148,51 +203,44 @@ TEST(queue_writer)
 {
     write_job("type: queue, queue: q, key: id", "",
               "{name: drain, reader: {type: queue, queue: q}, writer: {type: csv, path: out}}");
-    crash_sweep((crash_job){JOB, LIST("out")}, WITH_REJECTS);
+    crash_sweep((swept_job){JOB, LIST("out"), .rejects = REJECTS});
     assert_file_text("out", AS_CSV);
 }
 
-/* The receiver keeps a batch under its key, so one that comes with a new key would be counted. */
 TEST(command_writer)
 {
-    write_job("type: command, batch: 2, shell: 'mkdir -p got && cat >new && "
-              "mv new got/$BATCHRUN_IDEMPOTENCY_KEY'",
-              "",
-              "{name: gather, tasklet: {type: command, output: out, shell: 'sort got/*'}},"
-              "{name: tidy, tasklet: {type: files, remove: got/*}}");
-    crash_sweep((crash_job){JOB, LIST("out")}, WITH_REJECTS);
-    assert_file_text("out",
-                     "{\"id\":1,\"s\":\"a\"}\n{\"id\":3,\"s\":\"c,d\"}\n{\"id\":4,\"s\":\"e\"}\n");
+    write_job("type: command, batch: 2, shell: '" RECEIVE("BATCHRUN_IDEMPOTENCY_KEY") "'", "",
+              "{name: keep, tasklet: {type: command, output: out, shell: 'cat old/a'}},"
+              "{name: tidy, tasklet: {type: files, remove: old/*}}");
+    write_text(REMOTE_FILE, "");
+    write_text("old/a", "a\n");
+    crash_sweep((swept_job){JOB, LIST("out"), REJECTS, .describe = describe_received});
+    assert_string_equal(
+        describe_received(NULL),
+        "{\"id\":1,\"s\":\"a\"} {\"id\":3,\"s\":\"c,d\"}\n{\"id\":4,\"s\":\"e\"}\n");
+    assert_file_text("out", "a\n");
+    assert_false(file_exists("old/a"));
 }
 
-static bool accept_all(web_request *request, void *unused)
+static bool receive(web_request *request, void *unused)
 {
     (void)unused;
-    return web_reply(request, 200, "", "");
-}
-
-/* What a receiver has that drops a request whose key it knows. */
-static void check_received(void *server)
-{
-    const char *keys = "", *bodies = "";
-    for (const web_request *const *each = web_take_requests(server); *each; each++) {
-        const char *const header = strstr((*each)->head, "Idempotency-Key: ");
-        assert_non_null(header);
-        const char *const key = arena_copy(test_pool(), header, strcspn(header, "\n"));
-        if (!strstr(keys, key))
-            bodies = text_format("%s%s", bodies, (*each)->body.data);
-        keys = text_format("%s%s", keys, key);
-    }
-    assert_string_equal(bodies, "[{\"id\":1,\"s\":\"a\"},{\"id\":3,\"s\":\"c,d\"}]"
-                                "[{\"id\":4,\"s\":\"e\"}]");
+    const char *const key = strstr(request->head, KEY_HEADER) + strlen(KEY_HEADER);
+    FILE *const file = fopen(REMOTE_FILE, "ae");
+    const bool kept =
+        file && fprintf(file, "%.*s %s\n", (int)strcspn(key, "\r"), key, request->body.data) > 0;
+    return file && fclose(file) == 0 && kept && web_reply(request, 200, "", "");
 }
 
 TEST(http_writer)
 {
-    web_server *const server = web_start(accept_all, NULL);
+    web_server *const server = web_start(receive, NULL);
     write_job(text_format("type: http, url: '%s', batch: 2", web_url(server, "/")), "", "");
-    crash_sweep((crash_job){JOB, (const char *const[]){NULL}},
-                (crash_extras){"bad", check_received, .argument = server});
+    write_text(REMOTE_FILE, "");
+    crash_sweep((swept_job){JOB, .rejects = REJECTS, describe_received, server});
+    assert_string_equal(describe_received(NULL),
+                        "[{\"id\":1,\"s\":\"a\"},{\"id\":3,\"s\":\"c,d\"}]\n"
+                        "[{\"id\":4,\"s\":\"e\"}]\n");
 }
 
 int main(int count, char **arguments)

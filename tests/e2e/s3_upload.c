@@ -15,12 +15,15 @@ typedef struct {
     web_server *server;
     batchrun_slice text;
     atomic_int uploads, open_upload; /* numbered from 1 */
+    atomic_int completions;
     batchrun_slice parts[PARTS];
     char mark[256];
     atomic_bool published;
     atomic_int refused_part, stalled_part;
     atomic_bool has_stalled, loses_reply, stalls_reply;
     const char *_Atomic late_fault; /* what the next completion says after its 200 */
+    atomic_int requests_to_fault;   /* counts down to the request whose connection is spoiled */
+    atomic_bool acts_first, stalls;
 } store;
 
 static int number_after(const char *text, const char *start)
@@ -63,14 +66,14 @@ static bool complete(store *self, web_request *request)
         return web_reply(request, 200, "", "<Error><Code>InvalidPart</Code></Error>");
     self->open_upload = 0;
     self->published = true;
+    self->completions++;
     if (self->stalls_reply)
         return web_stall(request);
     return !self->loses_reply && web_reply(request, 200, "", " <Result><ETag>x</ETag></Result>");
 }
 
-static bool handle(web_request *request, void *argument)
+static bool answer(store *self, web_request *request)
 {
-    store *const self = argument;
     const int part = number_after(request->target, "partNumber=");
     if (!strcmp(request->method, "HEAD"))
         return web_reply(request, self->published ? 200 : 404, self->published ? self->mark : "",
@@ -84,6 +87,20 @@ static bool handle(web_request *request, void *argument)
         return web_reply(request, 204, "", "");
     }
     return part ? take_part(self, request, part) : complete(self, request);
+}
+
+/* A spoiled request is never answered. If the store acts on it, the reply goes nowhere. */
+static bool handle(web_request *request, void *argument)
+{
+    store *const self = argument;
+    if (--self->requests_to_fault != 0)
+        return answer(self, request);
+    web_request unheard = *request;
+    unheard.socket = -1;
+    if (self->acts_first)
+        answer(self, &unheard);
+    self->has_stalled = true;
+    return self->stalls && web_stall(request);
 }
 
 static store *open_store(void)
@@ -205,6 +222,69 @@ TEST(a_kill_after_the_completion_sends_nothing_again)
     expect_published(self, 1);
 }
 
+/* Checks the object and clears the store. It may be published only once, and only whole. */
+static void end_round(store *self)
+{
+    web_take_requests(self->server);
+    assert_int_equal(self->completions, 1);
+    expect_published(self, self->uploads);
+    assert_string_equal(report_counters(report_status("job.yaml", "step")),
+                        "only COMPLETED read=18000 filtered=0 skipped=0 written=18000\n");
+    *self = (store){self->server, .text = self->text};
+    web_take_requests(self->server); /* its lock shows the change to the server's threads */
+    remove_tree(".batchrun");
+}
+
+static void survive_at_request(store *self, int number, bool killed, bool acts_first)
+{
+    self->requests_to_fault = number;
+    self->stalls = killed;
+    self->acts_first = acts_first;
+    if (killed) {
+        process *const running = START("job.yaml", "step");
+        WAIT_UNTIL(self->has_stalled || process_ends_within(running, 0));
+        assert_int_equal(process_kill(running, SIGKILL).signal, SIGKILL);
+        web_take_requests(self->server);
+    }
+    assert_exit(RUN("job.yaml", "step"), 0);
+    assert_true(self->has_stalled);
+    end_round(self);
+}
+
+/* Each before the store has acted on the request, and after. The suite tries only the request that
+ * begins the upload, and `make test-sweep` all. */
+TEST(a_kill_or_a_lost_connection_at_any_request_is_survived)
+{
+    store *const self = open_store();
+    assert_exit(RUN("job.yaml", "step"), 0);
+    const int requests = -self->requests_to_fault, first = getenv("FULL_SWEEP") ? 1 : 2;
+    const int last = getenv("FULL_SWEEP") ? requests : first;
+    end_round(self);
+    for (int number = first; number <= last; number++)
+        for (int way = 0; way < 4; way++)
+            survive_at_request(self, number, way / 2, way % 2);
+    print_message("\"kill or lost connection\" at %d points among requests to S3\n",
+                  4 * (last - first + 1));
+}
+
+/* The journal is written between the requests. The suite tries one call in five. */
+TEST(a_kill_at_any_call_on_the_journal_is_survived)
+{
+    store *const self = open_store();
+    const unsigned stride = getenv("FULL_SWEEP") ? 1 : 5;
+    fault planned = {FAULT_KILL, .at = stride, .path = "*/.upload-*"};
+    for (; RUN_WITH(fault_launch(planned), "job.yaml", "step").signal == SIGKILL;
+         planned.at += stride) {
+        web_take_requests(self->server);
+        assert_exit(RUN("job.yaml", "step"), 0);
+        end_round(self);
+    }
+    end_round(self);
+    assert_true(planned.at > stride);
+    print_message("\"kill\" at %u calls on the journal of an upload to S3\n",
+                  planned.at / stride - 1);
+}
+
 TEST(abandon_aborts_the_upload)
 {
     const store *const self = fail_halfway();
@@ -241,7 +321,7 @@ TEST(an_output_that_names_no_object_is_told_to_add_a_name)
     }
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_output_that_names_no_object_is_told_to_add_a_name),
@@ -252,9 +332,13 @@ int main(void)
         SCRATCH_TEST(a_passing_fault_after_the_200_is_tried_again),
         SCRATCH_TEST(an_upload_that_has_lost_a_part_starts_again),
         SCRATCH_TEST(a_kill_after_the_completion_sends_nothing_again),
+        SCRATCH_TEST(a_kill_or_a_lost_connection_at_any_request_is_survived),
+        SCRATCH_TEST(a_kill_at_any_call_on_the_journal_is_survived),
         SCRATCH_TEST(abandon_aborts_the_upload),
         SCRATCH_TEST(fresh_aborts_the_upload_and_begins_another),
         SCRATCH_TEST(a_step_that_fails_sends_nothing),
     };
+    if (count > 1)
+        cmocka_set_test_filter(arguments[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

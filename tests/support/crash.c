@@ -1,11 +1,15 @@
 #include "support/crash.h"
 
 #include "base/clock.h"
+#include "base/path.h"
+#include "support/power.h"
+#include "support/power_record.h"
 #include "support/support.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { SAMPLING = SANITIZED ? 7 : 1 };
 
@@ -15,13 +19,12 @@ typedef struct {
 } snapshot;
 
 typedef struct {
-    crash_job job;
-    crash_extras extras;
+    swept_job job;
     snapshot before, after; /* all files at the start; the outputs of the undisturbed run */
-    const char *counters;
-    const char *said;  /* by the undisturbed run, as of its skips */
-    int64_t duration;  /* of a whole run; corrected as the machine's pace changes */
-    const char *story; /* what has been done to the job in this round */
+    const char *result;     /* its counters, and what the job describes */
+    const char *said;       /* by the undisturbed run, as of its skips */
+    int64_t duration;       /* of a whole run; corrected as the machine's pace changes */
+    const char *story;      /* what has been done to the job in this round */
 } trial;
 
 static snapshot take_snapshot(const char *const *paths)
@@ -51,8 +54,10 @@ static void restore(snapshot taken)
 {
     remove_tree(".batchrun");
     for (const char *const *path = list_files("."); *path; path++)
-        if (!list_has(taken.paths, *path))
+        if (!list_has(taken.paths, *path)) {
             remove_tree(*path);
+            (void)rmdir(path_folder(test_pool(), scratch_path(*path))); /* if that has emptied it */
+        }
     for (size_t i = 0; taken.paths[i]; i++)
         if (!file_holds(taken.paths[i], taken.contents[i]))
             write_bytes(taken.paths[i], taken.contents[i]);
@@ -87,18 +92,24 @@ static void tell_story(void *argument)
         print_error("The job had met with:%s\n", test->story);
 }
 
-static trial *run_undisturbed(crash_job job, crash_extras extras, launch how)
+static const char *describe_result(const trial *test)
+{
+    const json_t *const report = latest_report(test);
+    assert_true(has_status(report, "COMPLETED"));
+    return text_format("%s%s", test->job.counts_loosely ? "" : report_counters(report),
+                       test->job.describe ? test->job.describe(test->job.argument) : "");
+}
+
+static trial *run_undisturbed(swept_job job, launch how)
 {
     trial *const test = ARENA_NEW(test_pool(), trial, 1);
-    *test = (trial){.job = job, .extras = extras, .before = take_snapshot(list_files("."))};
+    *test = (trial){.job = job, .before = take_snapshot(list_files("."))};
     test_defer(tell_story, test);
     const int64_t start = clock_steady();
     test->said = assert_exit(run_batchrun(how, job.arguments), 0).err;
     test->duration = clock_steady() - start;
-    test->after = take_snapshot(list_join(job.outputs, LIST(extras.rejects)));
-    if (extras.check)
-        extras.check(extras.argument);
-    test->counters = report_counters(latest_report(test));
+    test->after = take_snapshot(list_join(job.outputs, LIST(job.rejects)));
+    test->result = describe_result(test);
     return test;
 }
 
@@ -107,19 +118,14 @@ static void check_finished(const trial *test)
     for (size_t i = 0; test->after.paths[i]; i++)
         if (!is_as_in(test->after, test->after.paths[i]))
             assert_file_bytes(test->after.paths[i], test->after.contents[i]);
-    const json_t *const report = latest_report(test);
-    assert_true(has_status(report, "COMPLETED"));
-    if (!test->extras.counts_loosely)
-        assert_string_equal(report_counters(report), test->counters);
+    assert_string_equal(describe_result(test), test->result);
     assert_only_files(list_join(test->before.paths, test->after.paths));
-    if (test->extras.check)
-        test->extras.check(test->extras.argument);
 }
 
 /* Returns the report, which is NULL if the run did not get as far as recording itself. */
 static const json_t *check_crashed(const trial *test)
 {
-    for (const char *const *path = test->job.outputs; *path; path++)
+    for (const char *const *path = test->job.outputs; path && *path; path++)
         if (!is_as_in(test->before, *path) && !is_as_in(test->after, *path))
             FAIL("%s is neither the old file nor the new one", *path);
     /* A child that the job was just starting holds its lock for a moment longer. */
@@ -171,7 +177,8 @@ static void kill_until_done(trial *test, random_source *dice, unsigned kills, ki
 
 void crash_at_random(crash_job job, unsigned kills, uint64_t seed)
 {
-    trial *const test = run_undisturbed(job, (crash_extras){0}, (launch){0});
+    trial *const test =
+        run_undisturbed((swept_job){job.arguments, .outputs = job.outputs}, (launch){0});
     random_source dice = {seed};
     kill_tally tally = {0};
     while (tally.kills < kills / SAMPLING || !tally.after_a_checkpoint) {
@@ -224,7 +231,8 @@ void crash_at_every_call(crash_job job, fault_kind kind)
 
 void crash_at_some_calls(crash_job job, fault_kind kind, const char *call, unsigned stride)
 {
-    trial *const test = run_undisturbed(job, (crash_extras){0}, fault_launch((fault){0}));
+    trial *const test = run_undisturbed((swept_job){job.arguments, .outputs = job.outputs},
+                                        fault_launch((fault){0}));
     unsigned tried = 0;
     fault planned = {kind, .at = 1, .call = call, .brief = stride == 1};
     for (; survive_fault(test, planned); planned.at += stride * SAMPLING)
@@ -232,7 +240,7 @@ void crash_at_some_calls(crash_job job, fault_kind kind, const char *call, unsig
     test->story = NULL;
     if (!tried)
         FAIL("the shim saw no call");
-    print_message("\"%s\" at %u calls\n", fault_name(kind), tried);
+    print_message("\"%s\" at %u calls of %s\n", fault_name(kind), tried, call ?: "any kind");
 }
 
 static unsigned sweep_kind(trial *test, fault_kind kind, random_source *dice)
@@ -248,15 +256,20 @@ static unsigned sweep_kind(trial *test, fault_kind kind, random_source *dice)
     return planned.at - 1;
 }
 
-void crash_sweep(crash_job job, crash_extras extras)
+static bool is_chosen(const char *kind)
+{
+    return strstr(getenv("SWEEP_KINDS") ?: kind, kind) != NULL;
+}
+
+void crash_sweep(swept_job job)
 {
     static const fault_kind kinds[] = {FAULT_KILL,  FAULT_EIO,   FAULT_FULL,
                                        FAULT_SHORT, FAULT_EINTR, FAULT_MEMORY};
-    trial *const test = run_undisturbed(job, extras, fault_launch((fault){0}));
+    trial *const test = run_undisturbed(job, fault_launch((fault){0}));
     random_source dice = {read_bytes(job.arguments[0]).size + strlen(job.arguments[1])};
     for (size_t i = 0; i < (SANITIZED ? 2 : COUNT_OF(kinds)); i++) {
         const char *const name = fault_name(kinds[i]);
-        if (!strstr(getenv("SWEEP_KINDS") ?: name, name))
+        if (!is_chosen(name))
             continue;
         const unsigned tried = sweep_kind(test, kinds[i], &dice);
         if (!tried)
@@ -264,4 +277,10 @@ void crash_sweep(crash_job job, crash_extras extras)
         print_message("\"%s\" at %u points\n", name, tried);
     }
     test->story = NULL;
+    if (SANITIZED || !is_chosen("power"))
+        return;
+    restore(test->before);
+    power_cut_everywhere(job);
+    remove_tree(POWER_FOLDER);
+    check_finished(test);
 }

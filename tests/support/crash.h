@@ -10,6 +10,7 @@
 #pragma once
 
 #include "support/fault.h"
+#include "support/swept_job.h"
 
 typedef struct {
     const char *const *arguments; /* FILE JOB [name=value ...] */
@@ -24,17 +25,9 @@ void crash_at_every_call(crash_job job, fault_kind kind);
 /* The same for every `stride`th call, counting only those named `call` unless that is NULL. */
 void crash_at_some_calls(crash_job job, fault_kind kind, const char *call, unsigned stride);
 
-typedef struct {
-    const char *rejects; /* or NULL; an output that a failure may publish in part */
-    /* If not NULL, is called after each finished run, to check and clear what is not in a file. */
-    void (*check)(void *argument);
-    void *argument;
-    bool counts_loosely; /* a kill may leave its counters short, as docs/queues.md says */
-} crash_extras;
-
 /* Tries each kind of fault, a failed allocation too, at one seeded point; or with FULL_SWEEP at
- * all. SWEEP_KINDS may name the kinds, as in "kill,eio". */
-void crash_sweep(crash_job job, crash_extras extras);
+ * all. Then come the power cuts of power.h. SWEEP_KINDS may name the kinds, as in "kill,power". */
+void crash_sweep(swept_job job);
 
 /* No file in the scratch folder but the repository's own and those listed. */
 void assert_only_files(const char *const *expected);

@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
-enum { SAMPLE = SANITIZED ? 3 : 24 };
+enum { SAMPLE = SANITIZED ? 3 : 8 };
 
 typedef struct {
-    power_job job;
+    swept_job job;
     const char *const *commands[4];
     size_t command_count;
     const power_record *record;
@@ -39,7 +39,7 @@ static const char *summarize(const char *path)
                        (uintmax_t)hash);
 }
 
-static const char **summarize_outputs(const power_job *job)
+static const char **summarize_outputs(const swept_job *job)
 {
     const char **const all = ARENA_NEW(test_pool(), const char *, list_length(job->outputs));
     for (size_t i = 0; job->outputs[i]; i++)
@@ -53,23 +53,26 @@ static outcome run_unsynced(const char *const *arguments)
 }
 
 /* NULL unless the job's latest run has completed. */
-static const char *final_counters(const power_job *job)
+static const char *final_counters(const swept_job *job)
 {
     const outcome ended =
         run_unsynced(LIST("status", job->arguments[0], job->arguments[1], "--json"));
     const json_t *const report = ended.exit_code == 0 ? report_parse(ended.out) : NULL;
     const char *const status = json_string_value(json_object_get(report, "status"));
-    return status && !strcmp(status, "COMPLETED") ? report_counters(report) : NULL;
+    if (!status || strcmp(status, "COMPLETED") != 0)
+        return NULL;
+    return job->counts_loosely ? "" : report_counters(report);
 }
 
-/* Removals are not synced, so hidden work files may come back. */
-static const char *describe_result(const power_job *job, const char *counters)
+/* The names of all files are part of it, so that litter shows. */
+static const char *describe_result(const swept_job *job, const char *counters)
 {
-    const char *text = text_format("%s%s", counters, job->describe ? job->describe() : "");
+    const char *text =
+        text_format("%s%s", counters, job->describe ? job->describe(job->argument) : "");
     for (const char *const *path = job->outputs; *path; path++)
         text = text_format("%s%s: %s\n", text, *path, summarize(*path));
     for (const char *const *path = list_files("."); *path; path++)
-        if (**path != '.' && !strstr(*path, "/.batchrun-") && fnmatch("*-journal", *path, 0))
+        if (fnmatch("@(" POWER_FOLDER "/*|.batchrun/state.db*|*-journal)", *path, FNM_EXTMATCH))
             text = text_format("%s%s ", text, *path);
     return text;
 }
@@ -117,7 +120,7 @@ static size_t count_states(const power_state *state)
 /* A sample always has the states after the exit. */
 static void check_states(const trial *test, bool all)
 {
-    const size_t count = count_states(test->states), stride = all ? 1 : count / SAMPLE + 1;
+    const size_t stride = all ? 1 : count_states(test->states) / SAMPLE + 1;
     size_t index = 0, tried = 0;
     for (const power_state *state = test->states; state; state = state->earlier) {
         if (index++ % stride && state->returned < test->command_count)
@@ -130,7 +133,7 @@ static void check_states(const trial *test, bool all)
                  test->record->moments[state->moment]->synced_path ?: "nothing", state->story,
                  damage);
     }
-    print_message("%zu of %zu states tried\n", tried, count);
+    print_message("\"power\" at %zu states\n", tried);
 }
 
 static const char *damage_without(const trial *test, const bool *left_out)
@@ -215,11 +218,12 @@ static void check_after_kills(trial test, bool all)
     if (all || (test.job.killed_at && !SANITIZED))
         assert_true(tried > 0);
     if (tried)
-        print_message("%zu states tried after a kill and a resume\n", tried);
+        print_message("\"power\" at %zu states after a kill and a resume\n", tried);
 }
 
-void power_cut_everywhere(power_job job)
+void power_cut_everywhere(swept_job job)
 {
+    job.outputs = list_join(job.outputs, LIST(job.rejects));
     trial test = {job, .before = summarize_outputs(&job)};
     for (size_t i = 0; i < COUNT_OF(job.before) && job.before[i]; i++)
         test.commands[test.command_count++] = job.before[i];

@@ -9,6 +9,7 @@
 #include "support/power_disk.h"
 
 #include "support/support.h"
+#include "support/swept_job.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -75,6 +76,13 @@ static void sync_node(disk *self, size_t node)
             self->safe.named[i] = self->cached.named[i];
             self->groups[i] = i + 1;
         }
+}
+
+static void sync_remote_file(disk *self)
+{
+    for (size_t i = 0; i < self->record->name_count; i++)
+        if (!strcmp(self->record->names[i].path, REMOTE_FILE))
+            sync_node(self, self->cached.named[i]);
 }
 
 static bool is_among(const power_state *state, uint64_t hash)
@@ -155,6 +163,7 @@ const power_state *power_states(const power_record *record, const bool *left_out
     for (; self.moment < record->moment_count; self.moment++) {
         const power_moment *const now = record->moments[self.moment];
         advance(&self, now);
+        sync_remote_file(&self);
         for (fate names = LOST; names <= KEPT; names++) {
             for (fate data = LOST; data <= TORN; data++)
                 try_cut(&self, (power_cut){.names = names, .data = data});

@@ -24,19 +24,19 @@ const char *report_totals(arena *pool, const step_counters *counters)
                         format_count(pool, counters->written));
 }
 
-static void add_shell_word(buffer *out, const char *text)
+const char *report_shell_word(arena *pool, const char *text)
 {
-    if (!strpbrk(text, " \t\n!\"#$&'()*;<>?[\\]`{|}~")) {
-        buffer_add_text(out, text);
-        return;
-    }
-    buffer_add(out, "'", 1);
+    if (!strpbrk(text, " \t\n!\"#$&'()*;<>?[\\]`{|}~"))
+        return text;
+    buffer out = {0};
+    buffer_add(&out, "'", 1);
     for (; *text; text++)
         if (*text == '\'')
-            buffer_add(out, "'\\''", 4);
+            buffer_add(&out, "'\\''", 4);
         else
-            buffer_add(out, text, 1);
-    buffer_add(out, "'", 1);
+            buffer_add(&out, text, 1);
+    buffer_add(&out, "'", 1);
+    return buffer_keep(&out, pool);
 }
 
 static const char *spell_params(arena *pool, const execution_report *report, bool all)
@@ -48,8 +48,8 @@ static const char *spell_params(arena *pool, const execution_report *report, boo
             continue;
         if (words.size)
             buffer_add(&words, " ", 1);
-        add_shell_word(&words, arena_format(pool, "%s=", param->name));
-        add_shell_word(&words, param->value);
+        buffer_add_text(&words, arena_format(pool, "%s=%s", report_shell_word(pool, param->name),
+                                             report_shell_word(pool, param->value)));
     }
     return buffer_keep(&words, pool);
 }

@@ -43,6 +43,7 @@ typedef struct {
     invocation *call;
     repository *store;
     display screen;
+    const job_request *request;
     bool many;      /* it takes a whole drop folder, so its JSON is an array */
     bool attention; /* an instance has completed, but asks for it */
     exit_code code;
@@ -64,8 +65,10 @@ static void conclude(void *context, int64_t execution, const error *failure)
         run->code = EXIT_BUSY; /* no news to the scheduler, which waits */
         return;
     }
-    exit_code code = log_outcome(run->call->log, failure);
-    error err;
+    error err = failure ? *failure : (error){0};
+    if (failure && run->request->reword) /* what failed outside an instance */
+        run->request->reword(run->call, run->request->params, &err);
+    exit_code code = log_outcome(run->call->log, failure ? &err : NULL);
     if (run->call->given.json && execution && !show_execution(run, execution, &err)) {
         console_complain(err.message, err.hint);
         code = failure ? code : EXIT_FAILED;
@@ -84,11 +87,14 @@ static exit_code run_job(invocation *call, param_values params, int64_t now,
     /* The bar would garble records that go to the same terminal. */
     if (run.screen.bar && isatty(STDOUT_FILENO) && uses_standard_output(call, params))
         run.screen.bar = false;
+    const bool backfills = firing && *firing->track;
     const job_request request = {
         .job = call->job,
         .params = params,
         .now = now,
         .firing = firing,
+        .reword = call->given.firing && !backfills ? schedule_process_reword : NULL,
+        .argument = call,
         .store = store,
         .attention = &run.attention,
         .threads = call->given.threads,
@@ -97,6 +103,7 @@ static exit_code run_job(invocation *call, param_values params, int64_t now,
         .stop = signals_catch_stop(),
         .listener = log_listener(call->log, display_listener(&run.screen)),
     };
+    run.request = &request;
     run.many = launch_takes_folder(&request);
     launch_run(&call->pool, request, call->settings, conclude, &run);
     if (call->job->each && *request.stop && run.code == EXIT_FAILED)

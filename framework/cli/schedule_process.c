@@ -2,7 +2,10 @@
 
 #include "base/calendar.h"
 #include "base/clock.h"
+#include "base/url.h"
+#include "cli/report.h"
 #include "io/child_spawn.h"
+#include "spec/secrets.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -92,4 +95,50 @@ bool schedule_process_begin(invocation *call, schedule_firing *firing, param_ori
     origin->here = call->file->folder;
     origin->now = firing->time;
     return spec_schedule_arguments(&call->pool, call->job, &call->settings, &call->found);
+}
+
+/* Whether a run by hand would otherwise get another value. A drop folder gives its own. */
+static bool must_be_given(const job_spec *job, const param_spec *param)
+{
+    const node *const given = job->schedule->params;
+    return (given && node_get(given, param->name)) ||
+           (!job->each && (param->identifying || param->date));
+}
+
+static const char *arguments_by_hand(invocation *call, param_values params)
+{
+    arena *const pool = &call->pool;
+    const job_spec *const job = call->job;
+    const char *text = "";
+    for (size_t i = 0; i < job->param_count; i++) {
+        const param_spec *const param = &job->params[i];
+        if (params[i] && must_be_given(job, param))
+            text = arena_format(
+                pool, "%s %s=%s", text, param->name,
+                report_shell_word(pool, param->secret ? SECRET_MASK : url_shown(pool, params[i])));
+    }
+    const char *const state = command_state_path(call);
+    return !strcmp(state, call->file->state)
+               ? text
+               : arena_format(pool, "%s --state %s", text,
+                              report_shell_word(pool, url_shown(pool, state)));
+}
+
+void schedule_process_reword(void *argument, param_values params, error *failure)
+{
+    static const char phrase[] = "the same command";
+    invocation *const call = argument;
+    const char *const hint = arena_text(&call->pool, failure->hint);
+    const char *const start =
+        arena_format(&call->pool, "`batchrun %s %s",
+                     report_shell_word(&call->pool, call->file->shown), call->job->name);
+    if (strstr(hint, start))
+        return;
+    const char *const rest = arguments_by_hand(call, params);
+    const char *const found = strcasestr(hint, phrase);
+    if (found)
+        error_hint(failure, "%.*s%s%s`%s", (int)(found - hint), hint, start, rest,
+                   found + strlen(phrase));
+    else
+        error_hint(failure, "%s%sto run it by hand: %s%s`", hint, *hint ? "; " : "", start, rest);
 }

@@ -22,3 +22,7 @@ bool schedule_process_start(const schedule_launcher *launcher, const char *job,
 /* In that process, once the job is loaded: sets the invocation's settings, gives the firing, and
  * makes relative values count from the fire time and the job file's folder. */
 bool schedule_process_begin(invocation *call, schedule_firing *firing, param_origin *origin);
+/* A scheduler that is run again waits for the next fire time. So this has the hint name, once, the
+ * command that runs these values by hand, in place of any "the same command". `argument` is the
+ * invocation. */
+void schedule_process_reword(void *argument, param_values params, error *failure);

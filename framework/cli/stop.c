@@ -62,9 +62,13 @@ static bool ask_and_wait(stop_order *order, execution_filter filter, error *err)
 
 static void tell_outcome(void *context, const execution_report *report)
 {
-    arena *const pool = context;
+    invocation *const call = context;
+    arena *const pool = &call->pool;
+    const char *const stopped = call->job->schedule
+                                    ? "has stopped; a run with its values resumes it"
+                                    : "has stopped; the same command resumes it";
     const char *const outcome =
-        report->status == STATUS_STOPPED ? "has stopped; the same command resumes it"
+        report->status == STATUS_STOPPED ? stopped
         : report->status == STATUS_STARTED
             ? "has been asked to stop, and is still running; `batchrun status` shows when it has"
             : arena_format(pool, "ended as %s before it could stop", report_outcome(report));
@@ -80,7 +84,7 @@ static bool tell_outcomes(const stop_order *order, execution_filter filter, erro
                      filter.param_count ? " with these values" : "");
     for (size_t i = 0; i < order->asked; i++) {
         filter.execution = seen_at(order, i);
-        if (!repository_executions(order->store, &filter, tell_outcome, &order->call->pool, err))
+        if (!repository_executions(order->store, &filter, tell_outcome, order->call, err))
             return false;
     }
     return true;

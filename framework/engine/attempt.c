@@ -207,18 +207,26 @@ static bool raise_attention(step *each, void *argument)
     return true;
 }
 
+static bool reword(const job_request *request, param_values params, error *failure)
+{
+    if (request->reword)
+        request->reword(request->argument, params, failure);
+    return false;
+}
+
 bool attempt_run(const job_request *request, const claim *held, param_values params, error *err)
 {
     attempt self = {.request = request, .listening = PTHREAD_MUTEX_INITIALIZER};
     if (request->listener.job_began)
         request->listener.job_began(request->listener.context, held);
-    bool completed = begin(&self, held, params, err);
+    bool completed = begin(&self, held, params, err) || reword(request, params, err);
     if (completed) {
-        completed = run_steps(&self, err);
+        completed = run_steps(&self, err) || reword(request, params, err);
         if (completed || err->class != ERROR_UNDONE)
             hooks_run_at_end(self.steps, completed ? NULL : err);
     }
-    completed = completed && clean_up(&self, err) && record_completion(&self, err);
+    completed = completed && ((clean_up(&self, err) && record_completion(&self, err)) ||
+                              reword(request, params, err));
     if (completed)
         flow_each_body(self.steps, raise_attention, &self);
     else

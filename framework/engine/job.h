@@ -27,6 +27,9 @@ typedef struct {
     bool force;       /* even if rows would then be added again */
     atomic_int *stop; /* once it is not 0, the job checkpoints and ends as STOPPED */
     job_listener listener;
+    /* If not NULL, it may change an instance's failure before hooks and the repository get it. */
+    void (*reword)(void *argument, param_values params, error *failure);
+    void *argument;
     bool *attention;   /* set if a completed instance has a result that asks for it; may be NULL */
     const char *state; /* in place of `store`, for a preview of a queue */
     batchrun_tries setbacks; /* start with zeros: executions that a lost transaction has ended */

@@ -53,6 +53,29 @@ TEST(a_minutely_schedule_carries_on_after_a_week_and_keeps_one_row)
                 "select count(*) from schedules; select count(*) from finished", "1\n0\n");
 }
 
+TEST(a_failure_names_the_command_that_resumes_it)
+{
+    const char *const command = "batchrun jobs.yaml job day=2027-01-02 shop='a b'";
+    const char *const hint = text_format("run `%s` to resume", command);
+    schedule_job_write("{cron: '@daily', params: {shop: a b}}",
+                       SCHEDULE_JOB_DATED ", shop: {identifying: false}", ". ./script");
+    append_text("jobs.yaml", "    on_failure: {shell: cat >told}\n");
+    assert_exit(schedule_job_once("2027-01-01T12:00Z"), 0);
+    write_text("script", "kill $$");
+    assert_exit_saying(schedule_job_once("2027-01-02T12:00Z"), 1, hint);
+    assert_contains(read_text("told"), hint);
+    assert_contains(RUN("status", "jobs.yaml", "job", "day=2027-01-02").out, hint);
+    assert_exit_saying(RUN("schedule", "jobs.yaml", "job", "--from=2020-01-09", "--to=2020-01-09"),
+                       1, "the same command");
+    write_text("script", "false"); /* its hint speaks of no command */
+    const outcome later = assert_exit(schedule_job_once("2027-01-03T12:00Z"), 1);
+    assert_int_equal(text_count(later.err, command), 1);
+    write_text("script", "true");
+    assert_exit(run_shell("%s", command), 0);
+    assert_contains(RUN("status", "jobs.yaml", "job", "day=2027-01-02").out,
+                    "COMPLETED, instance 1");
+}
+
 TEST(a_clock_set_back_and_a_purge_repeat_nothing)
 {
     write_daily(", catch_up: all", SCHEDULE_JOB_UNDATED);
@@ -233,6 +256,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_week_of_outage_is_caught_up_as_the_policy_says),
         SCRATCH_TEST(a_minutely_schedule_carries_on_after_a_week_and_keeps_one_row),
+        SCRATCH_TEST(a_failure_names_the_command_that_resumes_it),
         SCRATCH_TEST(a_clock_set_back_and_a_purge_repeat_nothing),
         SCRATCH_TEST(relative_dates_come_from_the_fire_time_in_its_zone_in_nested_jobs_too),
         SCRATCH_TEST(a_date_that_is_made_from_a_dropped_file_is_in_the_schedules_zone),

@@ -6,6 +6,8 @@
 #include "library/launch.h"
 #include "library/registry.h"
 
+#include <unistd.h>
+
 const component_registry command_registry = {REGISTRY_BUILT_IN,
                                              .before_plugin = crash_report_watch_plugin};
 
@@ -62,9 +64,9 @@ static void check_arguments(const command *chosen, batchrun_list words, invocati
 }
 
 /* A mistake in the file hides neither what its components have to say, nor one in the arguments. */
-static bool load_file(const command *chosen, batchrun_list *words, invocation *call)
+static bool load_file(const command *chosen, const char *path, batchrun_list words,
+                      invocation *call)
 {
-    const char *const path = take_word(words);
     if (spec_load_from(&call->pool, path, call->source, call->here, &command_registry, &call->file,
                        &call->found))
         return true;
@@ -74,8 +76,28 @@ static bool load_file(const command *chosen, batchrun_list *words, invocation *c
     }
     diagnostics_sort(&call->found);
     if (call->file)
-        check_arguments(chosen, *words, call);
+        check_arguments(chosen, words, call);
     return false;
+}
+
+/* A job may be running while its file is edited. The state knows it by the two names alone, but
+ * only the file can say where the state is. */
+static bool do_without_file(const command *chosen, const char *path, batchrun_list words,
+                            invocation *call)
+{
+    if (!chosen->needs_only_state || call->given.prometheus || access(path, F_OK) != 0)
+        return false;
+    if (!call->given.state || words.count != 1 || strchr(words.items[0], '='))
+        return diagnostics_add(
+            &call->found, (source_place){0},
+            arena_format(&call->pool,
+                         "repair it, or run `batchrun %s %s JOB --state PATH`; the state is "
+                         ".batchrun/state.db beside the job file, unless that names another",
+                         chosen->name, path),
+            "%s has a mistake; runs that have begun go on", path);
+    call->file = spec_stand_in(&call->pool, path, call->here, &command_registry, words.items[0]);
+    call->job = call->file->jobs;
+    return call->file_is_broken = true;
 }
 
 /* What is wrong if an option was given that the command does not have; otherwise NULL. */
@@ -126,7 +148,10 @@ bool command_load_operands(const command *chosen, batchrun_list words, invocatio
     }
     if (!words.count)
         return command_refuse_usage(chosen, call, "no job file was named");
-    if (!load_file(chosen, &words, call) || !load_job(chosen, &words, call))
+    const char *const path = take_word(&words);
+    if (!load_file(chosen, path, words, call))
+        return do_without_file(chosen, path, words, call);
+    if (!load_job(chosen, &words, call))
         return false;
     call->settings = words;
     return !words.count || chosen->takes_settings || refuse_word(chosen, call, words.items[0]);

@@ -30,6 +30,7 @@ typedef struct {
     const spec_file *file;                 /* FILE, loaded */
     const job_spec *job;                   /* JOB, or NULL if none was named */
     batchrun_list settings;                /* the name=value words */
+    bool file_is_broken;                   /* `file` and `job` then have only their names */
     struct run_log *log;                   /* open while `run` performs; otherwise NULL */
     const struct command *const *commands; /* all that there are */
     size_t command_count;
@@ -46,6 +47,7 @@ typedef struct command {
     bool without_file;   /* it takes one optional word in place of FILE, as its `settings` */
     bool loads_operands; /* it gets them as its `settings`, and loads them when it likes */
     bool takes_settings;
+    bool needs_only_state; /* so with --state it works even if FILE has a mistake */
     exit_code (*perform)(invocation *call);
 } command;
 

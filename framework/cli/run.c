@@ -117,7 +117,7 @@ static exit_code perform(invocation *call)
 {
     param_values params = NULL;
     param_origin origin = command_origin(call);
-    schedule_firing firing;
+    schedule_firing firing = {.track = ""};
     if ((call->given.firing && !schedule_process_begin(call, &firing, &origin)) ||
         !launch_resolve(call->job, call->settings, origin, call->given.fresh, &params,
                         &call->found))

@@ -228,6 +228,8 @@ static bool show_job(invocation *call, const job_spec *job, repository *store,
                          .as_json = call->given.json,
                          .name_width = name_width,
                          .concerns = json_array()};
+    if (call->file_is_broken)
+        add_concern(&review, "the job file has a mistake");
     const bool reviewed = review_job(&review, job, store, filter, err);
     if (reviewed)
         (call->given.json ? conclude_as_json
@@ -291,5 +293,6 @@ const command status_command = {
     .help = "Show the latest execution; exit 1 if anything needs attention",
     .job = JOB_OPTIONAL,
     .takes_settings = true,
+    .needs_only_state = true,
     .perform = perform,
 };

@@ -101,7 +101,10 @@ static exit_code perform(invocation *call)
         order.store && ask_and_wait(&order, filter, &err) && tell_outcomes(&order, filter, &err);
     repository_close(order.store);
     buffer_free(&order.executions);
-    return ok ? EXIT_DONE : command_fail(&err);
+    if (!ok)
+        return command_fail(&err);
+    /* Without the file, a mistyped job or state would look like one in which nothing runs. */
+    return call->file_is_broken && !order.asked ? EXIT_USAGE : EXIT_DONE;
 }
 
 const command stop_command = {
@@ -110,5 +113,6 @@ const command stop_command = {
     .help = "Ask a running job to checkpoint and stop",
     .job = JOB_REQUIRED,
     .takes_settings = true,
+    .needs_only_state = true,
     .perform = perform,
 };

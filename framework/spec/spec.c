@@ -263,6 +263,26 @@ bool spec_load_from(arena *pool, const char *path, const char *source, const cha
     return found->count == mistakes;
 }
 
+const spec_file *spec_stand_in(arena *pool, const char *path, const char *here,
+                               const component_registry *registry, const char *job_name)
+{
+    spec_file *const file = ARENA_NEW(pool, spec_file, 1);
+    job_spec *const job = ARENA_NEW(pool, job_spec, 1);
+    name_table *const names = ARENA_NEW(pool, name_table, 1);
+    const name_table *const none = ARENA_NEW(pool, name_table, 1);
+    name_table_set(pool, names, job_name, 0);
+    *job = (job_spec){.file = file, .name = job_name, .param_names = none, .step_names = none};
+    *file = (spec_file){.shown = path,
+                        .name = path_name(path),
+                        .folder = here,
+                        .work_folder = here,
+                        .registry = registry,
+                        .jobs = job,
+                        .job_count = 1,
+                        .job_names = names};
+    return file;
+}
+
 const job_spec *spec_find_job(const spec_file *file, const char *name, diagnostics *found)
 {
     const ptrdiff_t index = file->job_count ? name_table_get(file->job_names, name) : -1;

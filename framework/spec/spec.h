@@ -123,6 +123,10 @@ bool spec_load(arena *pool, const char *path, const char *here, const component_
 /* The same, but the text is read from the absolute path `source`, unless that is NULL. */
 bool spec_load_from(arena *pool, const char *path, const char *source, const char *here,
                     const component_registry *registry, const spec_file **file, diagnostics *found);
+/* For a file that does not load: one that has its name, no state, and one job of that name with
+ * neither parameters nor steps. The texts are borrowed. */
+const spec_file *spec_stand_in(arena *pool, const char *path, const char *here,
+                               const component_registry *registry, const char *job_name);
 /* NULL, with a diagnostic, if there is none of that name. */
 const job_spec *spec_find_job(const spec_file *file, const char *name, diagnostics *found);
 

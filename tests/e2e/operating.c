@@ -113,6 +113,23 @@ TEST(a_running_instance_cannot_be_abandoned)
     assert_exit(process_wait(running), 0);
 }
 
+TEST(a_run_can_be_seen_and_stopped_while_its_file_has_a_mistake)
+{
+    const char *const where = "--state=.batchrun/state.db";
+    for (const char *const *typo = LIST("  oops: [\n", "  oops: {stpes: 1}\n"); *typo; typo++) {
+        write_text("j.yaml", jobs);
+        remove_tree("began-a");
+        process *const running = start_holding("a");
+        append_text("j.yaml", *typo);
+        assert_exit_saying(RUN("stop", "j.yaml", "hold"), 2, "j.yaml:", "JOB --state PATH");
+        assert_exit_saying(RUN("stop", "j.yaml", "hold", "who=b", where), 2, "JOB --state PATH");
+        assert_exit(RUN("stop", "j.yaml", "hlod", where), 2);
+        assert_contains(assert_exit(RUN("status", "j.yaml", "hold", where), 1).out, "STARTED");
+        assert_exit(RUN("stop", "j.yaml", "hold", where), 0);
+        assert_exit(process_wait(running), 4);
+    }
+}
+
 static process *start_twin(size_t number)
 {
     process *const running = START("twins.yaml", "twin");
@@ -249,6 +266,7 @@ int main(void)
         SCRATCH_TEST(stop_ends_only_the_named_instance_which_then_resumes),
         SCRATCH_TEST(a_stop_during_a_commit_leaves_the_job_stopped_and_resumable),
         SCRATCH_TEST(a_running_instance_cannot_be_abandoned),
+        SCRATCH_TEST(a_run_can_be_seen_and_stopped_while_its_file_has_a_mistake),
         SCRATCH_TEST(overlapping_instances_are_stood_in_for_and_abandoned_together),
         SCRATCH_TEST(abandon_takes_the_day_that_blocks_the_others),
         SCRATCH_TEST(abandon_asks_which_and_needs_no_other_values),

@@ -88,7 +88,7 @@ TEST(a_key_that_is_wholly_blank_is_a_bad_record)
                                "table: t, mode: upsert, key: [shop, item]}" SKIPPING);
     assert_exit(RUN_STEP(), 0);
     assert_postgres_rows(server, "SELECT id FROM t ORDER BY id", "1\n3\n");
-    assert_counters("skipped=2 written=2");
+    assert_counters("job.yaml", "step", "skipped=2 written=2");
 }
 
 TEST(an_upsert_lets_the_last_good_row_win)

@@ -198,14 +198,14 @@ static process *start_as_cron_does(const char *now, const char *words)
     return process_start((launch){.folder = "/"},
                          LIST("env", "-i", "PATH=/usr/bin:/bin", "HOME=/nonexistent",
                               text_format("BATCHRUN_NOW=%s", now), "/bin/sh", "-c",
-                              text_format("exec %s %s", build_path("batchrun"), words)));
+                              text_format("exec '%s' %s", build_path("batchrun"), words)));
 }
 
 TEST(a_job_runs_and_resumes_silently_in_the_bare_environment_of_cron)
 {
     const char *const file = scratch_path("jobs.yaml");
     const char *const *const lines =
-        LIST(text_format("schedule %s --once", file), text_format("%s job", file));
+        LIST(text_format("schedule '%s' --once", file), text_format("'%s' job", file));
     for (const char *const *line = lines; *line; line++) {
         remove_tree(".batchrun");
         write_daily("all", SCHEDULE_JOB_DATED);

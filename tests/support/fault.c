@@ -22,15 +22,14 @@ launch fault_launch(fault planned)
     const bool allocates = planned.kind == FAULT_MEMORY;
     planned.call = allocates ? "allocate" : planned.call;
     const char *const *environment =
-        LIST(text_format("LD_PRELOAD=%s %s", build_path("tests/crash/shim/faults.so"),
-                         allocates ? build_path("tests/crash/shim/allocations.so") : ""),
-             text_format("FAULT_MARK=%s", mark()),
+        LIST(text_format("FAULT_MARK=%s", mark()),
              text_format("FAULT_KIND=%s", fault_name(planned.kind)),
              text_format("FAULT_PATH=%s", planned.path ?: "*"),
              text_format("FAULT_BRIEF=%d", planned.brief && !getenv("FULL_SWEEP")),
              planned.kind == FAULT_NONE ? NULL : text_format("FAULT_AT=%u", planned.at),
              planned.call ? text_format("FAULT_CALL=%s", planned.call) : NULL);
-    return (launch){.environment = list_join(environment, NULL)};
+    return launch_with_shims((launch){.environment = environment},
+                             allocates ? "faults.so allocations.so" : "faults.so");
 }
 
 bool fault_struck(void)

@@ -103,9 +103,8 @@ static power_moment *add_moment(power_record *record, size_t returned, const cha
 static bool follow(power_record *record, size_t returned, const char *const *arguments,
                    const char *counted, size_t *kill_in)
 {
-    const launch how = {
-        .environment = LIST(text_format("LD_PRELOAD=%s", build_path("tests/crash/shim/power.so")),
-                            text_format("POWER_NOTE=%s", scratch_path(NOTE)))};
+    const launch how = launch_with(launch_with_shims((launch){0}, "power.so"),
+                                   text_format("POWER_NOTE=%s", scratch_path(NOTE)));
     process *const running = start_batchrun(how, arguments);
     for (;;) {
         WAIT_UNTIL(process_is_paused(running) || process_ends_within(running, 0));

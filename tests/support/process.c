@@ -37,6 +37,15 @@ launch launch_with(launch how, const char *variable)
     return how;
 }
 
+/* LD_PRELOAD cannot hold a path with a space, so the loader searches for them. */
+launch launch_with_shims(launch how, const char *names)
+{
+    const char *const others = getenv("LD_LIBRARY_PATH");
+    how = launch_with(how, text_format("LD_LIBRARY_PATH=%s%s%s", build_path("tests/crash/shim"),
+                                       others ? ":" : "", others ?: ""));
+    return launch_with(how, text_format("LD_PRELOAD=%s", names));
+}
+
 static void close_once(int *fd)
 {
     if (*fd >= 0)

@@ -38,6 +38,8 @@ typedef struct process process;
 
 /* The same with one more NAME=value. */
 launch launch_with(launch how, const char *variable);
+/* Preloads libraries of tests/crash/shim/, as in "faults.so allocations.so". */
+launch launch_with_shims(launch how, const char *names);
 
 /* `command` is a program and its arguments. */
 process *process_start(launch how, const char *const *command);

@@ -57,7 +57,9 @@ TEST(the_tasklet_has_at_most_forty_lines)
 
 TEST(the_starter_passes_its_own_test_and_is_never_overwritten)
 {
-    assert_exit(RUN("init", "--plugin", "my-mask"), 0);
+    /* The Makefile names the program that wrote it, unless make would misread that path. */
+    assert_exit(run_shell("cp '%s' . && ./batchrun init --plugin my-mask", build_path("batchrun")),
+                0);
     assert_same_files("my-mask/batchrun/plugin.h", project_path("include/batchrun/plugin.h"));
     assert_exit(run_shell("PATH=/usr/bin:/bin CFLAGS='-Wall -Wextra -Werror' "
                           "make -C my-mask test"),

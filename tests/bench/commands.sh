@@ -6,8 +6,9 @@
 
 command_rows() {
     local row
-    for row in {check,list}:yaml {status,history,abandon,purge,enqueue,queue,overview,metrics}:sqlite \
-        next:systemd {preview,stop,schedule,components,init,verify}:-; do
+    for row in {check,list}:yaml {status,history,abandon,purge,enqueue,queue}:sqlite \
+        {overview,metrics}:sqlite next:systemd \
+        {preview,stop,schedule,components,init,verify}:-; do
         echo "command-${row%:*} nightly 2 command command - 128 ${row#*:}"
     done
     echo 'command-check-steps group 4 command command - 128 yaml'
@@ -55,14 +56,14 @@ make_state() {
         CREATE TEMP TABLE runs AS SELECT value + 2 AS n, 'j' || (value % $jobs + 1) AS name,
             (1577840400 + value / $jobs * 86400) * 1000000000 AS at
             FROM generate_series(0, $jobs * 100 - 1);
-        INSERT INTO instances (id, file, job, identity, params, content, created, random_id, workdir,
-            status, last_execution) SELECT n, file, name, identity, params, content, at, random_id,
-            workdir, status, n FROM runs, instances WHERE id = 1;
+        INSERT INTO instances (id, file, job, identity, params, content, created, random_id,
+            workdir, status, last_execution) SELECT n, file, name, identity, params, content, at,
+            random_id, workdir, status, n FROM runs, instances WHERE id = 1;
         INSERT INTO executions (id, instance, file, job, params, status, started, ended)
             SELECT n, n, file, name, params, status, at, at + ended - started
             FROM runs, executions WHERE id = 1;
-        INSERT INTO steps (execution, name, status, read, filtered, skipped, written, started, ended,
-            starts) SELECT n, steps.name, status, read, filtered, skipped, written, at,
+        INSERT INTO steps (execution, name, status, read, filtered, skipped, written, started,
+            ended, starts) SELECT n, steps.name, status, read, filtered, skipped, written, at,
             at + ended - started, 1 FROM runs CROSS JOIN steps WHERE execution = 1
             ORDER BY n, steps.id;
         DELETE FROM steps WHERE execution = 1; DELETE FROM executions WHERE id = 1;
@@ -119,7 +120,8 @@ statements() {
     local steps="$runs, name, s.status, read, filtered, skipped, written, s.ended - s.started
         FROM executions AS e CROSS JOIN steps AS s ON execution = e.id"
     local names="(SELECT job AS name FROM schedules)"
-    local newest="SELECT id FROM executions WHERE file = 'jobs.yaml' AND job = name ORDER BY id DESC"
+    local newest="SELECT id FROM executions WHERE file = 'jobs.yaml' AND job = name
+        ORDER BY id DESC"
     local latest="(SELECT ($newest) FROM $names)"
     case $verb in
     status) echo "$runs FROM executions AS e WHERE id IN $latest;" ;;

@@ -26,7 +26,7 @@ grow_row() {
     run_at "$(calculate %g "$usual * 10")" - "$@" || return 0
     echo "$line"
     if [ "$(calculate %d "$cpu_seconds > 15 * $usual_cpu + 0.05")" = 1 ]; then
-        problem "ten times the input took $(calculate %.0f "$cpu_seconds / $usual_cpu") times the CPU"
+        problem "CPU time grows faster than the input"
     fi
     most_kib=$((usual_kib + 16 * 1024))
     ! fits "$name" "$HOLDERS" || most_kib=$((usual_kib * 10))

@@ -110,14 +110,20 @@ scatter() {
         ends { close(name) }' "$1" && mv "$work/files" "$2"
 }
 
+load_source() {
+    local columns
+    columns=$(sed -E 's/,|$/ text&/g; s/\b(id|quantity) text/\1 bigint/g; q' "$source")
+    new_database &&
+        psql -Xq -v ON_ERROR_STOP=1 -c "CREATE TABLE records ($columns, PRIMARY KEY (id))" \
+            -c "\copy records FROM '$source' CSV HEADER" -c 'VACUUM ANALYZE'
+}
+
 # Sets $input to the source in the format $type, and $path to what the reader is given.
 convert_source() {
     case $type in
     csv | lines) ;;
     gzip | zstd) input=$source.${SUFFIX[$type]} && cached "$input" "$type" -c "$source" ;;
-    postgres) new_database && psql -Xq -v ON_ERROR_STOP=1 -c "CREATE TABLE records ($(head -n 1 "$source" |
-        sed -E 's/,|$/ text&/g; s/^id text/id bigint PRIMARY KEY/; s/quantity text/quantity bigint/'))" \
-        -c "\copy records FROM '$source' CSV HEADER" -c 'VACUUM ANALYZE' ;;
+    postgres) load_source ;;
     *) input=$source.$type && { [ -e "$input" ] || convert csv "$source" "$type" "$input"; } ;;
     esac || return
     path=$input
@@ -200,7 +206,8 @@ command_for() {
 ours_matrix() {
     command_for "$type" ours
     case $name in
-    plugin-*) command_for own ours && build_plugin && echo 'plugins: [plugin.so]' >>"$work/row.yaml" ;;
+    plugin-*)
+        command_for own ours && build_plugin && echo 'plugins: [plugin.so]' >>"$work/row.yaml" ;;
     library-*) command=("$build/tests/bench/library" job "$work/row.yaml" "$work/state.db") ;;
     esac
 }
@@ -235,6 +242,7 @@ check_matrix() {
     process-*) awk -F , -v OFS=, "${PROCESSOR_AWK[$type]:-1}" "$source" | cmp - "$output" ;;
     write-lines-*) tail -n +2 "$source" | cut -d , -f 2 | cmp - "$output" ;;
     write-discard-*) [ "$(<"$output")" = "$(($(wc -l <"$source") - 1))" ] ;;
-    *) convert "${type/@(command|http)/jsonl}" "$output" csv "$work/back" && cmp "$source" "$work/back" ;;
+    *) convert "${type/@(command|http)/jsonl}" "$output" csv "$work/back" &&
+        cmp "$source" "$work/back" ;;
     esac
 }

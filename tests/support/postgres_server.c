@@ -8,6 +8,7 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,16 +44,30 @@ static process *start_program(const postgres_server *server, const char *name,
                          list_join(geteuid() == 0 ? as_nobody : NULL, command));
 }
 
+/* initdb is slow, so its first result is kept in memory, as an archive, for the later tests. */
+static void make_data_folder(const postgres_server *server)
+{
+    static int archive = -1;
+    if (archive >= 0) {
+        assert_exit(run_shell("tar -C '%s' -xf /proc/%d/fd/%d", server->folder, getpid(), archive),
+                    0);
+        return;
+    }
+    const char *const *const options =
+        LIST("--pgdata=data", "--username=tester", "--pwfile=password", "--auth=md5",
+             "--encoding=UTF8", "--locale=C", "--no-sync");
+    assert_exit(process_wait(start_program(server, "initdb", options)), 0);
+    archive = memfd_create("cluster", MFD_CLOEXEC);
+    assert_exit(run_shell("tar -C '%s' -cf /proc/%d/fd/%d data", server->folder, getpid(), archive),
+                0);
+}
+
 static void create_cluster(const postgres_server *server)
 {
     write_text(text_format("%s/password", server->folder), POSTGRES_PASSWORD);
     if (geteuid() == 0)
         MUST(chmod(scratch_path("."), 0711) == 0 && chown(server->folder, NOBODY, NOBODY) == 0);
-    assert_exit(process_wait(start_program(server, "initdb",
-                                           LIST("--pgdata=data", "--username=tester",
-                                                "--pwfile=password", "--auth=md5",
-                                                "--encoding=UTF8", "--locale=C", "--no-sync"))),
-                0);
+    make_data_folder(server);
     append_text(text_format("%s/data/postgresql.conf", server->folder),
                 text_format("listen_addresses = '127.0.0.1'\nport = %u\n"
                             "unix_socket_directories = ''\nshared_buffers = 32MB\nfsync = off\n"

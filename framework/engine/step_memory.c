@@ -8,8 +8,9 @@
 
 #include <stdlib.h>
 
-/* Resident whatever the step is: the program, its libraries, the job file and the repository. */
-#define PROCESS_MEMORY (5 * MIB)
+/* Resident whatever the step is: the program, its libraries, the job file and the repository. They
+ * take about 6 MiB, a little more or less as the kernel maps neighbouring pages. */
+#define PROCESS_MEMORY (6656 * KIB)
 #define THREAD_MEMORY (128 * KIB)
 /* A range and what is made from it stay in a core's own cache. */
 #define RANGE_SIZE (256 * KIB)

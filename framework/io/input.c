@@ -304,6 +304,11 @@ bool input_seek(input *in, const input_position *stored, bool whole, input_verdi
     if (same && inside && !seek_in_file(in, stored, &same, err))
         return in->connections.missing;
     *verdict = same ? INPUT_SAME : INPUT_CHANGED;
+    /* A resume does this for each completed step, and there may be thousands. */
+    if (whole) {
+        close_file(in);
+        remote_pool_close(&in->connections);
+    }
     return true;
 }
 

@@ -241,7 +241,7 @@ static void update_note(folder_run *self, note_key key)
     buffer note = {0};
     error unsaved;
     if (marks.size) /* an empty note is removed */
- pack_number(&note, NOTE_VERSION);
+        pack_number(&note, NOTE_VERSION);
     buffer_add(&note, marks.data, marks.size);
     repository_save_note(self->request->store, key, buffer_slice(&note), &unsaved);
     buffer_free(&note);

@@ -1,5 +1,7 @@
 #include "components/database/sql_tokens.h"
 
+#include "base/slice.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -51,6 +53,9 @@ static const char *skip_blanks(sql_dialect dialect, const char *at)
             at = skip_past(at, "\n", 1);
         else if (strncmp(at, "/*", 2) == 0)
             at = skip_comment(dialect, at);
+        else if (dialect == DIALECT_SQLITE &&
+                 strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+            at += strlen(BYTE_ORDER_MARK);
         else
             return at;
     }

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/slice.h"
 
 #include <strings.h>
 
@@ -36,6 +37,8 @@ static const char *skip_space(const char *at)
             at = comment_end + 2;
         else if (strncmp(at, "--", 2) == 0)
             at = strchrnul(at, '\n');
+        else if (strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) /* as SQLite does */
+            at += strlen(BYTE_ORDER_MARK);
         else
             return at;
     }

@@ -100,4 +100,4 @@ const fuzz_target expression_target = {
          "00iif(s glob t, length(substr(s, -2, j)), ifnull(\"i\", 9223372036854775807))",
          "00j not in (1, 2.0, null) is not true /* note */", "00case j when 2 then +x else ~i end",
          "00cast(s as real) <> i << 1 -- note", "00s collate nocase == 'PEAR ' notnull",
-         "00s not like '%a\\_' escape '\\' and [t] < `s`")};
+         "00s not like '%a\\_' escape '\\' and [t] < `s`", "00i +\xEF\xBB\xBF$3")};

@@ -222,6 +222,13 @@ TEST(a_kill_after_the_completion_sends_nothing_again)
     expect_published(self, 1);
 }
 
+static store *open_store_for_sweep(void)
+{
+    if (SANITIZED && !getenv("FULL_SWEEP"))
+        test_skip("so many uploads are slow under a sanitizer; FULL_SWEEP=1 makes them");
+    return open_store();
+}
+
 /* Checks the object and clears the store. It may be published only once, and only whole. */
 static void end_round(store *self)
 {
@@ -255,7 +262,7 @@ static void survive_at_request(store *self, int number, bool killed, bool acts_f
  * begins the upload, and `make test-sweep` all. */
 TEST(a_kill_or_a_lost_connection_at_any_request_is_survived)
 {
-    store *const self = open_store();
+    store *const self = open_store_for_sweep();
     assert_exit(RUN("job.yaml", "step"), 0);
     const int requests = -self->requests_to_fault, first = getenv("FULL_SWEEP") ? 1 : 2;
     const int last = getenv("FULL_SWEEP") ? requests : first;
@@ -270,7 +277,7 @@ TEST(a_kill_or_a_lost_connection_at_any_request_is_survived)
 /* The journal is written between the requests. The suite tries one call in five. */
 TEST(a_kill_at_any_call_on_the_journal_is_survived)
 {
-    store *const self = open_store();
+    store *const self = open_store_for_sweep();
     const unsigned stride = getenv("FULL_SWEEP") ? 1 : 5;
     fault planned = {FAULT_KILL, .at = stride, .path = "*/.upload-*"};
     for (; RUN_WITH(fault_launch(planned), "job.yaml", "step").signal == SIGKILL;

@@ -26,6 +26,16 @@ TEST(values_keep_their_types_whatever_the_servers_settings)
     assert_contains(read_text("rejects"), "id = 2");
 }
 
+TEST(a_column_whose_type_changes_midway_fails_the_step)
+{
+    postgres_server_run(postgres_job_begin(), "CREATE TABLE t (id int PRIMARY KEY, n int);"
+                                              "INSERT INTO t VALUES (1, 1), (2, 2)");
+    postgres_job_write("", "reader: {" POSTGRES "table: t}, writer: {" POSTGRES
+                           "sql: 'alter table t alter n type text "
+                           "using chr(120)'}, chunk: 1, checkpoint: chunk, threads: 1");
+    assert_exit_saying(RUN_STEP(), 1, "the columns changed");
+}
+
 TEST(equal_keys_and_updates_of_the_filtered_column_lose_no_row)
 {
     const postgres_server *const server = postgres_job_begin();
@@ -110,6 +120,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(values_keep_their_types_whatever_the_servers_settings),
+
+        SCRATCH_TEST(a_column_whose_type_changes_midway_fails_the_step),
         SCRATCH_TEST(equal_keys_and_updates_of_the_filtered_column_lose_no_row),
         SCRATCH_TEST(an_incremental_reader_gives_each_row_once_in_partitions_or_not),
         SCRATCH_TEST(rows_that_suddenly_grow_are_read_in_bounded_memory),

@@ -33,8 +33,11 @@ bool node_expect(const node *value, node_kind kind, const char *what, diagnostic
 {
     static const char *const shapes[] = {
         [NODE_SCALAR] = "a single value", [NODE_LIST] = "a list", [NODE_MAPPING] = "a mapping"};
-    if (value->kind == kind || value->kind == NODE_FAULTY)
-        return value->kind == kind;
+    if (value->kind == kind)
+        return true;
+    /* The repeat is not shown, but it tells the caller's caller that a value is missing. */
+    if (value->kind == NODE_FAULTY)
+        return diagnostics_add(found, value->place, NULL, "%s", value->fault);
     return diagnostics_add(found, value->place, shape_hint(value, kind), "%s must be %s, not %s",
                            what, shapes[kind], node_is_null(value) ? "empty" : shapes[value->kind]);
 }

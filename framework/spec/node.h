@@ -25,9 +25,10 @@ typedef struct {
 struct node {
     node_kind kind;
     source_place place;
-    const char *text; /* empty unless it is a scalar */
-    bool plain;       /* a scalar without quotes, or a collection without brackets */
-    bool commented;   /* a comment stands where its text would be */
+    const char *text;  /* empty unless it is a scalar */
+    bool plain;        /* a scalar without quotes, or a collection without brackets */
+    bool commented;    /* a comment stands where its text would be */
+    const char *fault; /* the message, if it is faulty */
     const node_entry *entries;
     size_t count;
 };

@@ -62,7 +62,9 @@ static node *new_node(tree_parser *parser, node_kind kind)
 static const node *faulty(tree_parser *parser, const char *hint, const char *message)
 {
     diagnostics_add(parser->found, event_place(parser), hint, "%s", message);
-    return new_node(parser, NODE_FAULTY);
+    node *const made = new_node(parser, NODE_FAULTY);
+    made->fault = arena_text(parser->pool, message);
+    return made;
 }
 
 static bool charge(tree_parser *parser, extent size, size_t depth)

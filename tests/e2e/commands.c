@@ -2,6 +2,7 @@
 #include "support/support.h"
 
 #include "base/clock.h"
+#include "support/one_step.h"
 #include "support/sqlite_file.h"
 
 #include <string.h>
@@ -70,6 +71,17 @@ TEST(a_mistake_in_the_job_file_has_its_place_and_the_nearest_name)
                            "        writer: {type: lines, path: out.txt}\n");
     assert_exit_saying(RUN("check", "bad.yaml"), 2, "bad.yaml:5:45", "encodng", "encoding");
     assert_exit_saying(RUN("bad.yaml", "copy"), 2, "bad.yaml:5:45");
+}
+
+TEST(a_value_that_yaml_cannot_give_is_one_mistake_in_any_option)
+{
+    for (const char *const *options =
+             LIST("columns: {a: *x}", "layouts: [*x]", "layouts: [{name: *x, columns: {a: 1-2}}]");
+         *options; options++) {
+        one_step_write(text_format("type: fixed, path: in, %s", *options), "type: discard", "");
+        const outcome ended = assert_exit_saying(RUN("check", "job.yaml"), 2, "put it in quotes");
+        assert_int_equal(text_count(ended.err, "job.yaml:"), 1);
+    }
 }
 
 TEST(list_shows_jobs_and_their_parameters)
@@ -259,6 +271,7 @@ int main(void)
         SCRATCH_TEST(wrong_usage_is_exit_2_and_changes_nothing),
         SCRATCH_TEST(check_runs_nothing),
         SCRATCH_TEST(a_mistake_in_the_job_file_has_its_place_and_the_nearest_name),
+        SCRATCH_TEST(a_value_that_yaml_cannot_give_is_one_mistake_in_any_option),
         SCRATCH_TEST(list_shows_jobs_and_their_parameters),
         SCRATCH_TEST(a_run_and_status_give_the_same_json),
         SCRATCH_TEST(a_failed_run_gives_json_too),

@@ -94,16 +94,17 @@ static void mention_old_content(const job_request *request, arena *pool, bool ad
 static bool pass_over_finished(const job_request *request, const claim_request *wanted,
                                const claim *found, arena *pool, error *err)
 {
+    if (request->content) {
+        if (found->superseded)
+            mention_old_content(request, pool, memo_rows_added(found->memo) > 0);
+        return true;
+    }
     const char *const name =
         arena_format(pool, "%s%s", request->job->name,
                      job_identity_text(pool, wanted->params, wanted->param_count));
     const remote_settings remote =
         remote_defaults(request->job->file->registry->sources, request->stop);
     const char *changed = NULL;
-    if (found->superseded && request->content)
-        mention_old_content(request, pool, memo_rows_added(found->memo) > 0);
-    if (request->content)
-        return true;
     if (!memo_find_changed_input(pool, found->memo, &remote, &changed, err))
         return false;
     if (changed) {

@@ -83,9 +83,7 @@ typedef struct {
 
 static char **writable(const char *const *list)
 {
-    size_t count = 0;
-    while (list[count])
-        count++;
+    const size_t count = list_length(list);
     return memcpy(ARENA_NEW(test_pool(), char *, count + 1), list, count * sizeof *list);
 }
 
